@@ -1,0 +1,128 @@
+"""The contract between compiled kernels and the runtime that launches them.
+
+A kernel's object code exports one function, `ENTRY_POINT`:
+
+    void clpy_kernel(const void *launch, void *scratch, uint64_t first, uint64_t end)
+
+It runs the work-groups numbered `first` to `end - 1`. `launch` is a `HEADER`, followed by the
+arguments at their `ArgInfo.offset`; it is only read, and needs no alignment. `scratch` belongs to
+the calling thread, is aligned to `ALIGNMENT`, and holds `KernelCode.scratch_size` bytes and then
+the blocks of the `local` arguments. The caller provides a stack of several megabytes and the
+default floating-point mode.
+
+Every record here is made of plain values, so that the cache can store it.
+"""
+
+import struct
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+ENTRY_POINT = "clpy_kernel"
+ALIGNMENT = 128  # that of the widest type, long16
+
+Size3 = tuple[int, int, int]
+
+HEADER_FIELDS = (
+    "work_dim",
+    *(
+        f"{name}{dimension}"
+        for name in ("global_offset", "global_size", "local_size", "num_groups")
+        for dimension in range(3)
+    ),
+)
+HEADER = struct.Struct(f"={len(HEADER_FIELDS)}Q")
+
+
+class ImageDescriptor(NamedTuple):
+    """An image argument as the kernel sees it. An axis that the image lacks has size 1."""
+
+    channel_order: int  # the API's CL_RGBA and so on
+    channel_type: int  # the API's CL_UNORM_INT8 and so on
+    width: int
+    height: int
+    depth: int
+    layers: int
+    data: int
+    row_pitch: int
+    slice_pitch: int  # also the distance between the layers of an array, 1D or 2D
+
+
+IMAGE_DESCRIPTOR = struct.Struct("=6I3Q")
+
+# A sampler is a 32-bit union of these flags. OpenCL C calls them CLK_ADDRESS_CLAMP and so on.
+SAMPLER_FLAGS = {
+    "NORMALIZED_COORDS_FALSE": 0x0,
+    "NORMALIZED_COORDS_TRUE": 0x1,
+    "ADDRESS_NONE": 0x0,
+    "ADDRESS_CLAMP_TO_EDGE": 0x2,
+    "ADDRESS_CLAMP": 0x4,
+    "ADDRESS_REPEAT": 0x6,
+    "ADDRESS_MIRRORED_REPEAT": 0x8,
+    "FILTER_NEAREST": 0x10,
+    "FILTER_LINEAR": 0x20,
+}
+
+# What the launch block holds for each kind of argument:
+#   value    its own bytes
+#   buffer   a 64-bit address
+#   local    a 64-bit offset, a multiple of ALIGNMENT, from the end of the kernel's own scratch
+#   image    an IMAGE_DESCRIPTOR
+#   sampler  32 bits of SAMPLER_FLAGS
+ArgKind = Literal["value", "buffer", "local", "image", "sampler"]
+
+
+class ArgInfo(NamedTuple):
+    name: str
+    kind: ArgKind
+    offset: int  # from the end of the header; each argument starts where the one before it ends
+    size: int
+    type_name: str  # as CL_KERNEL_ARG_TYPE_NAME spells it: "uint4*", "image2d_t"
+    address_space: str  # "global", "constant", "local" or "private"
+    access: str  # "read_only", "write_only" or "read_write" for an image, otherwise ""
+    qualifiers: tuple[str, ...]  # any of "const", "restrict" and "volatile"
+    element: str  # for a value, its scalar type ("float" for a float4); "" for a struct or union
+
+
+class KernelInfo(NamedTuple):
+    name: str
+    args: tuple[ArgInfo, ...]
+    attributes: str  # as CL_KERNEL_ATTRIBUTES spells them
+    required_group_size: Size3 | None
+    local_size: int  # bytes of the `local` variables that it declares
+    private_size: int
+    observes_groups: bool  # False if it can't tell how the range is cut into work-groups
+
+
+class Unit(NamedTuple):
+    """One translation unit, with all that is needed to compile it again on another machine."""
+
+    language: Literal["opencl-c", "spir-v"]
+    source: bytes
+    options: str
+    headers: Mapping[str, bytes]  # by the name given to clCompileProgram
+    files: Mapping[str, bytes | None]  # each path that #include tried; None if nothing was there
+
+
+class Variant(NamedTuple):
+    """What a kernel's code may assume about its launches. `launch.plan_launch` chooses it."""
+
+    group_size: Size3 | None = None  # every work-group has exactly this size
+    capacity: int = 4096  # no work-group has more work-items
+    row_multiple: int = 1  # every work-group's size in dimension 0 is a multiple of this
+    known_words: tuple[tuple[int, int], ...] = ()  # (offset in the launch block, 32-bit value)
+    huge: bool = False  # ids or buffer offsets may not fit in 30 bits
+    width: int = 0  # work-items side by side in SIMD lanes; 0 leaves the choice to the compiler
+
+
+class KernelCode(NamedTuple):
+    object_code: bytes  # a position-independent ELF object that may call libc, libm and libgcc_s
+    scratch_size: int
+    width: int
+
+
+class OptionError(Exception):
+    """A build option is unknown or malformed."""
+
+
+class BuildError(Exception):
+    """Compiling, linking or generating code failed. The message is the build log."""

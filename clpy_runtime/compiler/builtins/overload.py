@@ -1,0 +1,22 @@
+"""What a built-in function is to the type checker and to the lowering."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from clpy_runtime.compiler.ctype import CType
+from clpy_runtime.compiler.ir.builder import Builder
+from clpy_runtime.compiler.ir.nodes import Value
+
+Parts = Sequence[Value]  # one OpenCL C value: see `CType.parts`
+Lowering = Callable[[Builder, Sequence[Parts]], Parts]
+
+# A call to a function whose name starts so is resolved from the `library` package when linking.
+LIBRARY_PREFIX = "__clpy_"
+
+
+class Overload(NamedTuple):
+    """One signature of a built-in. `lower` gets arguments already converted to `params`."""
+
+    params: tuple[CType, ...]
+    result: CType
+    lower: Lowering

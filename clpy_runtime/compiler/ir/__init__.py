@@ -1,0 +1,1 @@
+"""The intermediate representation. Start with `nodes`, then `opcodes`."""

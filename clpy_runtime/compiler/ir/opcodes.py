@@ -1,0 +1,84 @@
+"""Every operation of the IR.
+
+A pure operation has one result, touches no memory and never traps, whatever its operands: so it
+may run in a lane that is switched off, or ahead of the branch that guards it.
+"""
+
+# Operands and result have one type. The number is how many operands there are.
+INTEGER = {
+    # `attr` is NO_SIGNED_WRAP where the language leaves overflow undefined.
+    **dict.fromkeys(("add", "sub", "mul"), 2),
+    # The result is unspecified where the divisor is 0, or the quotient doesn't fit.
+    **dict.fromkeys(("sdiv", "udiv", "srem", "urem"), 2),
+    **dict.fromkeys(("and", "or", "xor"), 2),
+    # The count is taken modulo the width.
+    **dict.fromkeys(("shl", "lshr", "ashr", "rotl"), 2),
+    **dict.fromkeys(("smin", "smax", "umin", "umax", "smulhi", "umulhi"), 2),
+    **dict.fromkeys(("sadd_sat", "uadd_sat", "ssub_sat", "usub_sat"), 2),
+    # clz and ctz of 0 give the width.
+    **dict.fromkeys(("abs", "clz", "ctz", "popcount", "bitreverse"), 1),
+}
+FLOAT = {
+    # fmin and fmax ignore a NaN operand.
+    **dict.fromkeys(("fadd", "fsub", "fmul", "fdiv", "fmin", "fmax", "copysign"), 2),
+    **dict.fromkeys(("fneg", "fabs", "sqrt", "floor", "ceil", "ftrunc", "rint"), 1),
+    # fma rounds once. fmuladd does so too, unless the CPU has no such instruction.
+    **dict.fromkeys(("fma", "fmuladd"), 3),
+}
+
+# Two operands of one type (pointers too), and an I1 result. For "greater", swap the operands.
+INTEGER_COMPARISONS = frozenset({"eq", "ne", "slt", "sle", "ult", "ule"})
+FLOAT_COMPARISONS = frozenset({"feq", "fne", "flt", "fle"})  # only fne holds for a NaN
+COMPARISONS = INTEGER_COMPARISONS | FLOAT_COMPARISONS
+
+# Conversions to a float round to nearest even. Those to an integer round towards zero, and their
+# result is unspecified where it doesn't fit. A bitcast keeps the size, and may involve a pointer.
+CASTS = frozenset(
+    {"sext", "zext", "trunc", "fconvert", "sitofp", "uitofp", "fptosi", "fptoui", "bitcast"}
+)
+
+PURE = frozenset(
+    {
+        *INTEGER,
+        *FLOAT,
+        *COMPARISONS,
+        *CASTS,
+        "select",  # (I1 condition, value if true, value if false)
+        "offset",  # (pointer, I64 index): the pointer moved by index × `attr` bytes
+        "work_item",  # an I64; `attr` is (one of WORK_ITEM_QUERIES, dimension 0 to 2)
+        "lane",  # an I32: the SIMD lane that runs this work-item
+    }
+)
+
+EFFECTS = frozenset(
+    {
+        "load",  # (pointer): consecutive elements of one type, a result each; `attr` is an Access
+        "store",  # (pointer, consecutive elements of one type...); `attr` is an Access
+        "atomic",  # (pointer, operands...): the old value; `attr` is an Access
+        "declare",  # (private slot): the variable's life begins, with no defined value
+        "fence",
+        "barrier",  # (I32 of CLK_*_MEM_FENCE flags)
+        "call",  # `attr` is the function's name
+        "call_libc",  # made once per work-item; `attr` is (name, number of non-variadic parameters)
+    }
+)
+
+NO_SIGNED_WRAP = "nsw"
+
+# Every atomic is sequentially consistent. "load" has no operand, "cmpxchg" has the expected and
+# the new value, and the others have one.
+ATOMIC_OPERATIONS = frozenset(
+    {"load", "xchg", "cmpxchg", "add", "sub", "and", "or", "xor"}
+    | {"smin", "smax", "umin", "umax", "fadd", "fmin", "fmax"}
+)
+
+RANGE_QUERIES = frozenset({"work_dim", "global_id", "global_size", "global_offset"})
+GROUP_QUERIES = frozenset(
+    {"local_id", "local_size", "enqueued_local_size", "group_id", "num_groups"}
+)
+WORK_ITEM_QUERIES = RANGE_QUERIES | GROUP_QUERIES
+
+COMMUTATIVE = frozenset(
+    {"add", "mul", "and", "or", "xor", "smin", "smax", "umin", "umax", "eq", "ne"}
+    | {"fadd", "fmul", "feq", "fne"}
+)
