@@ -85,9 +85,8 @@ class Const(Value):
 
     @property
     def real(self) -> float:
-        number: float
-        (number,) = _FLOAT_FORMATS[self.type].unpack(self.bits.to_bytes(self.type.size, "little"))
-        return number
+        packed = self.bits.to_bytes(self.type.size, "little")
+        return float(_FLOAT_FORMATS[self.type].unpack(packed)[0])
 
 
 def const(type: Type, number: float) -> Const:

@@ -1,0 +1,84 @@
+"""Turn LLVM IR, as text, into machine code. No other module touches llvmlite."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from llvmlite import binding
+from llvmlite.binding import ffi
+
+from clpy_runtime._toolchain.cpu import architecture
+
+# A pipeline is a list of steps. "O1" to "O3" are LLVM's own; any other step names one pass, as
+# llvmlite's `add_*_pass` methods do.
+Pipeline = Sequence[str]
+
+
+class Cpu(NamedTuple):
+    architecture: str  # "x86_64" or "aarch64"
+    name: str = "generic"
+    features: str = ""  # "+avx2,-avx512f" and so on
+
+    def has(self, feature: str) -> bool:
+        return f"+{feature}," in f"{self.features},"
+
+
+@functools.cache
+def host_cpu() -> Cpu:
+    try:
+        features = binding.get_host_cpu_features().flatten()
+    except RuntimeError:  # LLVM can't always tell, and then the CPU's name implies them
+        features = ""
+    return Cpu(architecture(), binding.get_host_cpu_name(), features)
+
+
+def compile_ir(text: str, cpu: Cpu, pipeline: Pipeline = ("O2",)) -> bytes:
+    """A position-independent ELF object."""
+    with _optimised(text, cpu, pipeline) as module:
+        return bytes(_machine(cpu).emit_object(module))
+
+
+def listings(text: str, cpu: Cpu, pipeline: Pipeline = ("O2",)) -> tuple[str, str]:
+    """The optimised IR and the assembly that `compile_ir` would make an object of."""
+    with _optimised(text, cpu, pipeline) as module:
+        return str(module), _machine(cpu).emit_assembly(module)
+
+
+@functools.cache
+def _machine(cpu: Cpu) -> Any:
+    binding.initialize_all_targets()
+    binding.initialize_all_asmprinters()
+    binding.initialize_native_asmparser()
+    target = binding.Target.from_triple(f"{cpu.architecture}-unknown-linux-gnu")
+    return target.create_target_machine(cpu.name, cpu.features, 2, "pic", "small")
+
+
+@contextmanager
+def _optimised(text: str, cpu: Cpu, pipeline: Pipeline) -> Iterator[Any]:
+    machine = _machine(cpu)
+    # A context keeps every type and constant that it has seen, so each build has its own.
+    with binding.create_context() as context, binding.parse_assembly(text, context) as module:
+        module.triple = machine.triple
+        module.data_layout = str(machine.target_data)
+        module.verify()
+        _run(pipeline, module, machine)
+        yield module
+
+
+def _run(pipeline: Pipeline, module: Any, machine: Any) -> None:
+    for step in pipeline:
+        level = int(step[1]) if step in ("O1", "O2", "O3") else None
+        with binding.create_pipeline_tuning_options(level or 2) as tuning:
+            tuning.loop_vectorization = tuning.loop_interleaving = tuning.slp_vectorization = False
+            with binding.create_pass_builder(machine, tuning) as builder:
+                if level:
+                    passes = builder.getModulePassManager()
+                else:
+                    passes = binding.create_new_module_pass_manager()
+                    getattr(passes, f"add_{step}_pass")()
+                try:
+                    passes.run(module, builder)
+                finally:  # llvmlite never frees a module pass manager by itself
+                    ffi.lib.LLVMPY_DisposeNewModulePassManger(passes)
+                    passes.detach()
