@@ -1,0 +1,1 @@
+"""Tests of any OpenCL platform, written from the specification. See docs/conformance.md."""

@@ -1,0 +1,107 @@
+"""Run a case on an OpenCL platform, compare it with the reference, and shrink it if it differs."""
+
+import functools
+import os
+import warnings
+
+import numpy as np
+
+from conformance.harness.isolation import WorkerLost
+
+from .reference import InvalidKernel, expected_buffers
+from .scope import render
+
+DEFAULT_WIDTH = 0
+WIDTHS = (2, 4, 8, 16, 32, 64)
+
+
+def widths_for(seed):
+    """Scalar code, the compiler's own choice, and each other width in turn."""
+    return 1, DEFAULT_WIDTH, WIDTHS[seed % len(WIDTHS)]
+
+
+def faults(worker, case, widths):
+    """What went wrong at each width where something did."""
+    expected = expected_buffers(case)
+    found = {width: _fault(worker, case, width, expected) for width in widths}
+    return {width: fault for width, fault in found.items() if fault}
+
+
+def _fault(worker, case, width, expected):
+    try:
+        actual = worker.call(_run, case, width)
+    except WorkerLost as lost:
+        return f"lost: {lost}"
+    if isinstance(actual, str):
+        return f"error: {actual}"
+    for name, wanted in expected.items():
+        if len(wrong := np.flatnonzero(actual[name] != wanted)):
+            at = wrong[0]
+            return (
+                f"wrong: {name}[{at}] is {actual[name][at]}, not {wanted[at]} ({len(wrong)} differ)"
+            )
+    return None
+
+
+@functools.cache
+def _context_and_queue():
+    import pyopencl as cl
+
+    warnings.simplefilter("ignore", cl.CompilerWarning)
+    name = os.environ["CONFORMANCE_PLATFORM"].lower()
+    platform = next(found for found in cl.get_platforms() if name in found.name.lower())
+    context = cl.Context(platform.get_devices()[:1])
+    return context, cl.CommandQueue(context)
+
+
+def _run(case, width):
+    """In the worker: the buffers after the launch, or the text of an error."""
+    import pyopencl as cl
+
+    os.environ.pop("CLPY_WIDTH", None)
+    if width != DEFAULT_WIDTH:
+        os.environ["CLPY_WIDTH"] = str(width)
+    (context, queue), launch = _context_and_queue(), case.launch
+    try:
+        # The low-level classes skip PyOpenCL's caches and its generated argument setters.
+        program = cl._cl._Program(context, render(case.statements, "opencl"))
+        program.build(b"-w")
+        kernel = cl.Kernel(program, "test")
+        flags = cl.mem_flags.COPY_HOST_PTR
+        buffers = [cl.Buffer(context, flags, hostbuf=a) for a in case.buffers.values()]
+        spare = cl.LocalMemory(4 * launch.items)
+        kernel.set_args(*buffers, *map(np.int32, case.scalars), spare)
+        cl.enqueue_nd_range_kernel(queue, kernel, *launch).wait()
+        for buffer, array in zip(buffers, case.buffers.values(), strict=True):
+            cl.enqueue_copy(queue, array, buffer)
+    except cl.Error as error:
+        return str(error)
+    return case.buffers
+
+
+def shrink(worker, case, width):
+    """Delete and unwrap statements of `case`, in place, while the same kind of fault remains."""
+
+    def kind():
+        try:
+            return faults(worker, case, [width]).get(width, "").partition(":")[0]
+        except InvalidKernel:
+            return ""
+
+    def reduce(body):
+        changed = False
+        for position in reversed(range(len(body))):
+            statement = body[position]
+            for replacement in [[], *([] if statement.rigid else statement.bodies)]:
+                body[position : position + 1] = replacement
+                if kind() == original:
+                    changed = True
+                    break
+                body[position : position + len(replacement)] = [statement]
+            else:
+                changed |= sum(map(reduce, statement.bodies)) > 0
+        return changed
+
+    original = kind()
+    while original and reduce(case.statements):
+        pass
