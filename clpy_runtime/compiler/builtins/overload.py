@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from clpy_runtime.compiler import library
 from clpy_runtime.compiler.ctype import CType
 from clpy_runtime.compiler.ir.builder import Builder
 from clpy_runtime.compiler.ir.nodes import Value
@@ -11,7 +12,7 @@ Parts = Sequence[Value]  # one OpenCL C value: see `CType.parts`
 Lowering = Callable[[Builder, Sequence[Parts]], Parts]
 
 # A call to a function whose name starts so is resolved from the `library` package when linking.
-LIBRARY_PREFIX = "__clpy_"
+LIBRARY_PREFIX = library.PREFIX
 
 
 class Overload(NamedTuple):
