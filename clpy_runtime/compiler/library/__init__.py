@@ -17,9 +17,10 @@ function is compiled on first use, along with just the definitions that it menti
 """
 
 import functools
+import glob
+import os
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 from clpy_runtime.compiler.abi import Unit
@@ -118,10 +119,12 @@ def _instantiate(template: str, ending: str) -> str:
 @functools.cache
 def _index() -> dict[str, _Definition]:
     index: dict[str, _Definition] = {}
-    for path in sorted(Path(__file__).parent.rglob("*.cl")):
-        for definition in _definitions(path.read_text("utf-8")):
-            assert definition.name not in index, f"{path.name} defines {definition.name} again"
-            index[definition.name] = definition
+    folder = os.path.dirname(__file__)  # importing pathlib would take longer than all of this
+    for name in glob.glob("**/*.cl", root_dir=folder, recursive=True):
+        with open(os.path.join(folder, name), encoding="utf-8") as file:
+            for definition in _definitions(file.read()):
+                assert definition.name not in index, f"{name} defines {definition.name} again"
+                index[definition.name] = definition
     return index
 
 
