@@ -6,10 +6,10 @@ import sys
 from rich.console import Console
 from rich.progress import track
 
-from conformance.harness.isolation import Worker
 from conformance.harness.platforms import platform_environment
 
 from .compare import DEFAULT_WIDTH, WIDTHS, faults, shrink, widths_for
+from .isolation import Worker
 from .program import generate
 from .scope import render
 

@@ -6,8 +6,7 @@ import warnings
 
 import numpy as np
 
-from conformance.harness.isolation import WorkerLost
-
+from .isolation import WorkerLost
 from .reference import InvalidKernel, expected_buffers
 from .scope import render
 

@@ -4,9 +4,9 @@ import shutil
 
 import pytest
 
-from conformance.harness.isolation import Worker
 from conformance.harness.platforms import OURS, platform_environment
 from tests.random_kernels.compare import DEFAULT_WIDTH, WIDTHS, faults, shrink, widths_for
+from tests.random_kernels.isolation import Worker
 from tests.random_kernels.program import generate
 from tests.random_kernels.reference import InvalidKernel, expected_buffers
 from tests.random_kernels.scope import line, render
