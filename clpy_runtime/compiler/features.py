@@ -12,6 +12,7 @@ EXTENSIONS: dict[str, Version] = {
     "cl_khr_fp64": (1, 0, 0),
     "cl_khr_global_int32_base_atomics": (1, 0, 0),
     "cl_khr_global_int32_extended_atomics": (1, 0, 0),
+    "cl_khr_image2d_from_buffer": (1, 0, 0),
     "cl_khr_int64_base_atomics": (1, 0, 0),
     "cl_khr_int64_extended_atomics": (1, 0, 0),
     "cl_khr_local_int32_base_atomics": (1, 0, 0),

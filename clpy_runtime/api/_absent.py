@@ -1,0 +1,79 @@
+"""Optional features that the device lacks. Their calls exist, and fail as the spec requires."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+from clpy_runtime.api._checks import Properties, device_of, live
+from clpy_runtime.api._errors import CLError
+from clpy_runtime.api._host import HostMemory
+from clpy_runtime.api._kernel import check_kernel_device
+from clpy_runtime.api._registry import entry_point
+from clpy_runtime.core.constants import *
+from clpy_runtime.core.context import Context
+from clpy_runtime.core.device import Device
+from clpy_runtime.core.kernel import Kernel
+from clpy_runtime.core.memory import MemObject
+from clpy_runtime.core.program import Program
+from clpy_runtime.core.queue import CommandQueue
+
+
+@entry_point(since="2.0", spec="5.4.1")
+def clCreatePipe(
+    context: Context,
+    flags: int,
+    pipe_packet_size: int,
+    pipe_max_packets: int,
+    properties: Properties | None = None,
+) -> NoReturn:
+    """Create a first-in, first-out channel between kernels."""
+    live(Context, context)
+    raise CLError(CL_INVALID_OPERATION, "no device of context has pipes")
+
+
+@entry_point(since="2.0", spec="5.4.2")
+def clGetPipeInfo(pipe: MemObject, param_name: int) -> NoReturn:
+    """Answer a CL_PIPE_* query."""
+    raise CLError(CL_INVALID_MEM_OBJECT, "pipe is not a pipe, since the device has none")
+
+
+@entry_point(since="2.1", spec="5.1")
+def clSetDefaultDeviceCommandQueue(
+    context: Context, device: Device, command_queue: CommandQueue
+) -> NoReturn:
+    """Choose the queue on which kernels enqueue other kernels."""
+    device_of(live(Context, context).devices, device, "context")
+    raise CLError(CL_INVALID_OPERATION, "device has no device-side enqueue")
+
+
+@entry_point(since="2.2", spec="5.8.2")
+def clSetProgramReleaseCallback(
+    program: Program, pfn_notify: Callable[[Program, Any], object], user_data: object = None
+) -> NoReturn:
+    """Be told when the destructors of a C++ program's global variables have run."""
+    live(Program, program)
+    raise CLError(CL_INVALID_OPERATION, "no device of program runs destructors for globals")
+
+
+@entry_point(since="2.1", spec="5.8.1")
+def clCreateProgramWithIL(context: Context, il: HostMemory) -> Program:
+    """Create a program from SPIR-V."""
+    live(Context, context)
+    raise CLError(CL_INVALID_OPERATION, "no device of context takes an intermediate language")
+
+
+@entry_point(since="2.2", spec="5.8.3")
+def clSetProgramSpecializationConstant(
+    program: Program, spec_id: int, spec_value: HostMemory
+) -> None:
+    """Give a value to a constant that a SPIR-V module leaves open."""
+    live(Program, program)
+    raise CLError(CL_INVALID_OPERATION, "no device of program takes an intermediate language")
+
+
+@entry_point(since="2.1", spec="5.9.4")
+def clGetKernelSubGroupInfo(
+    kernel: Kernel, device: Device | None, param_name: int, input_value: Sequence[int] | None = None
+) -> Any:
+    """Tell how a work-group is cut into sub-groups."""
+    check_kernel_device(kernel, device)
+    raise CLError(CL_INVALID_OPERATION, "device has no sub-groups")

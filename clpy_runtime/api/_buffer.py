@@ -1,0 +1,401 @@
+"""Buffers: plain runs of bytes, and the commands that read, write, copy and fill them."""
+
+from collections.abc import Sequence
+
+from clpy_runtime.api._checks import Properties, live, member, parse_properties
+from clpy_runtime.api._commands import WaitList, block_on, copy_box, event_if, wait_for
+from clpy_runtime.api._errors import CLError, require
+from clpy_runtime.api._host import HostMemory, bytes_of, host_memory, host_storage, size_of
+from clpy_runtime.api._memory import (
+    NO_HOST_READS,
+    NO_HOST_WRITES,
+    check_flags,
+    check_host_ptr,
+    inherit_flags,
+    new_storage,
+    require_host_access,
+    writes_to_host_ptr,
+)
+from clpy_runtime.api._registry import entry_point
+from clpy_runtime.compiler.abi import ALIGNMENT, Size3
+from clpy_runtime.core import limits
+from clpy_runtime.core.constants import *
+from clpy_runtime.core.context import Context
+from clpy_runtime.core.event import Event
+from clpy_runtime.core.memory import Box, Buffer, MemObject, copy_now, line
+from clpy_runtime.core.queue import CommandQueue
+
+_PATTERN_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)
+_ADDRESS_SPACE = 1 << 63
+
+
+def _create(
+    context: Context,
+    properties: Properties | None,
+    flags: int,
+    size: int | None,
+    host_ptr: HostMemory | None,
+) -> Buffer:
+    live(Context, context)
+    _, as_given = parse_properties(properties, (), CL_INVALID_PROPERTY)
+    check_flags(flags)
+    if size is None:
+        size = 0 if host_ptr is None else size_of(host_ptr, CL_INVALID_HOST_PTR, "host_ptr")
+    if not 0 < size <= limits.max_allocation():
+        raise CLError(
+            CL_INVALID_BUFFER_SIZE,
+            f"size is {size}, and must be from 1 to CL_DEVICE_MAX_MEM_ALLOC_SIZE",
+        )
+    check_host_ptr(flags, host_ptr)
+    if host_ptr is None:
+        storage = new_storage(size)
+    else:
+        storage = given = host_storage(
+            host_ptr, size, writes_to_host_ptr(flags), CL_INVALID_HOST_PTR
+        )
+        if flags & CL_MEM_COPY_HOST_PTR:
+            storage = new_storage(size)
+            copy_now(line(storage.address, size), line(given.address, size))
+    return Buffer(context, flags or CL_MEM_READ_WRITE, int(size), storage, None, as_given)
+
+
+@entry_point(since="1.0", spec="5.2.1")
+def clCreateBuffer(
+    context: Context,
+    flags: int = CL_MEM_READ_WRITE,
+    size: int | None = None,
+    host_ptr: HostMemory | None = None,
+) -> Buffer:
+    """Create a buffer of `size` bytes, or else as large as `host_ptr`.
+
+    CL_MEM_COPY_HOST_PTR fills it from `host_ptr`. With CL_MEM_USE_HOST_PTR it *is* that memory,
+    which a portable program touches only while it is mapped. Otherwise its contents are undefined.
+    """
+    return _create(context, None, flags, size, host_ptr)
+
+
+@entry_point(since="3.0", spec="5.2.1")
+def clCreateBufferWithProperties(
+    context: Context,
+    properties: Properties | None,
+    flags: int = CL_MEM_READ_WRITE,
+    size: int | None = None,
+    host_ptr: HostMemory | None = None,
+) -> Buffer:
+    """Like clCreateBuffer. Only extensions define properties, so here the list must be empty."""
+    return _create(context, properties, flags, size, host_ptr)
+
+
+@entry_point(since="1.1", spec="5.2.1")
+def clCreateSubBuffer(
+    buffer: Buffer, flags: int, buffer_create_type: int, buffer_create_info: tuple[int, int]
+) -> Buffer:
+    """Create a window on `buffer`, at the `(origin, size)` of a CL_BUFFER_CREATE_TYPE_REGION.
+
+    It shares the buffer's bytes, keeps it alive, and inherits the flags that aren't given.
+    """
+    require(not live(Buffer, buffer).parent, CL_INVALID_MEM_OBJECT, "buffer is itself a sub-buffer")
+    check_flags(flags)
+    flags = inherit_flags(flags, buffer)
+    require(
+        buffer_create_type == CL_BUFFER_CREATE_TYPE_REGION,
+        CL_INVALID_VALUE,
+        "buffer_create_type must be CL_BUFFER_CREATE_TYPE_REGION",
+    )
+    require(buffer_create_info, CL_INVALID_VALUE, "buffer_create_info is NULL")
+    origin, size = map(int, buffer_create_info)
+    require(size, CL_INVALID_BUFFER_SIZE, "the size in buffer_create_info is 0")
+    address_in(buffer, origin, size, "buffer_create_info")
+    require(
+        origin % ALIGNMENT == 0,
+        CL_MISALIGNED_SUB_BUFFER_OFFSET,
+        f"the origin in buffer_create_info must be a multiple of {ALIGNMENT} bytes, "
+        "which is CL_DEVICE_MEM_BASE_ADDR_ALIGN",
+    )
+    return Buffer(buffer.context, flags, size, buffer.storage_at(origin), buffer)
+
+
+def address_in(buffer: Buffer, offset: int, size: int, argument: str) -> int:
+    if offset < 0 or not 0 <= size <= buffer.size - offset:
+        raise CLError(
+            CL_INVALID_VALUE,
+            f"{argument} puts {size} bytes at {offset}, outside a buffer of {buffer.size}",
+        )
+    return buffer.address + int(offset)
+
+
+def _transfer(
+    kind: int,
+    queue: CommandQueue,
+    buffer: Buffer,
+    blocking: bool,
+    offset: int,
+    size: int | None,
+    ptr: HostMemory,
+    event_wait_list: WaitList,
+    event: bool,
+) -> Event | None:
+    reading = kind == CL_COMMAND_READ_BUFFER
+    member(Buffer, buffer, live(CommandQueue, queue).context)
+    if size is None:
+        size = size_of(ptr, CL_INVALID_VALUE, "ptr")
+    device = address_in(buffer, offset, size, "offset")
+    host, owner = host_memory(ptr, size, reading, CL_INVALID_VALUE, "ptr")
+    require_host_access(buffer, NO_HOST_READS if reading else NO_HOST_WRITES)
+    after = wait_for(queue, event_wait_list) if event_wait_list else ()
+    target, source = (host, device) if reading else (device, host)
+    command = queue.stream.copy(
+        after, (queue.lease, kind, buffer.lease, owner), target, source, size
+    )
+    if blocking:
+        block_on(command)
+    return Event(queue, kind, command) if event else None
+
+
+@entry_point(since="1.0", spec="5.2.2")
+def clEnqueueReadBuffer(
+    command_queue: CommandQueue,
+    buffer: Buffer,
+    blocking_read: bool,
+    offset: int,
+    size: int | None,
+    ptr: HostMemory,
+    event_wait_list: WaitList = None,
+    event: bool = False,
+) -> Event | None:
+    """Copy bytes from the buffer into `ptr`. A `size` of None fills all of `ptr`.
+
+    Unless the read blocks, `ptr` holds nothing of use until the command is complete.
+    """
+    kind = CL_COMMAND_READ_BUFFER
+    return _transfer(
+        kind, command_queue, buffer, blocking_read, offset, size, ptr, event_wait_list, event
+    )
+
+
+@entry_point(since="1.0", spec="5.2.2")
+def clEnqueueWriteBuffer(
+    command_queue: CommandQueue,
+    buffer: Buffer,
+    blocking_write: bool,
+    offset: int,
+    size: int | None,
+    ptr: HostMemory,
+    event_wait_list: WaitList = None,
+    event: bool = False,
+) -> Event | None:
+    """Copy bytes from `ptr` into the buffer. A `size` of None takes all of `ptr`.
+
+    Unless the write blocks, `ptr` must stay as it is until the command is complete.
+    """
+    kind = CL_COMMAND_WRITE_BUFFER
+    return _transfer(
+        kind, command_queue, buffer, blocking_write, offset, size, ptr, event_wait_list, event
+    )
+
+
+@entry_point(since="1.0", spec="5.2.2")
+def clEnqueueCopyBuffer(
+    command_queue: CommandQueue,
+    src_buffer: Buffer,
+    dst_buffer: Buffer,
+    src_offset: int,
+    dst_offset: int,
+    size: int,
+    event_wait_list: WaitList = None,
+    event: bool = False,
+) -> Event | None:
+    """Copy between buffers. The ranges must not overlap, even by way of sub-buffers."""
+    queue = live(CommandQueue, command_queue)
+    member(Buffer, src_buffer, queue.context, "src_buffer")
+    member(Buffer, dst_buffer, queue.context, "dst_buffer")
+    source = address_in(src_buffer, src_offset, size, "src_offset")
+    target = address_in(dst_buffer, dst_offset, size, "dst_offset")
+    require_apart(line(target, size), line(source, size))
+    after = wait_for(queue, event_wait_list)
+    keep = queue.lease, CL_COMMAND_COPY_BUFFER, src_buffer.lease, dst_buffer.lease
+    command = queue.stream.copy(after, keep, target, source, size)
+    return event_if(event, queue, CL_COMMAND_COPY_BUFFER, command)
+
+
+def require_apart(target: Box, source: Box) -> None:
+    require(not target.overlaps(source), CL_MEM_COPY_OVERLAP, "the source overlaps the destination")
+
+
+def check_pattern(pattern: HostMemory, start: int, size: int) -> bytes:
+    data = bytes_of(pattern, CL_INVALID_VALUE, "pattern")
+    require(
+        len(data) in _PATTERN_SIZES,
+        CL_INVALID_VALUE,
+        "the size of pattern must be a power of two, from 1 to 128",
+    )
+    require(
+        start % len(data) == 0 == size % len(data),
+        CL_INVALID_VALUE,
+        "offset and size must be multiples of the size of pattern",
+    )
+    return data
+
+
+@entry_point(since="1.2", spec="5.2.3")
+def clEnqueueFillBuffer(
+    command_queue: CommandQueue,
+    buffer: Buffer,
+    pattern: HostMemory,
+    offset: int,
+    size: int,
+    event_wait_list: WaitList = None,
+    event: bool = False,
+) -> Event | None:
+    """Repeat `pattern`, such as `numpy.float32(1)`, over a range. The pattern is copied at once."""
+    queue = live(CommandQueue, command_queue)
+    target = address_in(member(Buffer, buffer, queue.context), offset, size, "offset")
+    data = check_pattern(pattern, offset, size)
+    after = wait_for(queue, event_wait_list)
+    keep = queue.lease, CL_COMMAND_FILL_BUFFER, buffer.lease
+    command = queue.stream.fill(after, keep, target, data, size)
+    return event_if(event, queue, CL_COMMAND_FILL_BUFFER, command)
+
+
+def triple(values: Sequence[int] | None, argument: str, least: int) -> Size3:
+    """An origin, whose least value is 0, or a region. Python may leave out the unused axes."""
+    if values is None or not 1 <= len(values) <= 3:
+        raise CLError(CL_INVALID_VALUE, f"{argument} must hold a number for each axis")
+    x, y, z = (*map(int, values), least, least)[:3]
+    require(min(x, y, z) >= least, CL_INVALID_VALUE, f"{argument} must be at least {least}")
+    return x, y, z
+
+
+def _rectangle(
+    side: str, origin: Sequence[int], region: Sequence[int], row_pitch: int, slice_pitch: int
+) -> Box:
+    """The box that a *Rect call describes, counted from address 0."""
+    x, y, z = triple(origin, f"{side}_origin", 0)
+    size = width, rows, _ = triple(region, "region", 1)
+    row_pitch = int(row_pitch) or width
+    slice_pitch = int(slice_pitch) or rows * row_pitch
+    require(row_pitch >= width, CL_INVALID_VALUE, f"{side}_row_pitch is less than region[0]")
+    require(
+        slice_pitch >= rows * row_pitch and slice_pitch % row_pitch == 0,
+        CL_INVALID_VALUE,
+        f"{side}_slice_pitch must be a multiple of the row pitch that holds region[1] rows",
+    )
+    box = Box(x + y * row_pitch + z * slice_pitch, size, row_pitch, slice_pitch)
+    require(box.end < _ADDRESS_SPACE, CL_INVALID_VALUE, f"the {side} region fits in no memory")
+    return box
+
+
+def _inside(buffer: Buffer, box: Box) -> Box:
+    return box._replace(address=address_in(buffer, box.address, box.end - box.address, "region"))
+
+
+def transfer_box(
+    kind: int,
+    reading: bool,
+    queue: CommandQueue,
+    memory: MemObject,
+    device: Box,
+    host: Box,
+    ptr: HostMemory,
+    blocking: bool,
+    event_wait_list: WaitList,
+    event: bool,
+) -> Event | None:
+    """Read or write a box of a buffer or an image. `host` is counted from `ptr`."""
+    address, owner = host_memory(ptr, host.end, reading, CL_INVALID_VALUE, "ptr")
+    host = host._replace(address=address + host.address)
+    require_host_access(memory, NO_HOST_READS if reading else NO_HOST_WRITES)
+    target, source = (host, device) if reading else (device, host)
+    after = wait_for(queue, event_wait_list)
+    command = copy_box(queue, kind, after, target, source, memory.lease, owner)
+    if blocking:
+        block_on(command)
+    return event_if(event, queue, kind, command)
+
+
+@entry_point(since="1.1", spec="5.2.2")
+def clEnqueueReadBufferRect(
+    command_queue: CommandQueue,
+    buffer: Buffer,
+    blocking_read: bool,
+    buffer_origin: Sequence[int],
+    host_origin: Sequence[int],
+    region: Sequence[int],
+    buffer_row_pitch: int,
+    buffer_slice_pitch: int,
+    host_row_pitch: int,
+    host_slice_pitch: int,
+    ptr: HostMemory,
+    event_wait_list: WaitList = None,
+    event: bool = False,
+) -> Event | None:
+    """Read a box. Origins and the region are (bytes, rows, slices); a pitch of 0 means packed."""
+    queue = live(CommandQueue, command_queue)
+    member(Buffer, buffer, queue.context)
+    device = _rectangle("buffer", buffer_origin, region, buffer_row_pitch, buffer_slice_pitch)
+    host = _rectangle("host", host_origin, region, host_row_pitch, host_slice_pitch)
+    kind, device = CL_COMMAND_READ_BUFFER_RECT, _inside(buffer, device)
+    return transfer_box(
+        kind, True, queue, buffer, device, host, ptr, blocking_read, event_wait_list, event
+    )
+
+
+@entry_point(since="1.1", spec="5.2.2")
+def clEnqueueWriteBufferRect(
+    command_queue: CommandQueue,
+    buffer: Buffer,
+    blocking_write: bool,
+    buffer_origin: Sequence[int],
+    host_origin: Sequence[int],
+    region: Sequence[int],
+    buffer_row_pitch: int,
+    buffer_slice_pitch: int,
+    host_row_pitch: int,
+    host_slice_pitch: int,
+    ptr: HostMemory,
+    event_wait_list: WaitList = None,
+    event: bool = False,
+) -> Event | None:
+    """Write a box, described as for clEnqueueReadBufferRect."""
+    queue = live(CommandQueue, command_queue)
+    member(Buffer, buffer, queue.context)
+    device = _rectangle("buffer", buffer_origin, region, buffer_row_pitch, buffer_slice_pitch)
+    host = _rectangle("host", host_origin, region, host_row_pitch, host_slice_pitch)
+    kind, device = CL_COMMAND_WRITE_BUFFER_RECT, _inside(buffer, device)
+    return transfer_box(
+        kind, False, queue, buffer, device, host, ptr, blocking_write, event_wait_list, event
+    )
+
+
+@entry_point(since="1.1", spec="5.2.2")
+def clEnqueueCopyBufferRect(
+    command_queue: CommandQueue,
+    src_buffer: Buffer,
+    dst_buffer: Buffer,
+    src_origin: Sequence[int],
+    dst_origin: Sequence[int],
+    region: Sequence[int],
+    src_row_pitch: int = 0,
+    src_slice_pitch: int = 0,
+    dst_row_pitch: int = 0,
+    dst_slice_pitch: int = 0,
+    event_wait_list: WaitList = None,
+    event: bool = False,
+) -> Event | None:
+    """Copy a box. Within one buffer, the two boxes' rows may interleave but share no byte."""
+    queue = live(CommandQueue, command_queue)
+    member(Buffer, src_buffer, queue.context, "src_buffer")
+    member(Buffer, dst_buffer, queue.context, "dst_buffer")
+    source = _rectangle("src", src_origin, region, src_row_pitch, src_slice_pitch)
+    target = _rectangle("dst", dst_origin, region, dst_row_pitch, dst_slice_pitch)
+    source, target = _inside(src_buffer, source), _inside(dst_buffer, target)
+    require(
+        src_buffer is not dst_buffer
+        or (source.row_pitch, source.slice_pitch) == (target.row_pitch, target.slice_pitch),
+        CL_INVALID_VALUE,
+        "within one buffer, the source and the destination must have the same pitches",
+    )
+    require_apart(target, source)
+    kind, after = CL_COMMAND_COPY_BUFFER_RECT, wait_for(queue, event_wait_list)
+    command = copy_box(queue, kind, after, target, source, src_buffer.lease, dst_buffer.lease)
+    return event_if(event, queue, kind, command)

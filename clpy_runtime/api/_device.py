@@ -1,0 +1,116 @@
+"""Devices. The CPU is one device, and its cores can be shared out among sub-devices."""
+
+import itertools
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from clpy_runtime.api._checks import live, release
+from clpy_runtime.api._device_info import DEVICE_QUERIES, PARTITION_SCHEMES
+from clpy_runtime.api._errors import CLError, require
+from clpy_runtime.api._info import answer
+from clpy_runtime.api._platform import platform_or_default
+from clpy_runtime.api._registry import entry_point
+from clpy_runtime.core.constants import *
+from clpy_runtime.core.device import Device, Platform
+
+_DEVICE_TYPES = (
+    CL_DEVICE_TYPE_DEFAULT
+    | CL_DEVICE_TYPE_CPU
+    | CL_DEVICE_TYPE_GPU
+    | CL_DEVICE_TYPE_ACCELERATOR
+    | CL_DEVICE_TYPE_CUSTOM
+)
+
+
+def find_devices(platform: Platform | None, device_type: int) -> list[Device]:
+    device = platform_or_default(platform).device
+    require(
+        device_type == CL_DEVICE_TYPE_ALL or (device_type and not device_type & ~_DEVICE_TYPES),
+        CL_INVALID_DEVICE_TYPE,
+        f"device_type {device_type:#x} is not a union of CL_DEVICE_TYPE_* bits",
+    )
+    require(
+        device_type & (device.type | CL_DEVICE_TYPE_DEFAULT),
+        CL_DEVICE_NOT_FOUND,
+        "no device matches device_type (CLPY_DEVICE_TYPE sets the type that the CPU reports)",
+    )
+    return [device]
+
+
+@entry_point(since="1.0", spec="4.2")
+def clGetDeviceIDs(
+    platform: Platform | None = None, device_type: int = CL_DEVICE_TYPE_ALL
+) -> list[Device]:
+    """List the devices of the given types. Finding none is an error, not an empty list."""
+    return find_devices(platform, device_type)
+
+
+@entry_point(since="1.0", spec="4.2", queries=DEVICE_QUERIES)
+def clGetDeviceInfo(device: Device, param_name: int) -> Any:
+    """Answer a CL_DEVICE_* query."""
+    return answer(DEVICE_QUERIES, param_name, live(Device, device))
+
+
+@entry_point(since="2.1", spec="4.2")
+def clGetDeviceAndHostTimer(device: Device) -> tuple[int, int]:
+    """Read the device's clock and the host's, in nanoseconds. On a CPU they are one clock."""
+    live(Device, device)
+    now = time.monotonic_ns()
+    return now, now
+
+
+@entry_point(since="2.1", spec="4.2")
+def clGetHostTimer(device: Device) -> int:
+    """Read the clock that profiling times use, in nanoseconds."""
+    live(Device, device)
+    return time.monotonic_ns()
+
+
+@entry_point(since="1.2", spec="4.3")
+def clCreateSubDevices(in_device: Device, properties: Sequence[int]) -> list[Device]:
+    """Share the device's compute units out among new devices, which the caller must release.
+
+    `[CL_DEVICE_PARTITION_EQUALLY, n]` makes as many devices of n units as fit.
+    `[CL_DEVICE_PARTITION_BY_COUNTS, a, b]` makes one of a units and one of b.
+    """
+    units = live(Device, in_device, "in_device").compute_units
+    scheme, *values = properties or [0]
+    require(
+        scheme in PARTITION_SCHEMES,
+        CL_INVALID_VALUE,
+        "properties must start with CL_DEVICE_PARTITION_EQUALLY or CL_DEVICE_PARTITION_BY_COUNTS",
+    )
+    counts = list(itertools.takewhile(bool, values))
+    require(not any(values[len(counts) :]), CL_INVALID_VALUE, "properties may name one scheme only")
+    require(units > 1, CL_INVALID_VALUE, "in_device has one compute unit, and can't be partitioned")
+    if scheme == CL_DEVICE_PARTITION_EQUALLY:
+        require(
+            len(counts) == 1 and counts[0] > 0,
+            CL_INVALID_VALUE,
+            "CL_DEVICE_PARTITION_EQUALLY takes one positive count of compute units",
+        )
+        require(
+            counts[0] <= units,
+            CL_DEVICE_PARTITION_FAILED,
+            f"properties asks for devices of {counts[0]} compute units, and in_device has {units}",
+        )
+        return in_device.split(counts * (units // counts[0]), (scheme, *counts, 0))
+    if not counts or min(counts) < 0 or sum(counts) > units:
+        raise CLError(
+            CL_INVALID_DEVICE_PARTITION_COUNT,
+            f"the counts in properties must be positive, and add up to at most {units}",
+        )
+    return in_device.split(counts, (scheme, *counts, CL_DEVICE_PARTITION_BY_COUNTS_LIST_END, 0))
+
+
+@entry_point(since="1.2", spec="4.3")
+def clRetainDevice(device: Device) -> None:
+    """Add a reference to a sub-device. The root device lives for ever, and keeps no count."""
+    live(Device, device).retain()
+
+
+@entry_point(since="1.2", spec="4.3")
+def clReleaseDevice(device: Device) -> None:
+    """Give up a reference to a sub-device. It lasts as long as a context uses it."""
+    release(Device, device)

@@ -1,0 +1,197 @@
+"""Everything that a device says about itself."""
+
+from clpy_runtime import __version__
+from clpy_runtime._toolchain import cpu
+from clpy_runtime.api import _platform
+from clpy_runtime.api._info import CL_MAKE_VERSION, NameVersion, fixed, with_versions
+from clpy_runtime.api._registry import Query
+from clpy_runtime.compiler import abi, features
+from clpy_runtime.core import limits
+from clpy_runtime.core.constants import *
+from clpy_runtime.core.device import PLATFORM
+
+QUEUE_PROPERTIES = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE
+PARTITION_SCHEMES = (CL_DEVICE_PARTITION_EQUALLY, CL_DEVICE_PARTITION_BY_COUNTS)
+
+_IEEE = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_FMA
+_ALL_ROUNDINGS = CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF
+_LANGUAGE_VERSIONS = tuple(
+    NameVersion(CL_MAKE_VERSION(*version), "OpenCL C") for version in features.LANGUAGE_VERSIONS
+)
+
+
+def _has(feature: str) -> bool:
+    return f"__opencl_c_{feature}" in features.LANGUAGE_FEATURES
+
+
+def _bits(**bit_by_feature: int) -> int:
+    return sum(bit for feature, bit in bit_by_feature.items() if _has(feature))
+
+
+def _lanes(size: int) -> Query:
+    return Query("cl_uint", lambda _: min(cpu.vector_bytes() // size, 16))
+
+
+_ATOMICS = (
+    CL_DEVICE_ATOMIC_ORDER_RELAXED
+    | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP
+    | _bits(
+        atomic_order_acq_rel=CL_DEVICE_ATOMIC_ORDER_ACQ_REL,
+        atomic_order_seq_cst=CL_DEVICE_ATOMIC_ORDER_SEQ_CST,
+        atomic_scope_device=CL_DEVICE_ATOMIC_SCOPE_DEVICE,
+        atomic_scope_all_devices=CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES,
+    )
+)
+
+_IDENTITY = {
+    CL_DEVICE_TYPE: Query("cl_ulong", lambda device: device.type),
+    CL_DEVICE_NAME: Query("char[]", lambda device: device.name),
+    CL_DEVICE_VENDOR: _platform.VENDOR,
+    CL_DEVICE_VENDOR_ID: Query("cl_uint", lambda _: limits.vendor_id()),
+    CL_DEVICE_PLATFORM: fixed("handle", PLATFORM),
+    CL_DEVICE_PROFILE: _platform.PROFILE,
+    CL_DEVICE_VERSION: _platform.VERSION,
+    CL_DEVICE_NUMERIC_VERSION: _platform.NUMERIC_VERSION,
+    CL_DRIVER_VERSION: fixed("char[]", __version__),
+    CL_DEVICE_EXTENSIONS: fixed("char[]", " ".join(features.EXTENSIONS)),
+    CL_DEVICE_EXTENSIONS_WITH_VERSION: with_versions(features.EXTENSIONS),
+    # Khronos has certified no version. This is the required format, with no date in it.
+    CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED: fixed("char[]", "v0000-01-01-00"),
+    CL_DEVICE_AVAILABLE: fixed("cl_bool", True),
+    CL_DEVICE_REFERENCE_COUNT: Query("cl_uint", lambda device: device.references),
+}
+
+_EXECUTION = {
+    CL_DEVICE_MAX_COMPUTE_UNITS: Query("cl_uint", lambda device: device.compute_units),
+    CL_DEVICE_MAX_CLOCK_FREQUENCY: Query("cl_uint", lambda _: limits.clock_megahertz()),
+    CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS: fixed("cl_uint", 3),
+    CL_DEVICE_MAX_WORK_ITEM_SIZES: fixed("size_t[]", (features.MAX_WORK_GROUP_SIZE,) * 3),
+    CL_DEVICE_MAX_WORK_GROUP_SIZE: fixed("size_t", features.MAX_WORK_GROUP_SIZE),
+    CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: Query("size_t", lambda _: limits.float_lanes()),
+    CL_DEVICE_EXECUTION_CAPABILITIES: fixed("cl_ulong", CL_EXEC_KERNEL | CL_EXEC_NATIVE_KERNEL),
+    CL_DEVICE_QUEUE_ON_HOST_PROPERTIES: fixed("cl_ulong", QUEUE_PROPERTIES),
+    CL_DEVICE_PROFILING_TIMER_RESOLUTION: fixed("size_t", 1),
+    CL_DEVICE_MAX_PARAMETER_SIZE: fixed("size_t", limits.MAX_PARAMETER_SIZE),
+    CL_DEVICE_PRINTF_BUFFER_SIZE: fixed("size_t", 16 << 20),  # output is written at once
+    CL_DEVICE_PREFERRED_INTEROP_USER_SYNC: fixed("cl_bool", True),
+    CL_DEVICE_BUILT_IN_KERNELS: fixed("char[]", ""),
+    CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION: with_versions({}),
+}
+
+_PARTITIONING = {
+    CL_DEVICE_PARENT_DEVICE: Query("handle", lambda device: device.parent),
+    CL_DEVICE_PARTITION_MAX_SUB_DEVICES: Query(
+        "cl_uint", lambda device: device.compute_units if device.compute_units > 1 else 0
+    ),
+    CL_DEVICE_PARTITION_PROPERTIES: Query(
+        "properties[]", lambda device: PARTITION_SCHEMES if device.compute_units > 1 else (0,)
+    ),
+    CL_DEVICE_PARTITION_AFFINITY_DOMAIN: fixed("cl_ulong", 0),
+    CL_DEVICE_PARTITION_TYPE: Query("properties[]", lambda device: device.partition),
+}
+
+_MEMORY = {
+    CL_DEVICE_ADDRESS_BITS: fixed("cl_uint", 64),
+    CL_DEVICE_ENDIAN_LITTLE: fixed("cl_bool", True),
+    CL_DEVICE_HOST_UNIFIED_MEMORY: fixed("cl_bool", True),
+    CL_DEVICE_ERROR_CORRECTION_SUPPORT: fixed("cl_bool", False),
+    CL_DEVICE_GLOBAL_MEM_SIZE: Query("cl_ulong", lambda _: limits.global_memory_size()),
+    CL_DEVICE_MAX_MEM_ALLOC_SIZE: Query("cl_ulong", lambda _: limits.max_allocation()),
+    CL_DEVICE_GLOBAL_MEM_CACHE_TYPE: fixed("cl_uint", CL_READ_WRITE_CACHE),
+    CL_DEVICE_GLOBAL_MEM_CACHE_SIZE: Query("cl_ulong", lambda _: limits.last_cache().size),
+    CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE: Query("cl_uint", lambda _: limits.last_cache().line),
+    CL_DEVICE_MEM_BASE_ADDR_ALIGN: fixed("cl_uint", 8 * abi.ALIGNMENT),
+    CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE: fixed("cl_uint", abi.ALIGNMENT),
+    CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE: fixed("cl_ulong", limits.MAX_CONSTANT_BUFFER_SIZE),
+    CL_DEVICE_MAX_CONSTANT_ARGS: fixed("cl_uint", 32),
+    CL_DEVICE_LOCAL_MEM_TYPE: fixed("cl_uint", CL_GLOBAL),
+    CL_DEVICE_LOCAL_MEM_SIZE: fixed("cl_ulong", limits.LOCAL_MEMORY_SIZE),
+}
+
+_IMAGES = {
+    CL_DEVICE_IMAGE_SUPPORT: fixed("cl_bool", True),
+    CL_DEVICE_MAX_READ_IMAGE_ARGS: fixed("cl_uint", 128),
+    CL_DEVICE_MAX_WRITE_IMAGE_ARGS: fixed("cl_uint", 128),
+    CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS: fixed("cl_uint", _bits(read_write_images=128)),
+    CL_DEVICE_MAX_SAMPLERS: fixed("cl_uint", 16),
+    CL_DEVICE_IMAGE2D_MAX_WIDTH: fixed("size_t", limits.MAX_IMAGE_2D),
+    CL_DEVICE_IMAGE2D_MAX_HEIGHT: fixed("size_t", limits.MAX_IMAGE_2D),
+    CL_DEVICE_IMAGE3D_MAX_WIDTH: fixed("size_t", limits.MAX_IMAGE_3D),
+    CL_DEVICE_IMAGE3D_MAX_HEIGHT: fixed("size_t", limits.MAX_IMAGE_3D),
+    CL_DEVICE_IMAGE3D_MAX_DEPTH: fixed("size_t", limits.MAX_IMAGE_3D),
+    CL_DEVICE_IMAGE_MAX_BUFFER_SIZE: fixed("size_t", limits.MAX_IMAGE_BUFFER),
+    CL_DEVICE_IMAGE_MAX_ARRAY_SIZE: fixed("size_t", limits.MAX_IMAGE_LAYERS),
+    CL_DEVICE_IMAGE_PITCH_ALIGNMENT: fixed("cl_uint", 1),
+    CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT: fixed("cl_uint", 1),
+}
+
+# Work-items fill the SIMD lanes, so scalar code is preferred to vectors of any type.
+_ARITHMETIC = {
+    CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR: fixed("cl_uint", 1),
+    CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT: fixed("cl_uint", 1),
+    CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT: fixed("cl_uint", 1),
+    CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG: fixed("cl_uint", 1),
+    CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF: fixed("cl_uint", 1),
+    CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT: fixed("cl_uint", 1),
+    CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE: fixed("cl_uint", 1),
+    CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR: _lanes(1),
+    CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT: _lanes(2),
+    CL_DEVICE_NATIVE_VECTOR_WIDTH_INT: _lanes(4),
+    CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG: _lanes(8),
+    CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF: _lanes(4),
+    CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT: _lanes(4),
+    CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE: _lanes(8),
+    CL_DEVICE_HALF_FP_CONFIG: fixed("cl_ulong", _IEEE),
+    CL_DEVICE_SINGLE_FP_CONFIG: fixed(
+        "cl_ulong", _IEEE | _ALL_ROUNDINGS | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
+    ),
+    CL_DEVICE_DOUBLE_FP_CONFIG: fixed("cl_ulong", _IEEE | _ALL_ROUNDINGS),
+}
+
+_LANGUAGE = {
+    CL_DEVICE_COMPILER_AVAILABLE: fixed("cl_bool", True),
+    CL_DEVICE_LINKER_AVAILABLE: fixed("cl_bool", True),
+    # The newest version that has no optional features. The next query lists them all.
+    CL_DEVICE_OPENCL_C_VERSION: fixed("char[]", "OpenCL C 1.2 clpy"),
+    CL_DEVICE_OPENCL_C_ALL_VERSIONS: fixed("cl_name_version[]", _LANGUAGE_VERSIONS),
+    CL_DEVICE_OPENCL_C_FEATURES: with_versions(
+        dict.fromkeys(features.LANGUAGE_FEATURES, (3, 0, 0))
+    ),
+    CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES: fixed("cl_ulong", _ATOMICS),
+    CL_DEVICE_ATOMIC_FENCE_CAPABILITIES: fixed(
+        "cl_ulong", _ATOMICS | CL_DEVICE_ATOMIC_ORDER_ACQ_REL
+    ),
+    CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT: fixed("cl_uint", 0),
+    CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT: fixed("cl_uint", 0),
+    CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT: fixed("cl_uint", 0),
+    CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT: fixed("cl_bool", _has("generic_address_space")),
+    CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT: fixed(
+        "cl_bool", _has("work_group_collective_functions")
+    ),
+}
+
+# Optional features that the device lacks. The spec says how each query must then answer.
+_ABSENT = {
+    CL_DEVICE_SVM_CAPABILITIES: fixed("cl_ulong", 0),
+    CL_DEVICE_IL_VERSION: fixed("char[]", ""),
+    CL_DEVICE_ILS_WITH_VERSION: with_versions({}),
+    CL_DEVICE_MAX_NUM_SUB_GROUPS: fixed("cl_uint", 0),
+    CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS: fixed("cl_bool", False),
+    CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT: fixed("cl_bool", False),
+    CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE: fixed("size_t", 0),
+    CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE: fixed("size_t", 0),
+    CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES: fixed("cl_ulong", 0),
+    CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES: fixed("cl_ulong", 0),
+    CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE: fixed("cl_uint", 0),
+    CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE: fixed("cl_uint", 0),
+    CL_DEVICE_MAX_ON_DEVICE_QUEUES: fixed("cl_uint", 0),
+    CL_DEVICE_MAX_ON_DEVICE_EVENTS: fixed("cl_uint", 0),
+    CL_DEVICE_PIPE_SUPPORT: fixed("cl_bool", False),
+    CL_DEVICE_MAX_PIPE_ARGS: fixed("cl_uint", 0),
+    CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS: fixed("cl_uint", 0),
+    CL_DEVICE_PIPE_MAX_PACKET_SIZE: fixed("cl_uint", 0),
+}
+
+DEVICE_QUERIES = (
+    _IDENTITY | _EXECUTION | _PARTITIONING | _MEMORY | _IMAGES | _ARITHMETIC | _LANGUAGE | _ABSENT
+)

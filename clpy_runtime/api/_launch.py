@@ -1,0 +1,229 @@
+"""Running kernels. A launch runs a kernel once for each point of a range of up to three dimensions.
+
+The first launch of a range is checked and planned in full, and the kernel object remembers the
+result. A repeat finds it by one dictionary look-up, and goes straight to the engine.
+"""
+
+import math
+import struct
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+from clpy_runtime import engine
+from clpy_runtime.api._checks import live, member
+from clpy_runtime.api._commands import WaitList, event_if, wait_for
+from clpy_runtime.api._errors import CLError, require
+from clpy_runtime.api._host import HostMemory, bytes_of
+from clpy_runtime.api._registry import entry_point
+from clpy_runtime.compiler.abi import BuildError, KernelInfo, Size3
+from clpy_runtime.compiler.features import MAX_WORK_GROUP_SIZE
+from clpy_runtime.core.constants import *
+from clpy_runtime.core.event import Event
+from clpy_runtime.core.kernel import Kernel, Launch, Range
+from clpy_runtime.core.limits import LOCAL_MEMORY_SIZE
+from clpy_runtime.core.memory import Buffer
+from clpy_runtime.core.queue import CommandQueue
+
+Sizes = Sequence[int]
+
+_SIZE_LIMIT = 1 << 64
+_POINTER = struct.Struct("P")
+
+
+def _padded(sizes: Sizes, dimensions: int, filler: int, argument: str) -> Size3:
+    require(
+        len(sizes) == dimensions,
+        CL_INVALID_WORK_DIMENSION,
+        f"{argument} must have as many dimensions as global_work_size",
+    )
+    x, y, z = (*map(int, sizes), filler, filler)[:3]
+    return x, y, z
+
+
+def _check_range(offset: Sizes | None, global_size: Sizes, local_size: Sizes | None) -> Range:
+    dimensions = len(global_size)
+    require(1 <= dimensions <= 3, CL_INVALID_WORK_DIMENSION, "work_dim must be 1, 2 or 3")
+    sizes = _padded(global_size, dimensions, 1, "global_work_size")
+    require(
+        min(sizes) >= 0 and max(*sizes, math.prod(sizes)) < _SIZE_LIMIT,
+        CL_INVALID_GLOBAL_WORK_SIZE,
+        "global_work_size must count its work-items in a size_t",
+    )
+    start = (0, 0, 0) if offset is None else _padded(offset, dimensions, 0, "global_work_offset")
+    require(
+        all(0 <= at < _SIZE_LIMIT - size for at, size in zip(start, sizes, strict=True)),
+        CL_INVALID_GLOBAL_OFFSET,
+        "global_work_offset plus global_work_size must fit in a size_t",
+    )
+    group = None if local_size is None else _padded(local_size, dimensions, 1, "local_work_size")
+    return Range(dimensions, start, sizes, group)
+
+
+def _check_group(kernel: KernelInfo, work: Range) -> None:
+    required = kernel.required_group_size
+    group = work.local_size or required
+    if group is None:
+        return
+    require(min(group) > 0, CL_INVALID_WORK_GROUP_SIZE, "local_work_size must not hold a 0")
+    require(
+        group == (required or group),
+        CL_INVALID_WORK_GROUP_SIZE,
+        f"local_work_size is {group}, and the kernel's reqd_work_group_size is {required}",
+    )
+    require(
+        max(group) <= MAX_WORK_GROUP_SIZE,
+        CL_INVALID_WORK_ITEM_SIZE,
+        f"local_work_size is {group}, and no dimension may exceed {MAX_WORK_GROUP_SIZE}",
+    )
+    require(
+        math.prod(group) <= MAX_WORK_GROUP_SIZE,
+        CL_INVALID_WORK_GROUP_SIZE,
+        f"local_work_size is {group}, and a work-group holds at most {MAX_WORK_GROUP_SIZE} items",
+    )
+    require(
+        all(size % part == 0 for size, part in zip(work.global_size, group, strict=True)),
+        CL_INVALID_WORK_GROUP_SIZE,
+        f"local_work_size {group} does not divide global_work_size {work.global_size}",
+    )
+
+
+def _prepare(queue: CommandQueue, kernel: Kernel, key: Hashable, work: Range) -> Launch | None:
+    """None for an empty range, which is valid and runs nothing."""
+    executable = kernel.program.executable_for(queue.device)
+    if executable is None:
+        raise CLError(
+            CL_INVALID_PROGRAM_EXECUTABLE, "kernel was not built for the device of command_queue"
+        )
+    if kernel.unset:
+        names = ", ".join(kernel.args[index].name for index in sorted(kernel.unset))
+        raise CLError(CL_INVALID_KERNEL_ARGS, f"kernel {kernel.name} has no value for: {names}")
+    _check_group(executable.kernels[kernel.name], work)
+    require(
+        kernel.local_memory_size <= LOCAL_MEMORY_SIZE,
+        CL_OUT_OF_RESOURCES,
+        f"kernel needs {kernel.local_memory_size} bytes of local memory, "
+        f"and CL_DEVICE_LOCAL_MEM_SIZE is {LOCAL_MEMORY_SIZE}",
+    )
+    if 0 in work.global_size:
+        return None
+    try:
+        return kernel.prepare(key, executable, queue.device, work)
+    except (BuildError, OSError) as error:
+        reason = f"kernel {kernel.name} could not be turned into machine code: {error}"
+        raise CLError(CL_OUT_OF_RESOURCES, reason) from None
+
+
+def _tuple(sizes: Any) -> Any:
+    """Python may give a range as a tuple, a list, an array, or just a number."""
+    if sizes is None:
+        return None
+    return tuple(sizes) if hasattr(sizes, "__len__") else (sizes,)
+
+
+def _launch(
+    queue: CommandQueue,
+    kernel: Kernel,
+    offset: Sizes | int | None,
+    global_size: Sizes | int | None,
+    local_size: Sizes | int | None,
+    event_wait_list: WaitList,
+) -> engine.Command:
+    member(Kernel, kernel, live(CommandQueue, queue).context)
+    try:
+        launch: Launch | None = kernel.launches[queue.device, offset, global_size, local_size]
+    except (KeyError, TypeError):  # the range is new, or is given as lists
+        sizes = (
+            _tuple(offset),
+            _tuple(0 if global_size is None else global_size),
+            _tuple(local_size),
+        )
+        key = queue.device, *sizes
+        launch = kernel.launches.get(key) or _prepare(queue, kernel, key, _check_range(*sizes))
+    after = wait_for(queue, event_wait_list) if event_wait_list else ()
+    if launch is None:
+        return queue.stream.nothing(after, queue.lease)
+    code, header, groups, scratch_size = launch
+    keep: list[object] = [queue.lease, kernel.name, code]
+    for memory in kernel.memories.values():
+        if not memory.alive:
+            raise CLError(
+                CL_INVALID_KERNEL_ARGS,
+                f"an argument of kernel {kernel.name} was released after it was set: {memory}",
+            )
+        keep.append(memory.lease)
+    return queue.stream.launch(
+        after, keep, code.handle, header + kernel.block, groups, scratch_size
+    )
+
+
+@entry_point(since="1.0", spec="5.10")
+def clEnqueueNDRangeKernel(
+    command_queue: CommandQueue,
+    kernel: Kernel,
+    global_work_offset: Sizes | int | None,
+    global_work_size: Sizes | int | None,
+    local_work_size: Sizes | int | None = None,
+    event_wait_list: WaitList = None,
+    event: bool = False,
+) -> Event | None:
+    """Run the kernel, with its present arguments, once for each point of `global_work_size`.
+
+    The range is cut into work-groups of `local_work_size`, which must divide it; None lets the
+    runtime choose. Only the work-items of one group can share local memory and meet at a barrier.
+    """
+    command = _launch(
+        command_queue,
+        kernel,
+        global_work_offset,
+        global_work_size,
+        local_work_size,
+        event_wait_list,
+    )
+    return Event(command_queue, CL_COMMAND_NDRANGE_KERNEL, command) if event else None
+
+
+@entry_point(since="1.0", spec="5.10")
+def clEnqueueTask(
+    command_queue: CommandQueue,
+    kernel: Kernel,
+    event_wait_list: WaitList = None,
+    event: bool = False,
+) -> Event | None:
+    """Run the kernel as one work-item. Deprecated, since a range of (1,) does the same."""
+    command = _launch(command_queue, kernel, None, (1,), (1,), event_wait_list)
+    return event_if(event, command_queue, CL_COMMAND_TASK, command)
+
+
+@entry_point(since="1.0", spec="5.10")
+def clEnqueueNativeKernel(
+    command_queue: CommandQueue,
+    user_func: Callable[[bytearray | None], object],
+    args: HostMemory | None = None,
+    mem_list: Sequence[Buffer] | None = None,
+    args_mem_loc: Sequence[int] | None = None,
+    event_wait_list: WaitList = None,
+    event: bool = False,
+) -> Event | None:
+    """Call a host function in its turn, as a command. If it raises, the command fails.
+
+    It gets a copy of `args` that has the address of `mem_list[i]` at the offset `args_mem_loc[i]`.
+    """
+    queue = live(CommandQueue, command_queue)
+    require(callable(user_func), CL_INVALID_VALUE, "user_func must be a function")
+    block = None if args is None else bytearray(bytes_of(args, CL_INVALID_VALUE, "args"))
+    require(block is None or block, CL_INVALID_VALUE, "args is given, and is empty")
+    buffers, places = mem_list or (), args_mem_loc or ()
+    require(
+        len(buffers) == len(places)
+        and all(block and 0 <= place <= len(block) - _POINTER.size for place in places),
+        CL_INVALID_VALUE,
+        "args_mem_loc must hold a place inside args for each entry of mem_list",
+    )
+    for buffer, place in zip(buffers, places, strict=True):
+        assert block
+        member(Buffer, buffer, queue.context, "an entry of mem_list")
+        _POINTER.pack_into(block, place, buffer.address)
+    after = wait_for(queue, event_wait_list)
+    keep = queue.lease, CL_COMMAND_NATIVE_KERNEL, *(buffer.lease for buffer in buffers)
+    command = queue.stream.call(after, keep, lambda: user_func(block))
+    return event_if(event, queue, CL_COMMAND_NATIVE_KERNEL, command)

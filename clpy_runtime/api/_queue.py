@@ -1,0 +1,174 @@
+"""Command-queues, and the commands that only order other commands.
+
+A command is on its way as soon as it is enqueued. In an in-order queue it follows the one before
+it; in an out-of-order queue it follows only its wait list and the latest barrier.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from clpy_runtime.api._checks import (
+    Properties,
+    device_of,
+    live,
+    member,
+    parse_properties,
+    release,
+    require_known_bits,
+)
+from clpy_runtime.api._commands import WaitList, event_if, wait_for
+from clpy_runtime.api._device_info import QUEUE_PROPERTIES
+from clpy_runtime.api._errors import CLError, require
+from clpy_runtime.api._info import answer, fixed
+from clpy_runtime.api._registry import Query, entry_point
+from clpy_runtime.core.constants import *
+from clpy_runtime.core.context import Context
+from clpy_runtime.core.device import Device
+from clpy_runtime.core.event import Event
+from clpy_runtime.core.queue import CommandQueue
+
+_ON_DEVICE = CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT
+
+
+def _device_queue_size(_: CommandQueue) -> NoReturn:
+    raise CLError(CL_INVALID_COMMAND_QUEUE, "only an on-device command_queue has a CL_QUEUE_SIZE")
+
+
+_QUERIES = {
+    CL_QUEUE_CONTEXT: Query("handle", lambda queue: queue.context),
+    CL_QUEUE_DEVICE: Query("handle", lambda queue: queue.device),
+    CL_QUEUE_REFERENCE_COUNT: Query("cl_uint", lambda queue: queue.references),
+    CL_QUEUE_PROPERTIES: Query("cl_ulong", lambda queue: queue.flags),
+    CL_QUEUE_PROPERTIES_ARRAY: Query("properties[]", lambda queue: queue.properties),
+    CL_QUEUE_SIZE: Query("cl_uint", _device_queue_size),
+    CL_QUEUE_DEVICE_DEFAULT: fixed("handle", None),
+}
+
+
+def _check_flags(flags: int) -> None:
+    require_known_bits(flags, QUEUE_PROPERTIES | _ON_DEVICE, "properties")
+    require(
+        not flags & _ON_DEVICE
+        or (flags & CL_QUEUE_ON_DEVICE and flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE),
+        CL_INVALID_VALUE,
+        "in properties, an on-device queue needs CL_QUEUE_ON_DEVICE and out-of-order execution",
+    )
+    require(
+        not flags & _ON_DEVICE,
+        CL_INVALID_QUEUE_PROPERTIES,
+        "properties asks for an on-device queue, and the device has no device-side enqueue",
+    )
+
+
+@entry_point(since="2.0", spec="5.1")
+def clCreateCommandQueueWithProperties(
+    context: Context, device: Device, properties: Properties | None = None
+) -> CommandQueue:
+    """Create a queue for one of the context's devices.
+
+    It runs in order and keeps no times, unless `[CL_QUEUE_PROPERTIES, bits]` says otherwise.
+    """
+    device_of(live(Context, context).devices, device, "context")
+    known = (CL_QUEUE_PROPERTIES, CL_QUEUE_SIZE)
+    values, as_given = parse_properties(properties, known, CL_INVALID_VALUE)
+    flags = values.get(CL_QUEUE_PROPERTIES, 0)
+    _check_flags(flags)
+    require(
+        CL_QUEUE_SIZE not in values,
+        CL_INVALID_VALUE,
+        "CL_QUEUE_SIZE in properties is only for on-device queues",
+    )
+    return CommandQueue(context, device, flags, as_given)
+
+
+@entry_point(since="1.0", spec="5.1")
+def clCreateCommandQueue(context: Context, device: Device, properties: int = 0) -> CommandQueue:
+    """The deprecated form of clCreateCommandQueueWithProperties, which takes just the bits."""
+    device_of(live(Context, context).devices, device, "context")
+    _check_flags(properties)
+    return CommandQueue(context, device, properties, ())
+
+
+@entry_point(since="1.0", spec="5.1")
+def clSetCommandQueueProperty(command_queue: CommandQueue, properties: int, enable: bool) -> int:
+    """Turn bits on or off, and return the old ones. A change of order waits for the queue.
+
+    Deprecated since OpenCL 1.1, as it isn't safe while other threads use the queue.
+    """
+    old = live(CommandQueue, command_queue).flags
+    _check_flags(properties)
+    command_queue.change_flags(old | properties if enable else old & ~properties)
+    return old
+
+
+@entry_point(since="1.0", spec="5.1")
+def clRetainCommandQueue(command_queue: CommandQueue) -> None:
+    """Add a reference."""
+    live(CommandQueue, command_queue).retain()
+
+
+@entry_point(since="1.0", spec="5.1")
+def clReleaseCommandQueue(command_queue: CommandQueue) -> None:
+    """Give up a reference. The queue's commands still run, and this doesn't wait for them."""
+    release(CommandQueue, command_queue)
+
+
+@entry_point(since="1.0", spec="5.1", queries=_QUERIES)
+def clGetCommandQueueInfo(command_queue: CommandQueue, param_name: int) -> Any:
+    """Answer a CL_QUEUE_* query."""
+    return answer(_QUERIES, param_name, live(CommandQueue, command_queue))
+
+
+@entry_point(since="1.0", spec="5.15")
+def clFlush(command_queue: CommandQueue) -> None:
+    """Send the queued commands to the device. Here they are all on their way already."""
+    live(CommandQueue, command_queue)
+
+
+@entry_point(since="1.0", spec="5.15")
+def clFinish(command_queue: CommandQueue) -> None:
+    """Wait until every command enqueued so far has ended. Only its event says if one failed."""
+    live(CommandQueue, command_queue).stream.finish()
+
+
+@entry_point(since="1.2", spec="5.12")
+def clEnqueueMarkerWithWaitList(
+    command_queue: CommandQueue, event_wait_list: WaitList = None, event: bool = False
+) -> Event | None:
+    """Enqueue a command that completes after the listed events, or after all earlier commands."""
+    queue = live(CommandQueue, command_queue)
+    command = queue.stream.marker(wait_for(queue, event_wait_list), queue.lease)
+    return event_if(event, queue, CL_COMMAND_MARKER, command)
+
+
+@entry_point(since="1.2", spec="5.12")
+def clEnqueueBarrierWithWaitList(
+    command_queue: CommandQueue, event_wait_list: WaitList = None, event: bool = False
+) -> Event | None:
+    """Enqueue a marker that also holds back every later command of the queue."""
+    queue = live(CommandQueue, command_queue)
+    command = queue.stream.barrier(wait_for(queue, event_wait_list), queue.lease)
+    return event_if(event, queue, CL_COMMAND_BARRIER, command)
+
+
+@entry_point(since="1.0", spec="5.12")
+def clEnqueueMarker(command_queue: CommandQueue) -> Event:
+    """The deprecated form of clEnqueueMarkerWithWaitList. It always returns an event."""
+    queue = live(CommandQueue, command_queue)
+    return Event(queue, CL_COMMAND_MARKER, queue.stream.marker((), queue.lease))
+
+
+@entry_point(since="1.0", spec="5.12")
+def clEnqueueBarrier(command_queue: CommandQueue) -> None:
+    """The deprecated form of clEnqueueBarrierWithWaitList, with no list."""
+    queue = live(CommandQueue, command_queue)
+    queue.stream.barrier((), queue.lease)
+
+
+@entry_point(since="1.0", spec="5.12")
+def clEnqueueWaitForEvents(command_queue: CommandQueue, event_list: Sequence[Event]) -> None:
+    """The deprecated form of clEnqueueBarrierWithWaitList, with a list."""
+    queue = live(CommandQueue, command_queue)
+    require(event_list, CL_INVALID_VALUE, "event_list is empty")
+    events = [member(Event, e, queue.context, "an entry of event_list") for e in event_list]
+    queue.stream.barrier(tuple(event.command for event in events), queue.lease)

@@ -1,0 +1,188 @@
+"""The disk cache: one folder of checksummed files, shared by all the processes of one user.
+
+The cache only ever saves time. An entry that is missing, damaged, or open to writing by somebody
+else is a miss, and a disk that refuses a write is ignored. Entries appear by an atomic rename, so
+nothing is locked, and a process that dies leaves at worst a temporary file, which is evicted like
+any other.
+"""
+
+import contextlib
+import functools
+import hashlib
+import importlib.util
+import os
+import re
+import stat
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import clpy_runtime
+from clpy_runtime._toolchain import cpu
+from clpy_runtime.core import settings
+
+_ENTRY_NAME = re.compile(r"[0-9a-f]{64}(\.[0-9a-f]+\.tmp)?")
+_CHECKSUM_SIZE = hashlib.sha256().digest_size
+# This file has one byte for each block that the entries fill. Appending to it is atomic, and spares
+# every writer a scan of the folder.
+_TALLY = "tally"
+_BLOCK = 4096
+_FULLNESS_AFTER_EVICTION = 0.75
+_CODE_MAKERS = ("compiler", "_toolchain", "core", "engine")
+_LIBRARIES = ("llvmlite", "pycparser")
+
+
+class Entry(NamedTuple):
+    last_used: float
+    name: str
+    size: int
+
+
+def directory() -> str:
+    base = os.environ.get("XDG_CACHE_HOME", "")
+    return os.path.join(base if os.path.isabs(base) else os.path.expanduser("~/.cache"), "clpy")
+
+
+def make_key(*parts: bytes) -> str:
+    """A name for what this compiler, on this CPU, makes of `parts`."""
+    digest = hashlib.sha256(_fingerprint())
+    for part in parts:
+        digest.update(len(part).to_bytes(8, "little") + part)
+    return digest.hexdigest()
+
+
+def load(key: str) -> bytes | None:
+    if not settings.cache_enabled():
+        return None
+    try:
+        with _folder() as folder:
+            flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+            with open(key, "rb", opener=lambda *_: os.open(key, flags, dir_fd=folder)) as file:
+                _require_private(file.fileno())
+                data = file.read() or b""
+                with contextlib.suppress(OSError):  # a read-only cache still serves
+                    os.utime(file.fileno())
+    except OSError:
+        return None
+    payload = data[_CHECKSUM_SIZE:]
+    return payload if data[:_CHECKSUM_SIZE] == _checksum(key, payload) else None
+
+
+def store(key: str, payload: bytes) -> None:
+    if not settings.cache_enabled():
+        return
+    data = _checksum(key, payload) + payload
+    with contextlib.suppress(OSError):
+        os.makedirs(directory(), mode=0o700, exist_ok=True)
+        with _folder() as folder:
+            # Counted first, so that what a dying process leaves behind is counted too.
+            used = _append(folder, _TALLY, bytes(_blocks(len(data)))) * _BLOCK
+            temporary = f"{key}.{os.urandom(8).hex()}.tmp"
+            try:
+                _append(folder, temporary, data)
+                os.rename(temporary, key, src_dir_fd=folder, dst_dir_fd=folder)
+            except OSError:
+                _remove(folder, temporary)
+            if used > settings.cache_limit():
+                _evict(folder, int(settings.cache_limit() * _FULLNESS_AFTER_EVICTION))
+
+
+def entries() -> list[Entry]:
+    """Raises OSError if the cache exists and can't be used."""
+    with contextlib.suppress(FileNotFoundError), _folder() as folder:
+        return _scan(folder)
+    return []
+
+
+def clear() -> None:
+    with contextlib.suppress(FileNotFoundError), _folder() as folder:
+        _evict(folder, 0)
+
+
+@contextlib.contextmanager
+def _folder() -> Iterator[int]:
+    """Working through a descriptor means that the folder can't be swapped after it is checked."""
+    if not os.path.isabs(directory()):
+        raise PermissionError("the user has no home folder, and XDG_CACHE_HOME is not set")
+    folder = os.open(directory(), os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        _require_private(folder)
+        yield folder
+    finally:
+        os.close(folder)
+
+
+def _require_private(descriptor: int) -> None:
+    status = os.fstat(descriptor)
+    if status.st_uid != os.geteuid():
+        raise PermissionError("it belongs to another user")
+    if status.st_mode & (stat.S_IWGRP | stat.S_IWOTH):
+        raise PermissionError("other users can write to it (chmod 700 mends that)")
+
+
+def _checksum(key: str, payload: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + payload).digest()
+
+
+def _blocks(size: int) -> int:
+    return max(-(-size // _BLOCK), 1)
+
+
+def _append(folder: int, name: str, data: bytes) -> int:
+    """Returns the file's new size."""
+    flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW
+    with open(os.open(name, flags, 0o600, dir_fd=folder), "ab") as file:
+        file.write(data)
+        file.flush()
+        return file.tell()
+
+
+def _remove(folder: int, name: str) -> None:
+    with contextlib.suppress(FileNotFoundError):  # another process was quicker
+        os.unlink(name, dir_fd=folder)
+
+
+def _scan(folder: int) -> list[Entry]:
+    found = []
+    for name in filter(_ENTRY_NAME.fullmatch, os.listdir(folder)):
+        with contextlib.suppress(FileNotFoundError):
+            status = os.stat(name, dir_fd=folder, follow_symlinks=False)
+            if not stat.S_ISDIR(status.st_mode):
+                found.append(Entry(status.st_mtime, name, status.st_size))
+    return found
+
+
+def _evict(folder: int, room: int) -> None:
+    """Keep the most recently used entries that fit in `room` bytes."""
+    _remove(folder, _TALLY)  # before the scan, so that no other process's write goes uncounted
+    kept = 0
+    for entry in sorted(_scan(folder), reverse=True):
+        if (kept + _blocks(entry.size)) * _BLOCK <= room:
+            kept += _blocks(entry.size)
+        else:
+            _remove(folder, entry.name)
+    _append(folder, _TALLY, bytes(kept))
+
+
+@functools.cache
+def _fingerprint() -> bytes:
+    """Changes with the CPU, our version, any edit to our compiler, and the libraries under it."""
+    root = os.path.dirname(clpy_runtime.__file__)
+    paths = [path for package in _CODE_MAKERS for path in _sources(os.path.join(root, package))]
+    specs = map(importlib.util.find_spec, _LIBRARIES)
+    paths += [spec.origin for spec in specs if spec and spec.origin]
+    stamps = []
+    for path in paths:
+        with contextlib.suppress(OSError):
+            status = os.stat(path)
+            stamps.append((status.st_size, status.st_mtime_ns))
+    return hashlib.sha256(
+        repr((clpy_runtime.__version__, cpu.identity(), stamps)).encode()
+    ).digest()
+
+
+def _sources(folder: str) -> Iterator[str]:
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        if entry.name.endswith((".py", ".cl", ".h")):
+            yield entry.path
+        elif entry.is_dir() and entry.name != "__pycache__":
+            yield from _sources(entry.path)

@@ -1,0 +1,58 @@
+"""A context: the devices that may share objects, and the place where errors are reported."""
+
+import sys
+from collections.abc import Callable
+
+from clpy_runtime.core import settings
+from clpy_runtime.core.device import Device
+from clpy_runtime.core.objects import CLObject, Lease, call_back, count_of
+
+
+class Context(CLObject):
+    __slots__ = ("_notify", "devices", "properties")
+
+    def __init__(
+        self,
+        devices: tuple[Device, ...],
+        properties: tuple[object, ...],
+        notify: Callable[[str], object] | None,
+    ) -> None:
+        super().__init__(*devices)
+        self.devices = devices
+        self.properties = properties
+        self._notify = notify
+
+    def _describe(self) -> str:
+        return count_of(len(self.devices), "device")
+
+
+class ContextObject(CLObject):
+    """An object that belongs to a context, and keeps it alive."""
+
+    __slots__ = ("context",)
+
+    def __init__(self, context: Context, *parents: CLObject) -> None:
+        CLObject.__init__(self, *parents, context)
+        self.context = context
+
+
+class Leased(ContextObject):
+    """An object that outlasts its handle until every command that keeps its `lease` has ended."""
+
+    __slots__ = ("lease",)
+
+    def __init__(self, context: Context, *parents: CLObject) -> None:
+        super().__init__(context, *parents)
+        self.lease: Lease | None = Lease(self)
+
+    def _expire(self) -> None:
+        assert self.lease
+        self.lease.on_end = self._destroy
+        self.lease = None
+
+
+def report_error(context: Context | None, message: str) -> None:
+    if settings.logs_errors():
+        print(f"clpy: {message}", file=sys.stderr, flush=True)
+    if context and context.alive and context._notify:
+        call_back(context._notify, message)

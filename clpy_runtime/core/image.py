@@ -1,0 +1,108 @@
+"""Images. Pixels lie in plain rows and slices, so every type of image is a box of bytes."""
+
+from typing import NamedTuple
+
+from clpy_runtime.compiler.abi import IMAGE_DESCRIPTOR, ImageDescriptor, Size3
+from clpy_runtime.core.constants import *
+from clpy_runtime.core.context import Context
+from clpy_runtime.core.image_formats import ImageFormat, pixel_size
+from clpy_runtime.core.limits import MAX_IMAGE_2D, MAX_IMAGE_3D, MAX_IMAGE_BUFFER, MAX_IMAGE_LAYERS
+from clpy_runtime.core.memory import Box, Buffer, MemObject, Storage
+
+
+class ImageType(NamedTuple):
+    kernel_type: str
+    limits: dict[str, int]  # for each axis, in the order of an origin's coordinates
+
+
+IMAGE_TYPES = {
+    CL_MEM_OBJECT_IMAGE1D: ImageType("image1d_t", {"width": MAX_IMAGE_2D}),
+    CL_MEM_OBJECT_IMAGE1D_BUFFER: ImageType("image1d_buffer_t", {"width": MAX_IMAGE_BUFFER}),
+    CL_MEM_OBJECT_IMAGE1D_ARRAY: ImageType(
+        "image1d_array_t", {"width": MAX_IMAGE_2D, "array_size": MAX_IMAGE_LAYERS}
+    ),
+    CL_MEM_OBJECT_IMAGE2D: ImageType("image2d_t", {"width": MAX_IMAGE_2D, "height": MAX_IMAGE_2D}),
+    CL_MEM_OBJECT_IMAGE2D_ARRAY: ImageType(
+        "image2d_array_t",
+        {"width": MAX_IMAGE_2D, "height": MAX_IMAGE_2D, "array_size": MAX_IMAGE_LAYERS},
+    ),
+    CL_MEM_OBJECT_IMAGE3D: ImageType(
+        "image3d_t", {"width": MAX_IMAGE_3D, "height": MAX_IMAGE_3D, "depth": MAX_IMAGE_3D}
+    ),
+}
+
+
+class Layout(NamedTuple):
+    """Where the pixels of an image lie, in the image's memory or in the host's."""
+
+    type: int
+    format: ImageFormat
+    extent: Size3  # in the order of an origin's coordinates; 1 for an axis that the type lacks
+    row_pitch: int
+    slice_pitch: int  # also the distance between the layers of an array
+
+    @property
+    def slice_axis(self) -> int:
+        """Which coordinate counts slices or layers. 0 if the image has neither."""
+        axes = IMAGE_TYPES[self.type].limits
+        return len(axes) - 1 if "depth" in axes or "array_size" in axes else 0
+
+    @property
+    def size(self) -> int:
+        return self.slice_pitch * self.extent[self.slice_axis or 2]
+
+    def length(self, axis: str) -> int:
+        """The "width", "height", "depth" or "array_size". 0 for an axis that the type lacks."""
+        return dict(zip(IMAGE_TYPES[self.type].limits, self.extent, strict=False)).get(axis, 0)
+
+    def box(self, address: int, origin: Size3 = (0, 0, 0), region: Size3 | None = None) -> Box:
+        x, y, z = origin
+        width, rows, slices = region or self.extent
+        pixel = pixel_size(self.format)
+        if self.slice_axis == 1:  # the layers of a 1D array stand in for rows
+            row_step, slice_step = self.slice_pitch, self.size
+        else:
+            row_step, slice_step = self.row_pitch, self.slice_pitch
+        start = address + x * pixel + y * row_step + z * slice_step
+        return Box(start, (width * pixel, rows, slices), row_step, slice_step)
+
+
+def lay_out(
+    image_type: int, image_format: ImageFormat, extent: Size3, row: int = 0, slice_: int = 0
+) -> Layout:
+    """A pitch of 0 means that there is no padding."""
+    row = row or extent[0] * pixel_size(image_format)
+    rows = 1 if image_type == CL_MEM_OBJECT_IMAGE1D_ARRAY else extent[1]
+    return Layout(image_type, image_format, extent, row, slice_ or row * rows)
+
+
+class Image(MemObject):
+    __slots__ = ("descriptor", "layout")
+
+    def __init__(
+        self,
+        context: Context,
+        flags: int,
+        layout: Layout,
+        storage: Storage,
+        parent: Buffer | None,
+        properties: tuple[int, ...],
+    ) -> None:
+        super().__init__(context, flags, layout.size, storage, parent, properties)
+        self.layout = layout
+        width, height, depth, layers = (
+            layout.length(axis) or 1 for axis in ("width", "height", "depth", "array_size")
+        )
+        place = self.address, layout.row_pitch, layout.slice_pitch
+        self.descriptor = IMAGE_DESCRIPTOR.pack(  # as a kernel sees it
+            *ImageDescriptor(*layout.format, width, height, depth, layers, *place)
+        )
+
+    @property
+    def type(self) -> int:
+        return self.layout.type
+
+    def _describe(self) -> str:
+        name, axes = IMAGE_TYPES[self.type]
+        sizes = "x".join(map(str, self.layout.extent[: len(axes)]))
+        return f"{sizes} {name}, {self.layout.format}"

@@ -1,0 +1,133 @@
+"""Memory objects. The device is the host's own CPU, so each is just an address and a size.
+
+Nothing is ever copied to or from "the device": a map returns the address, a sub-buffer is an offset
+into its parent, and with CL_MEM_USE_HOST_PTR kernels work in the application's own memory.
+"""
+
+from typing import NamedTuple
+
+from clpy_runtime import engine
+from clpy_runtime.compiler.abi import Size3
+from clpy_runtime.core.constants import *
+from clpy_runtime.core.context import Context, Leased
+from clpy_runtime.core.objects import count_of
+
+
+class Storage(NamedTuple):
+    address: int
+    owner: object  # keeps the address valid; None if that is up to a C program
+
+
+class Box(NamedTuple):
+    """Rows and slices of bytes, somewhere in memory."""
+
+    address: int
+    size: Size3  # bytes in a row, rows, slices
+    row_pitch: int
+    slice_pitch: int
+
+    @property
+    def end(self) -> int:
+        width, rows, slices = self.size
+        return self.address + (slices - 1) * self.slice_pitch + (rows - 1) * self.row_pitch + width
+
+    def overlaps(self, other: "Box") -> bool:
+        if self.address >= other.end or other.address >= self.end:
+            return False
+        _, rows, slices = self.size
+        if rows * slices > other.size[1] * other.size[2]:
+            return other.overlaps(self)
+        return any(
+            other._touches(self.address + z * self.slice_pitch + y * self.row_pitch, self.size[0])
+            for z in range(slices)
+            for y in range(rows)
+        )
+
+    def _touches(self, start: int, length: int) -> bool:
+        """Only the last row that starts before the range's end can decide that."""
+        width, rows, slices = self.size
+        last = start + length - 1 - self.address
+        if last < 0:
+            return False
+        z = min(last // self.slice_pitch, slices - 1)
+        y = min((last - z * self.slice_pitch) // self.row_pitch, rows - 1)
+        return self.address + z * self.slice_pitch + y * self.row_pitch + width > start
+
+
+def line(address: int, size: int) -> Box:
+    return Box(address, (size, 1, 1), size, size)
+
+
+def allocate(size: int) -> Storage:
+    memory = engine.Memory(size)
+    return Storage(memory.address, memory)
+
+
+def copy_now(target: Box, source: Box) -> None:
+    """Copy on the calling thread, to fill an object that no command can be using yet."""
+    width, rows, slices = target.size
+    if all((box.row_pitch, box.slice_pitch) == (width, width * rows) for box in (target, source)):
+        width, rows, slices = width * rows * slices, 1, 1
+    for z in range(slices):
+        for y in range(rows):
+            to, given = (
+                engine.view(box.address + z * box.slice_pitch + y * box.row_pitch, width)
+                for box in (target, source)
+            )
+            to[:] = given
+
+
+class MappedRegion:
+    """One map of a memory object. Two maps of the same bytes are different regions."""
+
+    __slots__ = ("box", "for_writing")
+
+    def __init__(self, box: Box, for_writing: bool) -> None:
+        self.box = box
+        self.for_writing = for_writing
+
+
+class MemObject(Leased):
+    """A buffer or an image."""
+
+    __slots__ = ("address", "flags", "mapped", "owner", "parent", "properties", "size")
+
+    def __init__(
+        self,
+        context: Context,
+        flags: int,
+        size: int,
+        storage: Storage,
+        parent: "Buffer | None" = None,
+        properties: tuple[int, ...] = (),
+    ) -> None:
+        super().__init__(context, *filter(None, [parent]))
+        self.flags = flags
+        self.size = size
+        self.address, self.owner = storage
+        self.parent = parent  # the buffer whose bytes it shares
+        self.properties = properties
+        self.mapped: list[MappedRegion] = []
+
+    @property
+    def type(self) -> int:
+        return CL_MEM_OBJECT_BUFFER
+
+    @property
+    def offset(self) -> int:
+        return self.address - self.parent.address if self.parent else 0
+
+    def _destroy(self) -> None:
+        super()._destroy()
+        self.owner = None  # a stale handle, or a kernel's argument, must not keep the bytes
+
+
+class Buffer(MemObject):
+    __slots__ = ()
+
+    def storage_at(self, offset: int) -> Storage:
+        return Storage(self.address + offset, self.owner)
+
+    def _describe(self) -> str:
+        place = f" at {self.offset} in #{self.parent.number}" if self.parent else ""
+        return count_of(self.size, "byte") + place

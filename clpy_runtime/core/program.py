@@ -1,0 +1,91 @@
+"""A program: where it came from, and for each of its devices, how far it has been built."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from clpy_runtime.compiler.abi import BuildError, OptionError, Unit
+from clpy_runtime.core.binary import TYPE_NAMES, Binary
+from clpy_runtime.core.build import Module
+from clpy_runtime.core.constants import *
+from clpy_runtime.core.context import Context, ContextObject
+from clpy_runtime.core.device import Device
+
+
+class Build(NamedTuple):
+    status: int = CL_BUILD_NONE
+    options: str = ""
+    log: str = ""
+    binary: Binary | None = None
+    executable: Module | None = None
+
+    @property
+    def binary_type(self) -> int:
+        return self.binary.type if self.binary else CL_PROGRAM_BINARY_TYPE_NONE
+
+
+class Program(ContextObject):
+    """It has a `source`, or was `loaded` from binaries, or else came from a link."""
+
+    __slots__ = ("builds", "loaded", "source")
+
+    def __init__(
+        self,
+        context: Context,
+        devices: Iterable[Device],
+        source: Unit | None = None,
+        loaded: dict[Device, Binary] | None = None,
+    ) -> None:
+        super().__init__(context)
+        self.source = source
+        self.loaded = loaded or {}
+        self.builds = {device: Build(binary=self.loaded.get(device)) for device in devices}
+
+    @property
+    def has_kernels(self) -> bool:
+        return self._holds > 0
+
+    @property
+    def executables(self) -> list[Module]:
+        return [build.executable for build in self.builds.values() if build.executable]
+
+    def executable_for(self, device: Device | None) -> Module | None:
+        """A sub-device can also run what was built for the device that it was split from."""
+        while device:
+            if device in self.builds and self.builds[device].executable:
+                return self.builds[device].executable
+            device = device.parent
+        return None
+
+    def build(self, devices: Sequence[Device], options: str, make: Callable[[], Module]) -> None:
+        """Record what `make` gives, or why it fails. All devices are one CPU, and share it."""
+        self._record(devices, Build(CL_BUILD_IN_PROGRESS, options))
+        outcome = Build(CL_BUILD_ERROR, options)
+        try:
+            module = make()
+            runs = module.binary.type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE
+            executable = module if runs else None
+            outcome = Build(CL_BUILD_SUCCESS, options, module.log, module.binary, executable)
+        except OptionError as error:
+            outcome = outcome._replace(log=f"error: {error}\n")
+            raise
+        except BuildError as error:
+            outcome = outcome._replace(log=str(error))
+            raise
+        finally:
+            self._record(devices, outcome)
+
+    def _record(self, devices: Sequence[Device], build: Build) -> None:
+        for device in devices:
+            self.builds[device] = build._replace(binary=build.binary or self.loaded.get(device))
+
+    def _destroy(self) -> None:
+        super()._destroy()
+        self.builds = dict.fromkeys(self.builds, Build())  # unloads the code
+
+    def _describe(self) -> str:
+        for executable in self.executables:
+            return f"kernels [{', '.join(executable.kernels)}]"
+        build = next(iter(self.builds.values()))
+        if build.status == CL_BUILD_ERROR:
+            return "failed to build"
+        return TYPE_NAMES.get(build.binary_type, "not built")

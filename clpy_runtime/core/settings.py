@@ -1,0 +1,51 @@
+"""The environment variables that the host side obeys. Each is read whenever it is needed."""
+
+import functools
+import os
+import sys
+
+from clpy_runtime.core.constants import *
+
+_DEVICE_TYPES = {
+    "cpu": CL_DEVICE_TYPE_CPU,
+    "gpu": CL_DEVICE_TYPE_GPU,
+    "accelerator": CL_DEVICE_TYPE_ACCELERATOR,
+}
+_WIDTHS = {str(width): width for width in (0, 1, 2, 4, 8, 16, 32, 64)}
+_DEFAULT_CACHE_MEGABYTES = 512
+
+
+def device_type() -> int:
+    return _choice("CLPY_DEVICE_TYPE", _DEVICE_TYPES, CL_DEVICE_TYPE_CPU)
+
+
+def simd_width() -> int:
+    """0 leaves the choice to the compiler."""
+    return _choice("CLPY_WIDTH", _WIDTHS, 0)
+
+
+def cache_enabled() -> bool:
+    return bool(_choice("CLPY_CACHE", {"on": True, "off": False}, True))
+
+
+def cache_limit() -> int:
+    text = os.environ.get("CLPY_CACHE_MB", "")
+    if text and not text.isdecimal():
+        _warn("CLPY_CACHE_MB", text, "a whole number of megabytes")
+    return (int(text) if text.isdecimal() else _DEFAULT_CACHE_MEGABYTES) << 20
+
+
+def logs_errors() -> bool:
+    return "errors" in os.environ.get("CLPY_LOG", "").lower().split(",")
+
+
+def _choice(name: str, choices: dict[str, int], default: int) -> int:
+    text = os.environ.get(name, "").lower()
+    if text and text not in choices:
+        _warn(name, text, f"one of {', '.join(choices)}")
+    return choices.get(text, default)
+
+
+@functools.cache  # once is enough
+def _warn(name: str, text: str, expected: str) -> None:
+    print(f"clpy: ignoring {name}={text}: expected {expected}", file=sys.stderr)
