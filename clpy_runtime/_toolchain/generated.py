@@ -1,0 +1,101 @@
+"""Keep the native libraries that are generated from this package's own source.
+
+They are treated as Python treats bytecode. Each is named by a hash of its source and made when it
+is first needed. A wheel brings them ready-made. Using one that exists does not load LLVM.
+"""
+
+import _imp
+import os
+import sys
+
+from clpy_runtime._toolchain.cpu import architecture
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+FOLDER = os.path.join(PACKAGE, "_generated")
+ARCHITECTURES = ("x86_64", "aarch64")
+
+# The module whose EXPORTS make each library. All of its folder counts as its source.
+SOURCES = {
+    "engine": "engine.source.module",
+    "bridge": "icd.source.bridge",
+    "boot": "icd.source.boot",
+}
+_SYSTEM_LIBRARIES = ("libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0")
+
+
+def require_supported_system() -> None:
+    if sys.platform != "linux" or architecture() not in ARCHITECTURES or sys.maxsize < 1 << 32:
+        import platform
+
+        raise ImportError(
+            "clpy-runtime needs 64-bit Linux on x86-64 or AArch64, "
+            f"and this is {platform.system()} on {platform.machine()}"
+        )
+
+
+def file_name(name: str) -> str:
+    from zlib import crc32
+
+    folder = os.path.join(PACKAGE, *SOURCES[name].split(".")[:-1])
+    checksum = 0
+    for directory in (folder, os.path.join(PACKAGE, "_toolchain", "native")):
+        for entry in sorted(os.listdir(directory)):
+            if entry.endswith(".py"):
+                with open(os.path.join(directory, entry), "rb", buffering=0) as file:
+                    checksum = crc32(file.read(), checksum)
+    return f"{name}-{architecture()}-{checksum:08x}.so"
+
+
+def generate(name: str, target: str) -> bytes:
+    """The library, for any processor of the architecture `target`."""
+    import importlib
+
+    from clpy_runtime._toolchain.linker import shared_library
+    from clpy_runtime._toolchain.llvm import Cpu, compile_ir
+    from clpy_runtime._toolchain.native.translate import translate
+
+    text = translate(importlib.import_module(f"clpy_runtime.{SOURCES[name]}").EXPORTS)
+    return shared_library(compile_ir(text, Cpu(target)), _SYSTEM_LIBRARIES)
+
+
+def library_path(name: str) -> str:
+    require_supported_system()
+    path = os.path.join(FOLDER, file_name(name))
+    if not os.path.exists(path):
+        library = generate(name, architecture())
+        try:
+            write_atomically(path, library)
+        except OSError:  # a read-only checkout
+            return f"/proc/self/fd/{anonymous_file(library)}"
+    return path
+
+
+def load_extension(name: str) -> "Any":
+    from importlib.machinery import ModuleSpec
+
+    return _imp.create_dynamic(ModuleSpec(name, None, origin=library_path(name)))
+
+
+def write_atomically(path: str, data: bytes) -> None:
+    """Readers see the old file or the new one, and those who have mapped the old one keep it."""
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    temporary = f"{path}.{os.urandom(4).hex()}.tmp"
+    try:
+        with open(temporary, "xb") as file:
+            file.write(data)
+        os.replace(temporary, path)
+    finally:
+        if os.path.exists(temporary):
+            os.remove(temporary)
+
+
+def anonymous_file(data: bytes) -> int:
+    """The descriptor of a file in memory."""
+    descriptor = os.memfd_create("clpy")
+    with open(descriptor, "wb", closefd=False) as file:
+        file.write(data)
+    return descriptor

@@ -1,0 +1,183 @@
+# mypy: disable-error-code="empty-body"
+"""The parts of glibc that native code uses. They are the same on Linux for x86-64 and AArch64.
+
+An opaque type is given at least as many words as it has on either.
+"""
+
+from clpy_runtime._toolchain.native.language import Array, Struct, attributes, extern, i32, inline
+
+CLOCK_REALTIME, CLOCK_MONOTONIC = 0, 1
+PROT_NONE, PROT_READ_WRITE = 0, 3
+MAP_PRIVATE_ANONYMOUS, MAP_FIXED_NOREPLACE, MAP_FAILED = 0x22, 0x100000, -1
+MADV_HUGEPAGE = 14
+RTLD_DEFAULT, RTLD_NOW, RTLD_NOLOAD, RTLD_GLOBAL, RTLD_NODELETE = 0, 2, 4, 0x100, 0x1000
+SIGINT, SIGILL, SIGTRAP, SIGBUS, SIGFPE, SIGSEGV = 2, 4, 5, 7, 8, 11
+SIG_DFL, SIG_IGN = 0, 1
+SIG_BLOCK, SIG_SETMASK = 0, 2
+SA_SIGINFO, SA_ONSTACK, SA_NODEFER = 4, 0x08000000, 0x40000000
+SS_DISABLE = 2
+FE_DFL_ENV = -1
+STDERR = 2
+
+
+class Cell(Struct):
+    """Room for a word that a function returns through a pointer."""
+
+    value: int
+
+
+class Timespec(Struct):
+    seconds: int
+    nanoseconds: int
+
+
+class Semaphore(Struct):
+    opaque: Array[int] = inline(4)
+
+
+class ThreadAttributes(Struct):
+    opaque: Array[int] = inline(8)
+
+
+class FloatEnvironment(Struct):
+    opaque: Array[int] = inline(4)
+
+
+class JumpBuffer(Struct):
+    opaque: Array[int] = inline(40)
+
+
+class SignalSet(Struct):
+    opaque: Array[int] = inline(16)
+
+
+class SignalAction(Struct):
+    handler: int
+    mask: SignalSet = inline()
+    flags: i32
+    restorer: int
+
+
+class SignalInfo(Struct):
+    number: i32
+    errno: i32
+    code: i32  # positive if the CPU raised it, and not `kill`
+    address: int
+
+
+class SignalStack(Struct):
+    base: int
+    flags: i32
+    size: int
+
+
+class SymbolInfo(Struct):
+    library_path: int
+    library_base: int
+    name: int
+    address: int
+
+
+# fmt: off
+@extern
+def calloc(count: int, size: int) -> int: ...
+@extern
+def free(block: int) -> None: ...
+@extern
+def memcmp(left: int, right: int, size: int) -> i32: ...
+@extern
+def memmove(target: int, source: int, size: int) -> int: ...
+@extern
+def memset(target: int, byte: int, size: int) -> int: ...
+@extern
+def strlen(text: int) -> int: ...
+@extern
+def dprintf(descriptor: int, layout: bytes, *arguments: object) -> i32: ...
+@extern
+def access(path: int, mode: int) -> i32: ...
+
+@extern
+def mmap(hint: int, size: int, protection: int, flags: int, file: int, offset: int) -> int: ...
+@extern
+def mprotect(address: int, size: int, protection: int) -> i32: ...
+@extern
+def madvise(address: int, size: int, advice: int) -> i32: ...
+@extern
+def munmap(address: int, size: int) -> i32: ...
+
+@extern
+def dlopen(path: int, flags: int) -> int: ...
+@extern
+def dlsym(library: int, name: object) -> int: ...
+@extern
+def dlclose(library: int) -> i32: ...
+@extern
+def dlerror() -> int: ...
+@extern
+def dladdr(address: object, info: SymbolInfo) -> i32: ...
+
+@extern
+def clock_gettime(clock: int, time: Timespec) -> i32: ...
+@extern
+def sched_yield() -> i32: ...
+@extern
+def sched_setaffinity(thread: int, size: int, mask: int) -> i32: ...
+@extern
+def pause() -> i32: ...
+@extern
+def sem_init(semaphore: Semaphore, shared: int, value: int) -> i32: ...
+@extern
+def sem_post(semaphore: Semaphore) -> i32: ...
+@extern
+def sem_wait(semaphore: Semaphore) -> i32: ...
+@extern
+def sem_timedwait(semaphore: Semaphore, deadline: Timespec) -> i32: ...
+@extern
+def pthread_attr_init(attributes: ThreadAttributes) -> i32: ...
+@extern
+def pthread_attr_setstacksize(attributes: ThreadAttributes, size: int) -> i32: ...
+@extern
+def pthread_create(thread: Cell, attributes: ThreadAttributes, run: object, data: int) -> i32: ...
+@extern
+def pthread_self() -> int: ...
+@extern
+def pthread_setname_np(thread: int, name: bytes) -> i32: ...
+@extern
+def pthread_once(flag: int, function: object) -> i32: ...
+@extern
+def pthread_key_create(key: int, destructor: object) -> i32: ...
+@extern
+def pthread_getspecific(key: int) -> int: ...
+@extern
+def pthread_setspecific(key: int, value: int) -> i32: ...
+@extern
+def __register_atfork(before: object, in_parent: object, in_child: object, owner: int) -> i32: ...
+@extern
+def __cxa_atexit(function: object, argument: int, owner: int) -> i32: ...
+
+@extern
+def sigaction(signal: int, new: SignalAction, old: SignalAction) -> i32: ...
+@extern
+def sigaltstack(new: SignalStack, old: SignalStack) -> i32: ...
+@extern
+def sigfillset(signals: SignalSet) -> i32: ...
+@extern
+def sigaddset(signals: SignalSet, signal: int) -> i32: ...
+@extern
+def sigdelset(signals: SignalSet, signal: int) -> i32: ...
+@extern
+def sigismember(signals: SignalSet, signal: int) -> i32: ...
+@extern
+def pthread_sigmask(how: int, new: SignalSet, old: SignalSet) -> i32: ...
+@extern
+def gsignal(signal: int) -> i32: ...  # another name of raise, which is a keyword here
+@attributes("returns_twice")
+@extern
+def _setjmp(buffer: JumpBuffer) -> i32: ...
+@extern
+def _longjmp(buffer: JumpBuffer, value: int) -> None: ...
+@extern
+def fegetenv(environment: FloatEnvironment) -> i32: ...
+@extern
+def fesetenv(environment: int) -> i32: ...
+# fmt: on
