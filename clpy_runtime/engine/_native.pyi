@@ -1,0 +1,117 @@
+"""The extension module that is generated from `source/`. Arguments are positional only."""
+
+from collections.abc import Callable
+from typing import Self
+
+from typing_extensions import Buffer
+
+After = tuple[Command, ...]
+
+class Command:
+    """One piece of work. Times are those of `time.monotonic_ns`, and 0 until they are known."""
+
+    @property
+    def status(self) -> int: ...
+    @property
+    def queued(self) -> int: ...
+    @property
+    def submitted(self) -> int: ...
+    @property
+    def started(self) -> int: ...
+    @property
+    def ended(self) -> int: ...
+    @property
+    def signal(self) -> int:
+        """What crashed it, or 0."""
+    @property
+    def fault_address(self) -> int: ...
+    def wait(self) -> int:
+        """Return the final status. Releases the GIL, and Ctrl-C raises KeyboardInterrupt.
+
+        By the time it returns, `keep` has been dropped and a fault has been reported.
+        """
+    def complete(self, status: int, /) -> bool:
+        """End a user command with COMPLETE or any negative status. False if it had ended."""
+    def announce(self, status: int, /) -> None:
+        """Have `next_announcement` return it once it has reached `status`. Hold it till then."""
+
+class Team:
+    """Worker threads. They start when there is work, and sleep when there is none."""
+
+    def __new__(cls, threads: int, affinity_mask: bytes, /) -> Self: ...
+
+class Stream:
+    """A sequence of commands. Each method submits one, atomically, and returns at once.
+
+    A command starts once all of `after` have ended, and is ABANDONED if one of those failed. It
+    also follows the stream's latest barrier, and in an in-order stream the command before it, but
+    their failure is not passed on. `keep` is any object: the command holds it until it has ended,
+    and it must keep alive the memory and the code that are named by address.
+    """
+
+    def __new__(cls, team: Team, in_order: bool, /) -> Self: ...
+    def launch(
+        self, after: After, keep: object, kernel: int, block: bytes, groups: int, scratch: int, /
+    ) -> Command:
+        """Run work-groups 0 to `groups - 1`. `kernel` is `Code.handle`; `scratch` is in bytes."""
+    def copy(self, after: After, keep: object, target: int, source: int, size: int, /) -> Command:
+        """Copy bytes between addresses."""
+    def copy_rect(
+        self,
+        after: After,
+        keep: object,
+        target: int,
+        source: int,
+        row_bytes: int,
+        rows: int,
+        slices: int,
+        target_row_pitch: int,
+        target_slice_pitch: int,
+        source_row_pitch: int,
+        source_slice_pitch: int,
+        /,
+    ) -> Command: ...
+    def fill_rect(
+        self,
+        after: After,
+        keep: object,
+        target: int,
+        pattern: bytes,
+        row_bytes: int,
+        rows: int,
+        slices: int,
+        row_pitch: int,
+        slice_pitch: int,
+        /,
+    ) -> Command:
+        """Repeat `pattern`, whose length divides `row_bytes`, along each row."""
+    def marker(self, after: After, keep: object, /) -> Command:
+        """Do nothing. With an empty `after` it follows every earlier command of the stream."""
+    def barrier(self, after: After, keep: object, /) -> Command:
+        """A marker that every later command follows."""
+    def nothing(self, after: After, keep: object, /) -> Command:
+        """Do nothing, in the place of an ordinary command: a map, or an empty launch."""
+    def manual(self, after: After, keep: object, /) -> Command:
+        """A command that becomes RUNNING in its turn, and stays so until `complete` is called."""
+    def finish(self) -> None:
+        """`Command.wait` for every command submitted so far."""
+
+def user_command() -> Command:
+    """A command of no stream. It is SUBMITTED until `complete` is called."""
+
+def next_announcement() -> Command | None:
+    """Sleep, without the GIL, until a command is announced. None asks for a look at other work."""
+
+def wake_notifier() -> None: ...
+def set_fault_hook(hook: Callable[[Command, object], None], /) -> None: ...
+def open_kernel(path: bytes, symbol: bytes, /) -> int: ...
+def close_kernel(kernel: int, /) -> None: ...
+def map_pages(size: int, /) -> int:
+    """Zeroed pages between two fences, or 0."""
+
+def unmap_pages(address: int, size: int, /) -> None: ...
+def view(address: int, size: int, /) -> memoryview:
+    """Writable bytes at an address. The caller keeps them alive."""
+
+def address_of(data: Buffer, /) -> int:
+    """Where a buffer starts. BufferError or ValueError if it isn't contiguous."""

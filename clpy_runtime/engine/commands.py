@@ -1,0 +1,137 @@
+"""Commands as Python sees them, and the notifier thread that runs Python code on their behalf."""
+
+import _thread
+import os
+import sys
+from collections import deque
+from collections.abc import Callable
+
+from clpy_runtime.engine.loader import native
+from clpy_runtime.engine.status import COMPLETE, FAULTED, RUNNING
+
+Command = native.Command
+user_command = native.user_command
+
+_FAULTS = {
+    0: "needed more private or local memory than could be allocated",
+    4: "reached an illegal instruction",
+    5: "reached a trap",
+    7: "accessed invalid memory at {address:#x}",
+    8: "raised an arithmetic exception",
+    11: "accessed invalid memory at {address:#x}",
+}
+
+# Only the notifier thread touches `_watches`. Others send it jobs, so there is no lock for the
+# garbage collector or a fork to find held.
+_jobs: deque[Callable[[], object]] = deque()
+_watches: dict[Command, list[tuple[int, Callable[[int], object]]]] = {}
+_notifier_started = _thread.allocate_lock()
+
+
+class Stream(native.Stream):
+    """`Stream(team, in_order)`. The native methods are described in `_native.pyi`."""
+
+    __slots__ = ()
+
+    def __init__(self, team: native.Team, in_order: bool, /) -> None:
+        _start_notifier()
+
+    def fill(
+        self, after: tuple[Command, ...], keep: object, target: int, pattern: bytes, size: int
+    ) -> Command:
+        return self.fill_rect(after, keep, target, pattern, size, 1, 1, 0, 0)
+
+    def call(
+        self, after: tuple[Command, ...], keep: object, function: Callable[[], object]
+    ) -> Command:
+        """Call `function` on the notifier thread. If it raises, the command is FAULTED."""
+        command = self.manual(after, keep)
+
+        def run(status: int) -> None:
+            if status == RUNNING:
+                status = FAULTED
+                try:
+                    function()
+                    status = COMPLETE
+                finally:
+                    command.complete(status)
+
+        watch(command, RUNNING, run)
+        return command
+
+
+def watch(command: Command, status: int, callback: Callable[[int], object]) -> None:
+    """Call back once, on the notifier thread, when `command` has reached or passed `status`.
+
+    The callback is given `status`, or the negative status of a command that failed.
+    """
+
+    def register() -> None:
+        _watches.setdefault(command, []).append((status, callback))
+        command.announce(status)
+
+    call_on_notifier(register)
+
+
+def call_on_notifier(function: Callable[[], object]) -> None:
+    """Call `function` soon, on the notifier thread."""
+    _start_notifier()
+    _jobs.append(function)
+    native.wake_notifier()
+
+
+def on_fault(handler: Callable[[object, str], object]) -> None:
+    """Have `handler(keep, what_happened)` called for each command that crashes.
+
+    `what_happened` reads like "accessed invalid memory at 0x10".
+    """
+
+    def report(command: Command, keep: object) -> None:
+        handler(keep, _FAULTS[command.signal].format(address=command.fault_address % 2**64))
+
+    native.set_fault_hook(report)
+
+
+def _start_notifier() -> None:
+    if _notifier_started.acquire(blocking=False):
+        try:
+            _thread.start_new_thread(_notify, ())
+        except RuntimeError:
+            _notifier_started.release()
+            raise MemoryError("can't start a thread") from None
+
+
+def _notify() -> None:
+    while True:
+        while _jobs:
+            _call(_jobs.popleft())
+        _deliver(native.next_announcement())
+
+
+def _deliver(command: Command | None) -> None:
+    if command is None:
+        return
+    reached = command.status
+    watches = sorted(_watches.pop(command), key=lambda watch: -watch[0])
+    if later := [watch for watch in watches if watch[0] < reached]:
+        _watches[command] = later
+        command.announce(later[0][0])
+    for status, callback in watches[: len(watches) - len(later)]:
+        _call(callback, reached if reached < COMPLETE else status)
+
+
+def _call(function: Callable[..., object], *arguments: object) -> None:
+    try:
+        function(*arguments)
+    except BaseException as error:  # even SystemExit must not end the thread
+        sys.excepthook(type(error), error, error.__traceback__)
+
+
+def _restart_after_fork() -> None:
+    if _notifier_started.locked():
+        _notifier_started.release()
+        _start_notifier()
+
+
+on_fault(lambda keep, what_happened: None)
+os.register_at_fork(after_in_child=_restart_after_fork)

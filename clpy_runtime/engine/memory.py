@@ -1,0 +1,116 @@
+"""Memory for buffers.
+
+Buffers live in fenced mappings far from the host's heap (see `source/pages.py`). Each has one to
+itself, until there are so many that Linux's limit on mappings comes in sight; then small ones
+share. Mapping and first touching pages is slow, so some freed blocks are kept for reuse.
+
+A block may be freed by the garbage collector in the middle of an allocation, so there is no lock:
+every step is one operation on a list or a dict.
+"""
+
+import itertools
+import os
+
+from clpy_runtime.engine.loader import native
+
+view = native.view
+address_of = native.address_of
+
+_PAGE = os.sysconf("SC_PAGE_SIZE")
+_ALIGNMENT = 128
+_HUGE_PAGE = 2 << 20
+_SLACK = 128  # programs that run a few bytes over work elsewhere, so they work here
+_MOST_SPARE_BYTES = 256 << 20
+_MOST_SPARE_BLOCKS = 64
+_MOST_PRIVATE_MAPPINGS = 2048
+_SHARED_MAPPING = 8 << 20
+
+_colours = itertools.count()
+
+
+class _Pool:
+    def __init__(self) -> None:
+        self.private: set[int] = set()  # the blocks that are a whole mapping
+        self.spare: dict[int, int] = {}  # the size of each such free block, oldest first
+        self.shared: dict[int, list[int]] = {}  # the other free blocks, by size
+        self.unmap = native.unmap_pages
+
+    def take(self, size: int) -> int:
+        for block, spare_size in reversed(self.spare.copy().items()):
+            if spare_size == size and self.spare.pop(block, 0):
+                return block
+        if len(self.private) >= _MOST_PRIVATE_MAPPINGS and size <= _SHARED_MAPPING // 16:
+            return self.take_shared(size)
+        block = self.map(_whole_pages(size))
+        self.private.add(block)
+        return block
+
+    def take_shared(self, size: int) -> int:
+        free = self.shared.setdefault(size, [])
+        try:
+            return free.pop()
+        except IndexError:
+            total = min(size * 1024, _SHARED_MAPPING)
+            start = self.map(_whole_pages(total))
+            free += range(start + size, start + total - size + 1, size)
+            return start
+
+    def map(self, size: int) -> int:
+        if size < 1 << 47:
+            if block := native.map_pages(size):
+                return block
+            self.trim(0)
+            if block := native.map_pages(size):
+                return block
+        raise MemoryError(f"can't allocate {size} bytes")
+
+    def give_back(self, block: int, size: int) -> None:
+        if block in self.private:
+            self.spare[block] = size
+            self.trim(_MOST_SPARE_BYTES)
+        else:
+            self.shared[size].append(block)
+
+    def trim(self, most_bytes: int) -> None:
+        spare = self.spare.copy()
+        count, total = len(spare), sum(spare.values())
+        for block, size in spare.items():
+            if count <= _MOST_SPARE_BLOCKS and total <= most_bytes:
+                break
+            count, total = count - 1, total - size
+            if self.spare.pop(block, 0):
+                self.private.discard(block)
+                self.unmap(block, _whole_pages(size))
+
+
+class Memory:
+    """Fenced bytes, aligned to at least 128, and freed when the last reference goes.
+
+    What they hold at first is undefined. Raises MemoryError.
+    """
+
+    __slots__ = ("_block", "_block_size", "address", "size")
+    _pool = _Pool()
+
+    def __init__(self, size: int) -> None:
+        self._block = 0
+        # Arrays that all start on a page boundary compete for the same few sets of the cache.
+        stagger = _PAGE if size >= 4 * _PAGE else 0
+        self._block_size = _size_class(size + stagger + _SLACK)
+        self._block = self._pool.take(self._block_size)
+        self.address = self._block + (next(_colours) * 9 * _ALIGNMENT % stagger if stagger else 0)
+        self.size = size
+
+    def __del__(self) -> None:
+        if self._block:
+            self._pool.give_back(self._block, self._block_size)
+
+
+def _size_class(size: int) -> int:
+    """Few distinct sizes make reuse likely. Pages that are never touched cost nothing."""
+    step = min(max(1 << size.bit_length() >> 3, _ALIGNMENT), _HUGE_PAGE // 8)
+    return size + -size % step
+
+
+def _whole_pages(size: int) -> int:
+    return size + -size % _PAGE
