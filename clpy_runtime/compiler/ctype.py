@@ -36,12 +36,18 @@ class Qualified(NamedTuple):
     const: bool = False
     volatile: bool = False
     restrict: bool = False
+    aligned: int = 0  # what an attribute makes of the type's alignment
+
+    @property
+    def align(self) -> int:
+        return self.aligned or self.type.align
 
     def __str__(self) -> str:
         words = ["const"] * self.const + ["volatile"] * self.volatile
         if self.space != "private":
             words.append(f"__{self.space}")
-        return " ".join([*words, str(self.type)])
+        is_pointer = isinstance(self.type, Pointer)
+        return " ".join([str(self.type), *words] if is_pointer else [*words, str(self.type)])
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,75 @@
+"""The front end: OpenCL C in, the IR out.
+
+    source ─ preprocessor ─► tokens ─ parser ─► syntax ─ checker ─► typed tree ─ lowering ─► IR
+
+Every stage but the last may add to the build log, and carries on after an error, so that one build
+reports several. A program with no errors always lowers. The stages recurse as deeply as the program
+nests, up to the bounds in `limits`: call them on a thread with a large stack.
+"""
+
+from typing import NamedTuple
+
+from clpy_runtime.compiler.abi import Unit
+from clpy_runtime.compiler.frontend import checker, lowering, tree
+from clpy_runtime.compiler.frontend.diagnostics import Log
+from clpy_runtime.compiler.frontend.dialect import dialect
+from clpy_runtime.compiler.frontend.parser import Parser
+from clpy_runtime.compiler.frontend.preprocessor.directives import Preprocessor, format_tokens
+from clpy_runtime.compiler.frontend.preprocessor.includes import Includes
+from clpy_runtime.compiler.frontend.printer import format_program
+from clpy_runtime.compiler.frontend.tokens import Token, printable
+from clpy_runtime.compiler.ir import nodes as ir
+from clpy_runtime.compiler.options import parse_compile_options
+
+SOURCE_NAME = "<source>"
+LIBRARY_NAME = "<library>"
+
+
+class Translation(NamedTuple):
+    module: ir.Module
+    log: str
+    files: dict[str, bytes | None]
+
+
+def translate(
+    unit: Unit, *, read_disk: bool = True, library: bool = False, name: str = SOURCE_NAME
+) -> Translation:
+    """Raises OptionError or BuildError. `name` is what locations call the unit's source."""
+    stages = _Stages(unit, LIBRARY_NAME if library else name, read_disk=read_disk)
+    module = lowering.lower(stages.check(stages.preprocess()))
+    module.sources = {path: printable(each.text) for path, each in stages.sources.items()}
+    return Translation(module, str(stages.log), stages.includes.tried)
+
+
+def preprocessed_text(unit: Unit, *, read_disk: bool = True, name: str = SOURCE_NAME) -> str:
+    return printable(format_tokens(_Stages(unit, name, read_disk=read_disk).preprocess()))
+
+
+def typed_tree_text(unit: Unit, *, read_disk: bool = True, name: str = SOURCE_NAME) -> str:
+    stages = _Stages(unit, name, read_disk=read_disk)
+    return format_program(stages.check(stages.preprocess()))
+
+
+class _Stages:
+    def __init__(self, unit: Unit, name: str, *, read_disk: bool) -> None:
+        self._unit = unit
+        self._name = name
+        self._options = options = parse_compile_options(unit.options)
+        self._dialect = dialect(options.version)
+        self.log = Log(options.flags)
+        self.includes = Includes(unit, options.include_folders, read_disk=read_disk)
+        self._preprocessor = Preprocessor(options, self.includes, checker.QUERIES, self.log)
+        self.sources = self._preprocessor.sources
+
+    def preprocess(self) -> list[Token]:
+        tokens = self._preprocessor.run(self._name, self._unit.source)
+        if self.log.errors:  # the text may now mean anything
+            raise self.log.failure()
+        return tokens
+
+    def check(self, tokens: list[Token]) -> tree.Program:
+        parser = Parser(tokens, self._dialect, self.log)
+        program = checker.check(parser, self._dialect, self._options.flags, self.log)
+        if self.log.errors:
+            raise self.log.failure()
+        return program

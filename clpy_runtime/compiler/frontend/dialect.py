@@ -1,0 +1,64 @@
+"""Which OpenCL C a program is written in: its version, and the optional features of that."""
+
+from functools import cache
+from typing import NamedTuple
+
+from clpy_runtime.compiler import ctype, features
+from clpy_runtime.compiler.ctype import Atomic, CType, Vector
+
+_MEMORY_ORDERS = {"relaxed": 0, "acquire": 2, "release": 3, "acq_rel": 4, "seq_cst": 5}
+_MEMORY_SCOPES = {
+    "work_item": 0,
+    "work_group": 1,
+    "device": 2,
+    "all_svm_devices": 3,
+    "all_devices": 3,
+    "sub_group": 4,
+}
+
+
+class Dialect(NamedTuple):
+    version: tuple[int, int]
+    features: frozenset[str]  # the `__opencl_c_` names that are in force
+    types: dict[str, CType]  # the names of the built-in types that aren't keywords
+    enumerators: dict[str, int]
+
+    def has(self, feature: str) -> bool:
+        return f"__opencl_c_{feature}" in self.features
+
+
+@cache
+def dialect(version: tuple[int, int]) -> Dialect:
+    types: dict[str, CType] = {
+        **ctype.SCALARS,
+        **{
+            f"{name}{length}": Vector(element, length)
+            for name, element in ctype.SCALARS.items()
+            for length in ctype.VECTOR_LENGTHS
+        },
+        **{name: ctype.image(name, "read_only") for name in ctype.IMAGE_NAMES},
+        "bool": ctype.BOOL,
+        "size_t": ctype.SIZE_T,
+        "uintptr_t": ctype.ULONG,
+        "ptrdiff_t": ctype.LONG,
+        "intptr_t": ctype.LONG,
+        "sampler_t": ctype.SAMPLER,
+        "event_t": ctype.EVENT,
+        "cl_mem_fence_flags": ctype.UINT,
+    }
+    for keyword in ("char", "short", "int", "long", "float", "double"):
+        del types[keyword]
+    enumerators = {"false": 0, "true": 1}
+    if version < (2, 0):
+        return Dialect(version, frozenset(), types, enumerators)
+    for name, element in (ctype.SCALARS | types).items():
+        if isinstance(element, ctype.Scalar) and (element.bits >= 32 or element.is_float):
+            types[f"atomic_{name}"] = Atomic(element)
+    types |= {
+        "atomic_flag": Atomic(ctype.INT),
+        "memory_order": ctype.INT,
+        "memory_scope": ctype.INT,
+    }
+    enumerators |= {f"memory_order_{name}": value for name, value in _MEMORY_ORDERS.items()}
+    enumerators |= {f"memory_scope_{name}": value for name, value in _MEMORY_SCOPES.items()}
+    return Dialect(version, frozenset(features.LANGUAGE_FEATURES), types, enumerators)

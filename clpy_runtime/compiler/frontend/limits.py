@@ -1,0 +1,13 @@
+"""Bounds on the front end's work. Each is far above what real programs need."""
+
+ERRORS = 20  # reported before giving up
+WARNINGS = 100  # shown in the log
+NESTING = 2_000  # of brackets, operators, declarators and statements; `else if` is one level
+OPERATOR_CHAIN = 20_000  # terms in a row, as in a sum
+INCLUDE_DEPTH = 200
+INCLUDES = 20_000
+EXPANSION_TOKENS = 1_000_000  # handled for one use of a macro
+PROGRAM_TOKENS = 10_000_000  # handled by the preprocessor in all
+OBJECT_BYTES = 1 << 40  # of a type
+STATIC_BYTES = 1 << 28  # of a variable whose bytes are part of the program
+ALIGNMENT = 1 << 16

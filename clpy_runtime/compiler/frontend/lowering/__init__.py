@@ -1,0 +1,31 @@
+"""The lowering: the typed tree in, the IR out.
+
+It is as plain as a compiler at -O0. Every variable is a slot in memory, and the passes that follow
+make values of them. Constant expressions use the same code, with a builder that only folds: see
+`constants`.
+"""
+
+from clpy_runtime.compiler.frontend import tree
+from clpy_runtime.compiler.frontend.lowering.statements import FunctionLowering
+from clpy_runtime.compiler.ir import nodes as ir
+
+
+def lower(program: tree.Program) -> ir.Module:
+    module = ir.Module()
+    for variable in program.variables:
+        module.variables[variable.slot.name] = variable.slot
+        if variable.internal:
+            module.internal.add(variable.slot.name)
+    called = {callee for function in program.functions for callee in function.calls}
+    # A header may bring thousands of static or inline functions. Only those in use are lowered.
+    needed = [function for function in program.functions if not function.internal]
+    for function in needed:
+        if function.body is None or function.symbol in module.functions:
+            continue
+        lowering = FunctionLowering(function, is_called=function in called)
+        module.functions[function.symbol] = lowering.run(function.body)
+        needed += function.calls
+        if function.internal:
+            module.internal.add(function.symbol)
+    module.kernels = {each.name: each.kernel for each in program.functions if each.kernel}
+    return module
