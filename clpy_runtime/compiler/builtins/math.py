@@ -49,7 +49,7 @@ def _in_library(name: str) -> ComponentLowering:
     return lambda b, g, *operands: _call(name, b, *operands)
 
 
-def _rough(name: str, b: Builder, g: Instance, *operands: Value) -> Value:
+def _native(name: str, b: Builder, g: Instance, *operands: Value) -> Value:
     native = f"native_{name}"
     return _call(native if library.defines(f"{native}_f32") else name, b, *operands)
 
@@ -118,8 +118,7 @@ def _by_name(names_by_signature: dict[str, str]) -> list[tuple[str, str]]:
     return [(name, each) for each, names in names_by_signature.items() for name in names.split()]
 
 
-_ROUGH: dict[str, tuple[str, ComponentLowering]] = {
-    **{name: (each, partial(_rough, name)) for name, each in _by_name(_WITH_ROUGH_FORMS)},
+_ROUGH_INSTRUCTIONS: dict[str, tuple[str, ComponentLowering]] = {
     "divide": ("T(T, T)", instruction("fdiv")),
     "recip": ("T(T)", lambda b, g, x: b.op("fdiv", 1, x)),
     "sqrt": ("T(T)", instruction("sqrt")),
@@ -135,7 +134,13 @@ TABLE: Table = {
     **{
         f"{prefix}_{name}": componentwise(signature, lower, (FLOAT,))
         for prefix in ("native", "half")
-        for name, (signature, lower) in _ROUGH.items()
+        for name, (signature, lower) in _ROUGH_INSTRUCTIONS.items()
+    },
+    **{
+        f"{prefix}_{name}": componentwise(signature, lower, (FLOAT,))
+        for name, signature in _by_name(_WITH_ROUGH_FORMS)
+        # Unlike a native_ function, a half_ one must get every edge case right.
+        for prefix, lower in (("native", partial(_native, name)), ("half", _in_library(name)))
     },
     **{name: floats("T(T)", instruction(name)) for name in ("ceil", "floor", "rint", "sqrt")},
     **{name: floats("T(T, T); T(T, S)", instruction(name)) for name in ("fmin", "fmax")},
