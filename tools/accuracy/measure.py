@@ -1,19 +1,19 @@
 """Runs one built-in on many arguments, and finds its worst error."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+import functools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from clpy_runtime import api
 from tools.accuracy import arguments
 from tools.accuracy.functions import TYPES, Function
 from tools.accuracy.references import Array
 
-# Runs the kernel `evaluate` of a source, with one work-item for each element of the result.
-Runner = Callable[[str, Array, Sequence[Array]], None]
-
 _UNSIGNED = {"half": "ushort", "float": "uint", "double": "ulong"}
 _SLOW_SHARE = 16
+_GROUP = 256
 
 
 class Measurement(NamedTuple):
@@ -30,8 +30,9 @@ def kernel_source(function: Function, type_name: str) -> str:
     return f"""
         #pragma OPENCL EXTENSION cl_khr_fp16 : enable
         typedef {_UNSIGNED[type_name]} unsigned_real;
-        kernel void evaluate(global {result} *results{buffers}) {{
+        kernel void evaluate(global {result} *results{buffers}, uint length) {{
             size_t i = get_global_id(0);
+            if (i >= length) return;
             {loads}{type_name} part; int count;
             results[i] = ({function.expression});
         }}
@@ -46,15 +47,39 @@ def choose_arguments(function: Function, type_name: str, count: int, seed: int) 
     return [column[~outside] for column in columns]
 
 
-def evaluate(run: Runner, function: Function, type_name: str, columns: Sequence[Array]) -> Array:
+def evaluate(function: Function, type_name: str, columns: Sequence[Array]) -> Array:
     results = np.zeros(len(columns[0]), np.int32 if function.gives_int else TYPES[type_name])
-    run(kernel_source(function, type_name), results, columns)
+    context, queue = _context_and_queue()
+    program = api.clCreateProgramWithSource(context, [kernel_source(function, type_name)])
+    api.clBuildProgram(program)
+    kernel = api.clCreateKernel(program, "evaluate")
+    buffers = [
+        api.clCreateBuffer(context, api.CL_MEM_USE_HOST_PTR, host_ptr=array)
+        for array in (results, *columns)
+    ]
+    for index, buffer in enumerate(buffers):
+        api.clSetKernelArg(kernel, index, buffer)
+    api.clSetKernelArg(kernel, len(buffers), len(results))
+    # A length with no good divisor would get tiny work-groups, and so leave the SIMD lanes idle.
+    api.clEnqueueNDRangeKernel(queue, kernel, None, -(-len(results) // _GROUP) * _GROUP, _GROUP)
+    api.clFinish(queue)
+    for buffer in buffers:
+        api.clReleaseMemObject(buffer)
+    api.clReleaseKernel(kernel)
+    api.clReleaseProgram(program)
     return results
 
 
-def measure(run: Runner, function: Function, type_name: str, count: int, seed: int) -> Measurement:
+@functools.cache
+def _context_and_queue() -> tuple[Any, Any]:
+    devices = api.clGetDeviceIDs(api.clGetPlatformIDs()[0], api.CL_DEVICE_TYPE_ALL)
+    context = api.clCreateContext(None, devices)
+    return context, api.clCreateCommandQueueWithProperties(context, devices[0], None)
+
+
+def measure(function: Function, type_name: str, count: int, seed: int) -> Measurement:
     columns = choose_arguments(function, type_name, count, seed)
-    return judge(function, type_name, columns, evaluate(run, function, type_name, columns))
+    return judge(function, type_name, columns, evaluate(function, type_name, columns))
 
 
 @np.errstate(all="ignore")
