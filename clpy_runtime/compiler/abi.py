@@ -81,6 +81,7 @@ class ArgInfo(NamedTuple):
     access: str  # "read_only", "write_only" or "read_write" for an image, otherwise ""
     qualifiers: tuple[str, ...]  # any of "const", "restrict" and "volatile"
     element: str  # for a value, its scalar type ("float" for a float4); "" for a struct or union
+    components: int = 1  # of a vector
 
 
 class KernelInfo(NamedTuple):
@@ -106,7 +107,7 @@ class Unit(NamedTuple):
 class Variant(NamedTuple):
     """What a kernel's code may assume about its launches. `launch.plan_launch` chooses it."""
 
-    group_size: Size3 | None = None  # every work-group has exactly this size
+    group_size: Size3 = (0, 0, 0)  # every work-group has exactly this size; 0 if it may differ
     capacity: int = 4096  # no work-group has more work-items
     row_multiple: int = 1  # every work-group's size in dimension 0 is a multiple of this
     known_words: tuple[tuple[int, int], ...] = ()  # (offset in the launch block, 32-bit value)

@@ -68,10 +68,16 @@ def plan_launch(
         width=width,
     )
     variant = general._replace(known_words=_known_words(kernel, args))
-    if even and (kernel.observes_groups or local_size[0] < _NARROW_ROW <= capacity):
+    if even and kernel.observes_groups:
         variant = variant._replace(group_size=local_size, capacity=math.prod(local_size))
-    elif (multiple := math.gcd(global_size[0], local_size[0], _WIDEST_ROW)) >= _NARROW_ROW:
-        variant = variant._replace(row_multiple=multiple)
+    else:
+        across, down, deep = global_size
+        narrow = across == local_size[0] < _NARROW_ROW and down * deep >= _NARROW_ROW
+        multiple = math.gcd(across, local_size[0], _WIDEST_ROW)
+        variant = variant._replace(
+            group_size=(across if narrow else 0, int(down == 1), int(deep == 1)),
+            row_multiple=multiple if multiple >= _NARROW_ROW else 1,
+        )
     if len(compiled) >= MAX_VARIANTS and variant not in compiled:
         variant = general
     header = HEADER.pack(work_dim, *offset, *global_size, *local_size, *groups)

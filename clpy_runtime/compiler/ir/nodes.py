@@ -20,7 +20,8 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 if TYPE_CHECKING:
     from clpy_runtime.compiler.abi import KernelInfo
 
-Space = Literal["private", "local", "global", "constant", "generic"]
+# "frame" is the compiler's own: plain storage, once each work-item has been given its share.
+Space = Literal["private", "local", "global", "constant", "generic", "frame"]
 
 
 class Location(NamedTuple):
@@ -204,7 +205,7 @@ class If(Construct):
 class Loop(Construct):
     """Runs its region with `params` set to `args`, and again at each "continue".
 
-    `attr` is True if the source asks for the loop to be unrolled.
+    `attr` is True if the source asks for the loop to be unrolled, or `opcodes.NEVER_UNROLL`.
     """
 
     __slots__ = ("params",)
@@ -230,6 +231,13 @@ class Jump(Op):
     ) -> None:
         super().__init__(opcode, args, (), None, location)
         self.target = target
+
+    @property
+    def receivers(self) -> list[Value]:
+        """The values that `args` become."""
+        target = self.target
+        repeats = self.opcode == "continue"
+        return target.params if repeats and isinstance(target, Loop) else target.results
 
 
 class Function:

@@ -44,9 +44,10 @@ PURE = frozenset(
         *COMPARISONS,
         *CASTS,
         "select",  # (I1 condition, value if true, value if false)
-        "offset",  # (pointer, I64 index): the pointer moved by index × `attr` bytes
+        "offset",  # (pointer, I64 index): the pointer moved by index * `attr` bytes
         "work_item",  # an I64; `attr` is (one of WORK_ITEM_QUERIES, dimension 0 to 2)
         "lane",  # an I32: the SIMD lane that runs this work-item
+        "item_slot",  # (private slot, I64 number of lane 0's item): a copy among `attr` of them
     }
 )
 
@@ -63,7 +64,26 @@ EFFECTS = frozenset(
     }
 )
 
+# Made by `passes.lanes`. Their operands are a load's or store's, with a `Linear` form after the
+# pointer: (pointer, guard, first, factors..., elements...). `attr` is a `LaneLayout`.
+LANE_ACCESSES = frozenset({"load_lanes", "store_lanes"})
+
+# These give every lane the same result.
+ACROSS_LANES = frozenset(
+    {
+        "all_lanes",  # (I1): whether it holds in every active lane
+        "lane_zero",  # (value): what lane 0 holds, even if it is switched off
+    }
+)
+
+READS = frozenset({"load", "load_lanes", *ACROSS_LANES})  # not pure, but they change nothing
+COLLECTIVES = frozenset({"barrier"})  # the whole work-group takes part
+DIVISIONS = frozenset({"sdiv", "udiv", "srem", "urem"})
+
 NO_SIGNED_WRAP = "nsw"
+NEVER_WRAPS = "small"  # on a zext: the operand is far from wrapping, in inactive lanes too
+NEVER_UNROLL = "rolled"  # on a loop
+LIKELY = "likely"  # on an If
 
 # Every atomic is sequentially consistent. "load" has no operand, "cmpxchg" has the expected and
 # the new value, and the others have one.

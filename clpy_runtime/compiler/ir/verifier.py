@@ -79,7 +79,8 @@ def _is_well_typed(op: Op) -> bool:
         case "load" | "store" | "atomic":
             elements = {*args[1:], *results}
             return args[0] is PTR and len(elements) == 1 and I1 not in elements
-    return opcode in opcodes.PURE or opcode in opcodes.EFFECTS or opcode == "block"
+    others = (opcodes.PURE, opcodes.EFFECTS, opcodes.LANE_ACCESSES, opcodes.ACROSS_LANES, {"block"})
+    return any(opcode in each for each in others)
 
 
 def _can_cast(opcode: str, source: Type, target: Type) -> bool:

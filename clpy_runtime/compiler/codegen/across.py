@@ -1,0 +1,69 @@
+"""Operations in which lanes see each other's values. A sub-group is the lanes of one vector."""
+
+from clpy_runtime.compiler.codegen.frame import Frame
+from clpy_runtime.compiler.codegen.text import Code, Operand, literal
+from clpy_runtime.compiler.ir.nodes import I32, Op
+from clpy_runtime.compiler.ir.opcodes import identity
+
+_INTRINSICS = {"fmin": "minnum", "fmax": "maxnum"} | {
+    name: name for name in ("smin", "smax", "umin", "umax")
+}
+
+
+def combine(code: Code, opcode: str, x: Operand, y: Operand) -> Operand:
+    if opcode in _INTRINSICS:
+        return code.intrinsic(_INTRINSICS[opcode], x, x, y)
+    return code.binary(opcode, x, y)
+
+
+def reduce(frame: Frame, opcode: str, values: Operand) -> Operand:
+    code = frame.code
+    values = _only_active(frame, opcode, values)
+    while values.lanes > 1:
+        half = values.lanes // 2
+        low, high = (code.shuffle(values, None, range(at, at + half)) for at in (0, half))
+        values = combine(code, opcode, low, high)
+    return code.extract(values, 0)
+
+
+def scan(frame: Frame, opcode: str, values: Operand, *, inclusive: bool) -> Operand:
+    code, width = frame.code, frame.width
+    neutral = literal(identity(opcode, values.element), width)
+
+    def shifted(vector: Operand, by: int) -> Operand:
+        return code.shuffle(neutral, vector, range(width - by, 2 * width - by))
+
+    values = _only_active(frame, opcode, values)
+    for step in range(width.bit_length() - 1):
+        values = combine(code, opcode, shifted(values, 1 << step), values)
+    return values if inclusive else shifted(values, 1)
+
+
+def _only_active(frame: Frame, opcode: str, values: Operand) -> Operand:
+    if frame.mask is None:
+        return values
+    neutral = literal(identity(opcode, values.element), frame.width)
+    return frame.code.select(frame.mask, values, neutral)
+
+
+def emit_across_lanes(frame: Frame, op: Op) -> Operand:
+    code, values = frame.code, frame.vector(op.args[0])
+    match op.opcode:
+        case "all_lanes":
+            fails = frame.among_active(code.binary("xor", values, 1))
+            return code.binary("xor", frame.any(fails), 1)
+        case "lane_zero":
+            return code.freeze(code.extract(values, 0))
+        case "ballot":
+            return code.cast("trunc", frame.bits(frame.among_active(values)), I32)
+        case "reduce":
+            return reduce(frame, op.attr, values)
+        case "scan":
+            return scan(frame, op.attr[0], values, inclusive=op.attr[1])
+    assert op.opcode == "shuffle", op.opcode
+    values = code.freeze(values)
+    sources = code.binary("and", code.freeze(frame.get(op.args[1])), frame.width - 1)
+    if not sources.lanes:
+        return code.extract(values, sources)
+    picked = [code.extract(values, code.extract(sources, lane)) for lane in range(frame.width)]
+    return code.vector(picked)

@@ -1,0 +1,146 @@
+"""Pure operations in LLVM's terms. None of them may trap or give poison, in any lane."""
+
+from collections.abc import Callable
+
+from clpy_runtime.compiler.codegen.frame import Frame
+from clpy_runtime.compiler.codegen.text import Code, Operand, integer, integers
+from clpy_runtime.compiler.ir.nodes import (
+    F16,
+    F32,
+    F64,
+    I1,
+    I32,
+    I64,
+    INT_TYPES,
+    PTR,
+    Op,
+    Type,
+)
+from clpy_runtime.compiler.ir.opcodes import NEVER_WRAPS, NO_SIGNED_WRAP
+from clpy_runtime.compiler.passes.algebra import number
+
+_INSTRUCTIONS = frozenset({"add", "sub", "mul", "and", "or", "xor", "fadd", "fsub", "fmul", "fdiv"})
+_INTRINSICS = {
+    **{name: name for name in ("smin", "smax", "umin", "umax", "bitreverse")},
+    **{name: name for name in ("fabs", "sqrt", "floor", "ceil", "rint", "copysign", "fma")},
+    **{f"{name}_sat": f"{name}.sat" for name in ("sadd", "uadd", "ssub", "usub")},
+    "popcount": "ctpop",
+    "ftrunc": "trunc",
+    "fmin": "minnum",
+    "fmax": "maxnum",
+}
+_TOTAL_INTRINSICS = {"abs": "abs", "clz": "ctlz", "ctz": "cttz"}  # told to define every input
+_PREDICATES = {
+    **{name: f"icmp {name}" for name in ("eq", "ne", "slt", "sle", "ult", "ule")},
+    **{"feq": "fcmp oeq", "fne": "fcmp une", "flt": "fcmp olt", "fle": "fcmp ole"},
+}
+
+
+def emit_pure(frame: Frame, op: Op, *, is_index: bool) -> Operand:
+    """`is_index` says that the result ends up in an address."""
+    code, opcode, type = frame.code, op.opcode, op.results[0].type
+    lanes = frame.lanes(op.results[0])
+    if opcode == "lane":
+        return integers(I32, range(frame.width)) if lanes else integer(I32, 0)
+    if opcode == "offset":
+        return code.address(frame.get(op.args[0]), frame.get(op.args[1]), op.attr)
+    if opcode == "select":
+        condition, x, y = op.args
+        return code.select(frame.get(condition), frame.shaped(x, lanes), frame.shaped(y, lanes))
+
+    args = [frame.shaped(arg, lanes) for arg in op.args]
+    if opcode in _INSTRUCTIONS:
+        # LLVM needs "nsw" to turn index arithmetic into pointer increments. Elsewhere, programs
+        # that overflow are better served by wrapping.
+        no_wrap = is_index and not lanes and op.attr == NO_SIGNED_WRAP
+        return code.binary(f"{opcode} nsw" if no_wrap else opcode, *args)
+    if opcode in _PREDICATES:
+        return code.let(I1, lanes, f"{_PREDICATES[opcode]} {args[0]}, {args[1].name}")
+    if opcode in _INTRINSICS:
+        return code.intrinsic(_INTRINSICS[opcode], args[0], *args)
+    if opcode in _TOTAL_INTRINSICS:
+        return code.intrinsic(_TOTAL_INTRINSICS[opcode], args[0], args[0], "i1 false")
+    return _SPECIAL[opcode](frame, op, type, *args)
+
+
+def _shift(frame: Frame, op: Op, type: Type, x: Operand, count: Operand) -> Operand:
+    known = number(op.args[1])
+    code = frame.code
+    wrapped = code.binary("and", count, type.bits - 1) if known is None else known % type.bits
+    return code.binary(op.opcode, x, wrapped)
+
+
+def _multiply_high(frame: Frame, op: Op, type: Type, x: Operand, y: Operand) -> Operand:
+    code, extend = frame.code, "sext" if op.opcode == "smulhi" else "zext"
+    wide = INT_TYPES.get(2 * type.bits) or _I128
+    product = code.binary("mul", code.cast(extend, x, wide), code.cast(extend, y, wide))
+    return code.cast("trunc", code.binary("lshr", product, type.bits), type)
+
+
+def _divide(frame: Frame, op: Op, type: Type, x: Operand, y: Operand) -> Operand:
+    code, signed = frame.code, op.opcode[0] == "s"
+    if number(op.args[1]) not in (None, 0, -1):
+        return code.binary(op.opcode, x, y)
+    if x.lanes and type.bits <= 32:  # no CPU divides vectors of integers, but this is exact
+        real = F64 if type is I32 else F32
+        to_real = "sitofp" if signed else "uitofp"
+        ratio = code.binary("fdiv", code.cast(to_real, x, real), code.cast(to_real, y, real))
+        quotient = code.freeze(code.cast("fptosi" if signed else "fptoui", ratio, type))
+        if op.opcode.endswith("div"):
+            return quotient
+        return code.binary("sub", x, code.binary("mul", quotient, y))
+    traps = _equals(code, y, 0)
+    if signed:
+        overflows = code.binary("and", _equals(code, x, 1 << type.bits - 1), _equals(code, y, -1))
+        traps = code.binary("or", traps, overflows)
+    return code.binary(op.opcode, x, code.select(traps, integer(type, 1, x.lanes), y))
+
+
+def _equals(code: Code, x: Operand, number: int) -> Operand:
+    return code.let(I1, x.lanes, f"icmp eq {x}, {integer(x.element, number, x.lanes).name}")
+
+
+def _multiply_add(frame: Frame, op: Op, type: Type, x: Operand, y: Operand, z: Operand) -> Operand:
+    """The choice is ours and not LLVM's, so that it is the same at every width."""
+    code = frame.code
+    if type is not F16 and (frame.cpu.architecture == "aarch64" or frame.cpu.has("fma")):
+        return code.intrinsic("fma", x, x, y, z)
+    return code.binary("fadd", code.binary("fmul", x, y), z)
+
+
+def _plain_cast(frame: Frame, op: Op, type: Type, x: Operand) -> Operand:
+    small = op.attr == NEVER_WRAPS
+    return frame.code.cast("zext nneg" if small else op.opcode, x, type)
+
+
+def _to_integer(frame: Frame, op: Op, type: Type, x: Operand) -> Operand:
+    code = frame.code
+    if type.bits < I32.bits:  # programs rely on what CPUs do: convert to int, then drop bits
+        return code.cast("trunc", code.freeze(code.cast("fptosi", x, I32)), type)
+    return code.freeze(code.cast(op.opcode, x, type))
+
+
+def _convert_float(frame: Frame, op: Op, type: Type, x: Operand) -> Operand:
+    return frame.code.cast("fpext" if type.bits > x.element.bits else "fptrunc", x, type)
+
+
+def _bitcast(frame: Frame, op: Op, type: Type, x: Operand) -> Operand:
+    code = frame.code
+    if type is PTR:
+        return code.cast("inttoptr", code.cast("bitcast", x, I64), PTR)
+    return code.cast("bitcast", code.cast("ptrtoint", x, I64) if x.element is PTR else x, type)
+
+
+_I128 = Type("i128", 128)
+_SPECIAL: dict[str, Callable[..., Operand]] = {
+    **dict.fromkeys(("shl", "lshr", "ashr"), _shift),
+    **dict.fromkeys(("smulhi", "umulhi"), _multiply_high),
+    **dict.fromkeys(("sdiv", "udiv", "srem", "urem"), _divide),
+    **dict.fromkeys(("sext", "zext", "trunc", "sitofp", "uitofp"), _plain_cast),
+    **dict.fromkeys(("fptosi", "fptoui"), _to_integer),
+    "rotl": lambda frame, op, type, x, count: frame.code.intrinsic("fshl", x, x, x, count),
+    "fneg": lambda frame, op, type, x: frame.code.let(type, x.lanes, f"fneg {x}"),
+    "fmuladd": _multiply_add,
+    "fconvert": _convert_float,
+    "bitcast": _bitcast,
+}

@@ -1,0 +1,206 @@
+"""Emit one function for `width` work-items side by side.
+
+Control flow that all the active lanes agree on stays a branch. Where they may disagree, a *mask*
+says which lanes are on. Lanes that jump ahead of the others leave their values at their target and
+wait there, and the code goes on with those that are left. A region is skipped when none of its
+lanes is on, so scalar code inside it can rely on having been reached by some work-item.
+"""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from clpy_runtime.compiler.codegen.arithmetic import emit_pure
+from clpy_runtime.compiler.codegen.atomics import emit_atomic
+from clpy_runtime.compiler.codegen.frame import Frame
+from clpy_runtime.compiler.codegen.memory import emit_access
+from clpy_runtime.compiler.codegen.text import Cell, Operand, integer
+from clpy_runtime.compiler.ir.nodes import I1, Construct, Function, If, Jump, Loop, Op, Value, walk
+from clpy_runtime.compiler.ir.opcodes import LANE_ACCESSES, LIKELY, NEVER_UNROLL, PURE
+from clpy_runtime.compiler.passes.rewrite import latch, types_of
+
+_FEW_VALUES = 2  # blending this many is cheaper than a branch that skips it
+
+
+class Calls(Protocol):
+    def call(self, frame: Frame, op: Op) -> Sequence[Operand]: ...
+    def call_libc(self, frame: Frame, op: Op, args: Sequence[Operand]) -> Sequence[Operand]: ...
+
+
+class _Exit:
+    """The end of a construct, and for a loop its start too."""
+
+    def __init__(self, frame: Frame, construct: Construct) -> None:
+        code, shapes = frame.code, frame.shapes
+        self.label = code.fresh(f"end_{construct.opcode}")
+        self.resume = self.label  # where to go once no lane is left in the current region
+        self.awaited = construct in shapes.awaited
+        self.results = [Cell(code, v.type, frame.lanes(v)) for v in construct.results]
+        self.mask = Cell(code, I1, frame.width) if construct in shapes.leaky else None
+        self.start = ""
+        self.params: list[Cell] = []
+        self.start_mask: Cell | None = None
+
+
+class Emitter:
+    def __init__(self, frame: Frame, calls: Calls, function: Function) -> None:
+        self.frame = frame
+        self.code = frame.code
+        self.shapes = frame.shapes
+        self.calls = calls
+        self.indices = _index_arithmetic(function)
+        self.exits: dict[Construct, _Exit] = {}
+        self.awaiting: list[_Exit] = []
+
+    def region(self, ops: Sequence[Op]) -> None:
+        frame = self.frame
+        for op in ops:
+            if op.opcode in PURE:
+                result = op.results[0]
+                frame.define(result, emit_pure(frame, op, is_index=result in self.indices))
+            elif isinstance(op, Construct):
+                self.construct(op)
+            elif isinstance(op, Jump):
+                self._jump(op)
+            else:
+                for result, operand in zip(op.results, self._effect(op), strict=True):
+                    frame.define(result, operand)
+
+    def _effect(self, op: Op) -> Sequence[Operand]:
+        frame, code = self.frame, self.code
+        if op.opcode in ("load", "store") or op.opcode in LANE_ACCESSES:
+            return emit_access(frame, op)
+        match op.opcode:
+            case "atomic":
+                return emit_atomic(frame, op)
+            case "call":
+                return self.calls.call(frame, op)
+            case "call_libc":
+                args = [frame.get(arg) for arg in op.args]
+                types = types_of(op.results)
+                return frame.each_lane(
+                    args, types, lambda own: self.calls.call_libc(frame, op, own)
+                )
+            case "all_lanes":
+                fails = frame.among_active(code.binary("xor", frame.vector(op.args[0]), 1))
+                return [code.binary("xor", frame.any(fails), 1)]
+            case "lane_zero":
+                return [code.freeze(code.extract(frame.vector(op.args[0]), 0))]
+        assert op.opcode == "fence", op.opcode
+        code.do("fence seq_cst")
+        return []
+
+    # Constructs
+
+    def construct(self, construct: Construct) -> None:
+        frame, code = self.frame, self.code
+        entry_mask = frame.mask
+        self.exits[construct] = exit = _Exit(frame, construct)
+        if exit.awaited:
+            self.awaiting.append(exit)
+            for cell in exit.results:
+                cell.set("undef")
+            if exit.mask:
+                exit.mask.set("zeroinitializer")
+
+        if isinstance(construct, Loop):
+            self._loop(construct, exit)
+        elif not isinstance(construct, If):
+            self.region(construct.regions[0])
+        elif frame.lanes(construct.args[0]):
+            self._masked_if(construct, exit)
+        else:
+            self._uniform_if(construct)
+
+        code.start(exit.label)
+        frame.mask = exit.mask.get() if exit.mask else entry_mask
+        if exit.awaited:
+            self.awaiting.pop()
+            if exit.mask and frame.mask:
+                code.unless(frame.any(frame.mask), self.awaiting[-1].resume)
+        for result, cell in zip(construct.results, exit.results, strict=True):
+            frame.define(result, cell.get())
+
+    def _loop(self, loop: Loop, exit: _Exit) -> None:
+        frame, code = self.frame, self.code
+        exit.start = code.fresh("loop")
+        exit.params = [Cell(code, param.type, frame.lanes(param)) for param in loop.params]
+        if exit.awaited or exit.mask:
+            exit.start_mask = Cell(code, I1, frame.width)
+        self._enter(exit, loop.args)
+        code.jump(exit.start)
+        code.start(exit.start)
+        if exit.start_mask:
+            frame.mask = exit.start_mask.get()
+        for param, cell in zip(loop.params, exit.params, strict=True):
+            frame.define(param, cell.get())
+        self.region(loop.regions[0])
+
+    def _enter(self, exit: _Exit, args: Sequence[Value]) -> None:
+        for cell, arg in zip(exit.params, args, strict=True):
+            cell.set(self.frame.shaped(arg, cell.count))
+        if exit.start_mask:
+            exit.start_mask.set(self._mask())
+
+    def _uniform_if(self, branch: If) -> None:
+        frame, code = self.frame, self.code
+        mask, labels = frame.mask, (code.fresh("then"), code.fresh("else"))
+        code.branch(frame.get(branch.args[0]), *labels, likely=branch.attr == LIKELY)
+        for label, arm in zip(labels, branch.regions, strict=True):
+            code.start(label)
+            frame.mask = mask
+            self.region(arm)
+
+    def _masked_if(self, branch: If, exit: _Exit) -> None:
+        frame, code = self.frame, self.code
+        condition = frame.get(branch.args[0])
+        masks = frame.among_active(condition), frame.among_active(code.binary("xor", condition, 1))
+        for mask, arm in zip(masks, branch.regions, strict=True):
+            frame.mask, only = mask, arm[0]
+            if isinstance(only, Jump) and (only.target is branch or len(only.args) <= _FEW_VALUES):
+                self._arrive(only)
+                continue
+            exit.resume = code.fresh("next_arm")
+            code.unless(frame.any(mask), exit.resume)
+            self.region(arm)
+            code.start(exit.resume)
+        code.jump(exit.label)
+
+    # Jumps
+
+    def _jump(self, jump: Jump) -> None:
+        exit = self.exits[jump.target]
+        if jump.opcode == "continue":
+            self._enter(exit, jump.args)
+            self.code.jump(exit.start, unroll=jump.target.attr != NEVER_UNROLL)
+        else:
+            self._arrive(jump)
+            self.code.jump(self.awaiting[-1].resume if exit.awaited else exit.label)
+
+    def _arrive(self, jump: Jump) -> None:
+        frame, code, exit = self.frame, self.code, self.exits[jump.target]
+        for cell, arg in zip(exit.results, jump.args, strict=True):
+            value = frame.shaped(arg, cell.count)
+            blends = exit.awaited and cell.count
+            cell.set(code.select(frame.mask, value, cell.get()) if blends and frame.mask else value)
+        if exit.mask:
+            mask = self._mask()
+            exit.mask.set(code.binary("or", exit.mask.get(), mask) if exit.awaited else mask)
+
+    def _mask(self) -> Operand:
+        return self.frame.mask or integer(I1, 1, self.frame.width)
+
+
+def _index_arithmetic(function: Function) -> set[Value]:
+    found: set[Value] = set()
+    pending = [op.args[1] for op in walk([function.body]) if op.opcode == "offset"]
+    while pending:
+        value = pending.pop()
+        op = value.op
+        if op is None or value in found:
+            continue
+        found.add(value)
+        if op.opcode in ("add", "sub", "mul", "sext", "zext"):
+            pending += op.args
+        elif isinstance(op, Loop) and value in op.params and (again := latch(op)):
+            pending.append(again.args[op.params.index(value)])
+    return found

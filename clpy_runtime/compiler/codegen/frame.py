@@ -1,0 +1,156 @@
+"""The state of the emitter inside one function: where each value is, and which lanes are on."""
+
+from collections.abc import Callable, Sequence
+
+from clpy_runtime._toolchain.llvm import Cpu
+from clpy_runtime.compiler.codegen.text import Cell, Code, Operand, integer, literal, type_name
+from clpy_runtime.compiler.ir.nodes import I1, I8, I64, Const, Slot, Type, Value
+from clpy_runtime.compiler.passes.shapes import Shapes
+
+_SPILL_ALIGNMENT = 32
+
+
+class Frame:
+    """A uniform value is an LLVM scalar, and a varying one a vector of `width`."""
+
+    def __init__(
+        self, code: Code, cpu: Cpu, width: int, shapes: Shapes, place: Callable[[Slot], Operand]
+    ) -> None:
+        self.code = code
+        self.cpu = cpu
+        self.width = width
+        self.shapes = shapes
+        self.mask: Operand | None = None  # None while all lanes are on. At least one always is.
+        self._place = place
+        self._operands: dict[Value, Operand] = {}
+        self._defined_at: dict[Value, int] = {}
+        self._splats: dict[Value, Operand] = {}
+        self._spill_areas: dict[int, Operand] = {}
+
+    def lanes(self, value: Value) -> int:
+        return self.width if value in self.shapes.varying else 0
+
+    def define(self, value: Value, operand: Operand) -> None:
+        if not operand.lanes and value in self.shapes.varying:
+            operand = self.splat(operand)
+        self._operands[value] = operand
+        self._splats.pop(value, None)
+        self._defined_at[value] = len(self.code.lines) - 1
+
+    def get(self, value: Value) -> Operand:
+        if isinstance(value, Const):
+            return literal(value)
+        if value not in self._operands and isinstance(value, Slot):
+            self._operands[value] = self._place(value)
+            self._defined_at[value] = 0
+        return self._operands[value]
+
+    def vector(self, value: Value) -> Operand:
+        if isinstance(value, Const):
+            return literal(value, self.width)
+        operand = self.get(value)
+        if operand.lanes:
+            return operand
+        if value not in self._splats:  # once, beside its definition, and so outside later loops
+            self._splats[value] = self.splat(operand)
+            lines = self.code.lines
+            moved = "\n".join(lines[-2:])
+            del lines[-2:]
+            lines[self._defined_at[value]] += f"\n{moved}"
+        return self._splats[value]
+
+    def shaped(self, value: Value, lanes: int) -> Operand:
+        return self.vector(value) if lanes else self.get(value)
+
+    def splat(self, scalar: Operand) -> Operand:
+        type = type_name(scalar.element, self.width)
+        one = self.code.let(
+            scalar.element, self.width, f"insertelement {type} poison, {scalar}, i32 0"
+        )
+        text = f"shufflevector {one}, {type} poison, <{self.width} x i32> zeroinitializer"
+        return self.code.let(scalar.element, self.width, text)
+
+    # Masks
+
+    def among_active(self, condition: Operand) -> Operand:
+        return self.code.binary("and", self.mask, condition) if self.mask else condition
+
+    def any(self, mask: Operand) -> Operand:
+        return self.code.let(I1, 0, f"icmp ne i{self.width} {self._packed(mask)}, 0")
+
+    def all(self, mask: Operand) -> Operand:
+        return self.code.let(I1, 0, f"icmp eq i{self.width} {self._packed(mask)}, -1")
+
+    def _packed(self, mask: Operand) -> str:
+        name = self.code.fresh()
+        self.code.do(f"{name} = bitcast {mask} to i{self.width}")
+        return name
+
+    def active_bits(self) -> Operand:
+        if self.mask is None:
+            return integer(I64, (1 << self.width) - 1)
+        packed = self._packed(self.mask)
+        if self.width == I64.bits:
+            return Operand(I64, 0, packed)
+        return self.code.let(I64, 0, f"zext i{self.width} {packed} to i64")
+
+    def first_active(self) -> Operand:
+        bits = self.active_bits()
+        return self.code.intrinsic("cttz", bits, bits, "i1 true")
+
+    def last_active(self) -> Operand:
+        bits = self.active_bits()
+        return self.code.binary("xor", self.code.intrinsic("ctlz", bits, bits, "i1 true"), 63)
+
+    # One lane at a time
+
+    def each_lane(
+        self,
+        inputs: Sequence[Operand],
+        result_types: Sequence[Type],
+        body: Callable[[Sequence[Operand]], Sequence[Operand]],
+    ) -> Sequence[Operand]:
+        """Run scalar code for each active lane in turn, in a loop that stays small."""
+        code = self.code
+        if self.width == 1:
+            return body(inputs)
+        for index, operand in enumerate(inputs):
+            if operand.lanes:
+                code.store(self._in_bytes(operand), self._area(index), _SPILL_ALIGNMENT)
+        remaining = Cell(code, I64, 0)
+        remaining.set(self.active_bits())
+        again, done = code.fresh("lane"), code.fresh("lanes_done")
+        code.jump(again)
+
+        code.start(again)
+        bits = remaining.get()
+        lane = code.intrinsic("cttz", bits, bits, "i1 true")
+        scalars = [self._read(i, x.element, lane) if x.lanes else x for i, x in enumerate(inputs)]
+        for index, result in enumerate(body(scalars), len(inputs)):
+            place = code.address(self._area(index), lane, result.element.size)
+            code.store(self._in_bytes(result), place, result.element.size)
+        left = code.binary("and", bits, code.binary("sub", bits, 1))
+        remaining.set(left)
+        more = code.let(I1, 0, f"icmp ne {left}, 0")
+        code.do(f"br {more}, label %{again}, label %{done}{code.never_unroll()}")
+
+        code.start(done)
+        return [self._read(i, type, None) for i, type in enumerate(result_types, len(inputs))]
+
+    def _area(self, index: int) -> Operand:
+        if index not in self._spill_areas:
+            self._spill_areas[index] = self.code.alloca(f"[{self.width} x i64]", _SPILL_ALIGNMENT)
+        return self._spill_areas[index]
+
+    def _in_bytes(self, value: Operand) -> Operand:
+        return self.code.cast("zext", value, I8) if value.element is I1 else value
+
+    def _read(self, index: int, type: Type, lane: Operand | None) -> Operand:
+        code, stored = self.code, I8 if type is I1 else type
+        if lane:
+            value = code.load(
+                stored, 0, code.address(self._area(index), lane, type.size), type.size
+            )
+        else:
+            value = code.freeze(code.load(stored, self.width, self._area(index), _SPILL_ALIGNMENT))
+        return code.cast("trunc", value, type)

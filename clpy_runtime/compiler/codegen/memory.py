@@ -1,0 +1,268 @@
+"""Loads and stores, by the cheapest means that their addresses allow.
+
+    one address for all lanes     a scalar access
+    neighbouring addresses        one vector access, masked if need be
+    addresses close together      wide accesses and shuffles
+    a known pattern               one access for each contiguous run of lanes
+    anything else                 one access for each lane
+
+Whatever fails its guard at run time falls back on a small loop over the active lanes.
+"""
+
+from collections.abc import Sequence
+
+from clpy_runtime.compiler.codegen.frame import Frame
+from clpy_runtime.compiler.codegen.text import Operand
+from clpy_runtime.compiler.ir.nodes import I1, I64, TRUE, Access, Op, Type, Value
+from clpy_runtime.compiler.passes.algebra import made_by
+from clpy_runtime.compiler.passes.lanes import LaneLayout
+
+_PAGE = 4096  # no system has smaller ones
+_MOST_WASTE = 4  # a wide load may fetch this many times what is needed
+
+
+def emit_access(frame: Frame, op: Op) -> Sequence[Operand]:
+    if isinstance(op.attr, LaneLayout):
+        return _PatternAccess(frame, op).emit()
+    return _Access(frame, op, op.attr, op.args[1:]).emit()
+
+
+class _Access:
+    def __init__(self, frame: Frame, op: Op, access: Access, stored: Sequence[Value]) -> None:
+        self.frame = frame
+        self.code = frame.code
+        self.width = frame.width
+        self.pointer = op.args[0]
+        self.access = access
+        self.stored = stored
+        self.count = len(stored or op.results)  # elements for each lane
+        self.type: Type = (stored or op.results)[0].type
+        self.align = min(self.type.size, access.align)
+        self.mode = "volatile " if access.volatile else ""
+
+    def emit(self) -> Sequence[Operand]:
+        frame = self.frame
+        if not frame.lanes(self.pointer):
+            values = [frame.get(value) for value in self.stored]
+            last = [self.code.extract(v, frame.last_active()) if v.lanes else v for v in values]
+            return self._scalars(frame.get(self.pointer), last)
+        if not self.stored:
+            return self._load_runs(self._lane_addresses(), 1)
+        if frame.mask:
+            return self._lane_by_lane()
+        return self._store_runs(self._lane_addresses(), 1)
+
+    def _scalars(self, pointer: Operand, values: Sequence[Operand]) -> list[Operand]:
+        code = self.code
+        places = [code.address(pointer, index * self.type.size) for index in range(self.count)]
+        if not self.stored:
+            return [self._load(place, 0) for place in places]
+        for value, place in zip(values, places, strict=True):
+            self._store(value, place)
+        return []
+
+    def _load(self, pointer: Operand, count: int) -> Operand:
+        return self.code.load(self.type, count, pointer, self.align, self.mode)
+
+    def _store(self, value: Operand, pointer: Operand) -> None:
+        self.code.store(value, pointer, self.align, self.mode)
+
+    def _base_and_index(self) -> tuple[Operand | None, Operand, str, int]:
+        """Lanes are cheaper to pick out of 32-bit indices than out of 64-bit pointers."""
+        frame = self.frame
+        offset = made_by(self.pointer, "offset")
+        if offset is None or frame.lanes(offset.args[0]):
+            return None, frame.get(self.pointer), "", 0
+        base, index = offset.args
+        extension = made_by(index, "sext", "zext")
+        if extension and extension.args[0].type is not I1:
+            return frame.get(base), frame.get(extension.args[0]), extension.opcode, offset.attr
+        return frame.get(base), frame.get(index), "", offset.attr
+
+    def _lane_by_lane(self) -> Sequence[Operand]:
+        base, index, extend, scale = self._base_and_index()
+
+        def one_lane(inputs: Sequence[Operand]) -> list[Operand]:
+            own, *values = inputs
+            pointer = (
+                self.code.address(base, self.code.cast(extend, own, I64), scale) if base else own
+            )
+            return self._scalars(pointer, values)
+
+        inputs = [index, *map(self.frame.get, self.stored)]
+        return self.frame.each_lane(
+            inputs, [] if self.stored else [self.type] * self.count, one_lane
+        )
+
+    def _lane_addresses(self) -> list[Operand]:
+        """A lane that is switched off borrows the address of one that is on."""
+        frame, code = self.frame, self.code
+        base, index, extend, scale = self._base_and_index()
+        if frame.mask:
+            safe = frame.splat(code.extract(index, frame.first_active()))
+            index = code.select(frame.mask, index, safe)
+        picked = [code.extract(index, lane) for lane in range(self.width)]
+        return [code.address(base, code.cast(extend, i, I64), scale) if base else i for i in picked]
+
+    # Runs of lanes that are contiguous in memory
+
+    def _load_runs(self, starts: Sequence[Operand], lanes: int) -> list[Operand]:
+        if lanes * self.count == 1:
+            vector = Operand(self.type, self.width, "poison")
+            for lane, start in enumerate(starts):
+                text = f"insertelement {vector}, {self._load(start, 0)}, i32 {lane}"
+                vector = self.code.let(self.type, self.width, text)
+            return [vector]
+        whole = self._joined([self._load(start, lanes * self.count) for start in starts])
+        positions = range(0, self.width * self.count, self.count)
+        return self._separated(whole, positions)
+
+    def _separated(self, whole: Operand, positions: Sequence[int]) -> list[Operand]:
+        picks = ([position + index for position in positions] for index in range(self.count))
+        return [self.code.shuffle(whole, None, each) for each in picks]
+
+    def _store_runs(self, starts: Sequence[Operand], lanes: int) -> list[Operand]:
+        code = self.code
+        whole = self._joined([self.frame.vector(value) for value in self.stored])
+        for first, start in zip(range(0, self.width, lanes), starts, strict=True):
+            picks = self._interleaving(range(first, first + lanes))
+            piece = code.shuffle(whole, None, picks) if picks[1:] else code.extract(whole, first)
+            self._store(piece, start)
+        return []
+
+    def _interleaving(self, lanes: Sequence[int]) -> list[int]:
+        return [index * self.width + lane for lane in lanes for index in range(self.count)]
+
+    def _joined(self, pieces: Sequence[Operand]) -> Operand:
+        while len(pieces) > 1:
+            pairs = zip(pieces[::2], [*pieces[1::2], None], strict=False)
+            pieces = [self.code.shuffle(x, y, range(2 * x.lanes)) for x, y in pairs]
+        return pieces[0]
+
+
+class _PatternAccess(_Access):
+    def __init__(self, frame: Frame, op: Op) -> None:
+        layout: LaneLayout = op.attr
+        _, self.guard, first, *rest = op.args
+        super().__init__(frame, op, layout.access, rest[len(layout.patterns) :])
+        self.first = frame.get(first)
+        self.steps = layout.steps
+        self.terms = dict(zip(layout.patterns, rest, strict=False))
+        self.item_size = self.count * self.type.size
+        self.low = min(self.steps)
+        self.span = max(self.steps) - self.low + self.item_size
+
+    def emit(self) -> Sequence[Operand]:
+        frame, code = self.frame, self.code
+        guard = None if self.guard == TRUE else frame.get(self.guard)
+        run = self._longest_run()
+        contiguous = run == self.width and self.count == 1
+        mask = frame.mask
+        if not self.stored and not self.terms and not any(self.steps):
+            return code.mostly(guard, self._broadcast, self._lane_by_lane)
+        if mask is None or (contiguous and self.access.disjoint and not self.stored):
+            return code.mostly(guard, lambda: self._unmasked(run), self._lane_by_lane)
+        if contiguous and self.access.disjoint:
+            return code.mostly(guard, lambda: self._blend(mask), self._lane_by_lane)
+        if contiguous and self._cpu_masks(cheaply=True):
+            return code.mostly(guard, lambda: self._masked(mask), self._lane_by_lane)
+
+        safe = frame.all(mask)
+        if not self.stored and self._is_compact() and self.access.space != "frame":
+            safe = code.binary("or", safe, self._in_one_page())
+
+        def partial() -> Sequence[Operand]:
+            if contiguous and self.stored and self.access.space == "local":
+                fits = self._both(guard, self._in_one_page())  # no other thread can be writing
+                return code.mostly(fits, lambda: self._blend(mask), self._lane_by_lane)
+            if contiguous and self._cpu_masks(cheaply=False):
+                return code.mostly(guard, lambda: self._masked(mask), self._lane_by_lane)
+            return self._lane_by_lane()
+
+        return code.mostly(self._both(guard, safe), lambda: self._unmasked(run), partial)
+
+    def _both(self, guard: Operand | None, condition: Operand) -> Operand:
+        return self.code.binary("and", guard, condition) if guard else condition
+
+    def _longest_run(self) -> int:
+        def continues(lane: int) -> bool:
+            same_row = all(pattern[lane] == pattern[lane - 1] for pattern in self.terms)
+            return same_row and self.steps[lane] - self.steps[lane - 1] == self.item_size
+
+        breaks = [lane for lane in range(1, self.width) if not continues(lane)]
+        return min((lane & -lane for lane in breaks), default=self.width)
+
+    def _is_compact(self) -> bool:
+        aligned = all(step % self.type.size == 0 for step in self.steps)
+        return aligned and not self.terms and self.span <= _MOST_WASTE * self.width * self.item_size
+
+    def _in_one_page(self) -> Operand:
+        """If so, the inactive lanes' memory is mapped just as the active ones' is."""
+        code = self.code
+        start = code.cast("ptrtoint", code.address(self.first, self.low), I64)
+        within = code.binary("and", start, _PAGE - 1)
+        return code.let(I1, 0, f"icmp sle {within}, {_PAGE - self.span}")
+
+    def _cpu_masks(self, *, cheaply: bool) -> bool:
+        cpu = self.frame.cpu
+        if self.access.volatile:
+            return False
+        if cpu.has("avx512bw"):
+            return True
+        return cpu.has("avx2") and self.type.size >= 4 and not (cheaply and self.stored)
+
+    def _broadcast(self) -> list[Operand]:
+        return [self.frame.splat(value) for value in self._scalars(self.first, [])]
+
+    def _masked(self, mask: Operand) -> list[Operand]:
+        pointer = f"ptr align {self.align} {self.first.name}"
+        if self.stored:
+            value = self.frame.vector(self.stored[0])
+            self.code.do(f"call void @llvm.masked.store({value}, {pointer}, {mask})")
+            return []
+        zeros = Operand(self.type, self.width, "zeroinitializer")
+        return [self.code.intrinsic("masked.load", zeros, pointer, mask, zeros)]
+
+    def _blend(self, mask: Operand) -> list[Operand]:
+        value = self.frame.vector(self.stored[0])
+        self._store(self.code.select(mask, value, self._load(self.first, self.width)), self.first)
+        return []
+
+    def _unmasked(self, run: int) -> list[Operand]:
+        if run < self.width and not self.terms:
+            if not self.stored and self._is_compact():
+                return self._load_compact()
+            order = sorted(range(self.width), key=self.steps.__getitem__)
+            gapless = range(self.low, self.low + self.span, self.item_size)
+            if self.stored and [self.steps[lane] for lane in order] == list(gapless):
+                whole = self._joined([self.frame.vector(value) for value in self.stored])
+                value = self.code.shuffle(whole, None, self._interleaving(order))
+                self._store(value, self.code.address(self.first, self.low))
+                return []
+        starts = [self._address(lane) for lane in range(0, self.width, run)]
+        return self._store_runs(starts, run) if self.stored else self._load_runs(starts, run)
+
+    def _address(self, lane: int) -> Operand:
+        pointer = self.code.address(self.first, self.steps[lane])
+        for pattern, factor in self.terms.items():
+            if pattern[lane]:
+                distance = self.code.binary("mul", self.frame.get(factor), pattern[lane])
+                pointer = self.code.address(pointer, distance)
+        return pointer
+
+    def _load_compact(self) -> list[Operand]:
+        """Load all from the lowest address to the highest. The last piece ends right there."""
+        size = self.type.size
+        total = self.span // size
+        length = min(self.width, 1 << total.bit_length() - 1)
+        starts = [min(start, total - length) for start in range(0, total, length)]
+        places = (self.code.address(self.first, self.low + start * size) for start in starts)
+        whole = self._joined([self._load(place, length) for place in places])
+        tail = (len(starts) - 1) * length
+
+        def position(element: int) -> int:
+            return element if element < tail else element + tail - starts[-1]
+
+        firsts = [(step - self.low) // size for step in self.steps]
+        picks = ([position(first + index) for first in firsts] for index in range(self.count))
+        return [self.code.shuffle(whole, None, each) for each in picks]

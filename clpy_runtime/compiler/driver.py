@@ -1,0 +1,102 @@
+"""The compiler's face: compile units, link them, and generate code for the kernels that run.
+
+Any thread may call these. The work is done on a thread of our own, one job at a time, because the
+stages recurse and the caller's stack may be tiny. A fault of ours comes out as a `BuildError`.
+"""
+
+import os
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
+
+from clpy_runtime._toolchain import llvm
+from clpy_runtime.compiler import frontend
+from clpy_runtime.compiler.abi import BuildError, KernelCode, KernelInfo, OptionError, Unit, Variant
+from clpy_runtime.compiler.ir.nodes import Module
+from clpy_runtime.compiler.link import Program
+from clpy_runtime.compiler.pipeline import LLVM_PIPELINE, KernelBuild
+
+T = TypeVar("T")
+
+_STACK_SIZE = 256 << 20  # address space; only what is used takes memory
+_RECURSION_LIMIT = 100_000
+_busy = threading.Lock()
+os.register_at_fork(
+    before=_busy.acquire, after_in_parent=_busy.release, after_in_child=_busy.release
+)
+
+
+class Compiled(NamedTuple):
+    unit: Unit  # with `files` filled in
+    log: str
+    module: Module
+
+
+class Linked(NamedTuple):
+    kernels: tuple[KernelInfo, ...]
+    program: Program
+
+    def generate(self, kernel_name: str, variant: Variant) -> KernelCode:
+        def work() -> KernelCode:
+            cpu = llvm.host_cpu()
+            (kernel,) = (each for each in self.kernels if each.name == kernel_name)
+            build = KernelBuild(self.program, kernel, variant, cpu)
+            object_code = llvm.compile_ir(build.text, cpu, LLVM_PIPELINE)
+            return KernelCode(object_code, build.scratch_size, build.width.lanes)
+
+        return run_job(work)
+
+
+def compile_unit(unit: Unit, *, read_disk: bool = True) -> Compiled:
+    """Unless `read_disk`, #include sees only the unit's own `headers` and `files`."""
+    module, log, files = run_job(lambda: frontend.translate(unit, read_disk=read_disk))
+    return Compiled(unit._replace(files=files), log, module)
+
+
+def link(units: Sequence[Compiled], *, library: bool = False) -> Linked:
+    """A library may leave names undefined, and has no kernels to launch."""
+
+    def work() -> Linked:
+        program = Program([unit.module for unit in units])
+        return Linked(() if library else program.kernels(), program)
+
+    return run_job(work)
+
+
+def run_job(work: Callable[[], T]) -> T:
+    results: list[T] = []
+    failures: list[Exception] = []
+
+    def job() -> None:
+        with _busy:
+            host_limit = sys.getrecursionlimit()
+            sys.setrecursionlimit(max(host_limit, _RECURSION_LIMIT))
+            try:
+                results.append(work())
+            except Exception as error:
+                failures.append(_explained(error))
+            finally:
+                sys.setrecursionlimit(host_limit)
+
+    thread = threading.Thread(target=job, name="clpy compiler", daemon=True)
+    with _busy:
+        host_size = threading.stack_size(_STACK_SIZE)
+        try:
+            thread.start()
+        finally:
+            threading.stack_size(host_size)
+    thread.join()
+    if failures:
+        raise failures.pop()
+    return results.pop()
+
+
+def _explained(error: Exception) -> Exception:
+    if isinstance(error, BuildError | OptionError | MemoryError):
+        return error
+    if isinstance(error, RecursionError):
+        return BuildError("error: the program is nested too deeply\n")
+    trace = "".join(traceback.format_exception(error, limit=-12))
+    return BuildError(f"error: internal compiler error; the fault is clpy's, not yours\n{trace}")

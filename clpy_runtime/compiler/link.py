@@ -1,0 +1,91 @@
+"""Join translation units and the built-in library into one program."""
+
+import itertools
+from collections.abc import Sequence
+
+from clpy_runtime.compiler import library
+from clpy_runtime.compiler.abi import KernelInfo
+from clpy_runtime.compiler.ir.nodes import Function, Location, Module, Slot, walk
+from clpy_runtime.compiler.ir.opcodes import GROUP_QUERIES
+from clpy_runtime.compiler.passes.calls import CallGraph, error
+from clpy_runtime.compiler.passes.rewrite import types_of
+
+MOST_EXPANDED_OPS = 10**11  # with every call counted out; no real kernel comes near
+_unit_numbers = itertools.count()
+
+
+class Program:
+    """The functions of all units by name, and for each `extern` variable its definition."""
+
+    def __init__(self, modules: Sequence[Module]) -> None:
+        self.modules = modules
+        self.functions: dict[str, Function] = {}
+        self.variables: dict[str, Slot] = {}
+        self.definitions: dict[Slot, Slot] = {}
+        self.graph = CallGraph(self._resolve)
+        for module in modules:
+            if len(modules) > 1:
+                _hide_internal_names(module)
+            for name, function in module.functions.items():
+                if self.functions.setdefault(name, function) is not function:
+                    raise error(
+                        function.location, f"'{name}' is defined in two of the linked units"
+                    )
+            for name, slot in module.variables.items():
+                if slot.data is not None and self.variables.setdefault(name, slot) is not slot:
+                    raise error(slot.location, f"'{name}' is defined in two of the linked units")
+
+    def kernels(self) -> tuple[KernelInfo, ...]:
+        """Check that all that the kernels use exists, and complete their descriptions."""
+        for module in self.modules:
+            for name, slot in module.variables.items():
+                if slot.data is None and name in self.variables:
+                    self.definitions[slot] = self.variables[name]
+        kernels = [self._describe(info) for each in self.modules for info in each.kernels.values()]
+        if len(self.modules) > 1:
+            self._check_calls_between_units()
+        return tuple(kernels)
+
+    def _resolve(self, name: str, location: Location | None) -> Function:
+        function = self.functions.get(name) or library.function(name)
+        if function is None:
+            raise error(location, f"'{name}' is called, but defined nowhere")
+        return function
+
+    def _describe(self, info: KernelInfo) -> KernelInfo:
+        node = self.graph.node(info.name)
+        if node.size > MOST_EXPANDED_OPS:
+            message = f"the calls of kernel '{info.name}' add up to over {MOST_EXPANDED_OPS:.0e}"
+            raise error(node.source.location, f"{message} operations")
+        for slot in node.slots:
+            only_declared = slot.space in ("constant", "global") and slot.data is None
+            if only_declared and slot not in self.definitions:
+                raise error(slot.location, f"'{slot.name}' is used, but defined nowhere")
+        return info._replace(
+            local_size=sum(slot.size for slot in node.slots if slot.space == "local"),
+            private_size=sum(slot.size for slot in node.slots if slot.space == "private"),
+            observes_groups=node.shares_with_group
+            or any(arg.kind == "local" for arg in info.args)
+            or any(query in GROUP_QUERIES for query, _ in node.queries),
+        )
+
+    def _check_calls_between_units(self) -> None:
+        for op in walk([function.body for function in self.functions.values()]):
+            if op.opcode == "call" and (callee := self.functions.get(op.attr)):
+                expected = types_of(callee.params), types_of(callee.body.results)
+                if (types_of(op.args), types_of(op.results)) != expected:
+                    raise error(
+                        op.location, f"this call does not match the definition of '{op.attr}'"
+                    )
+
+
+def _hide_internal_names(module: Module) -> None:
+    """Give `static` names a suffix that no other unit has. Doing it again changes nothing."""
+    number = next(_unit_numbers)
+    renamed = {name: f"{name}.{number}" for name in module.internal if name not in module.kernels}
+    module.internal = set()
+    module.functions = {renamed.get(name, name): f for name, f in module.functions.items()}
+    module.variables = {renamed.get(name, name): v for name, v in module.variables.items()}
+    for op in walk([function.body for function in module.functions.values()]):
+        if op.opcode == "call":
+            op.attr = renamed.get(op.attr, op.attr)

@@ -1,0 +1,148 @@
+"""Inline calls within a budget, and bind a kernel to its launch block.
+
+A function that stays a call can't see the work-item loop, so the ids and sizes that it asks for
+become extra parameters.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from clpy_runtime.compiler.abi import HEADER, KernelInfo, Variant
+from clpy_runtime.compiler.ir.nodes import (
+    I32,
+    I64,
+    PTR,
+    Access,
+    Const,
+    Function,
+    Op,
+    Slot,
+    Type,
+    Value,
+    walk,
+)
+from clpy_runtime.compiler.passes.calls import CallGraph, Node, Query, callers_first, error
+from clpy_runtime.compiler.passes.rewrite import Rewriter, types_of
+
+LAUNCH_ACCESS = Access("constant", 1)
+# The blocks of the `local` arguments. The emitter puts this slot after all the others.
+LOCAL_ARGUMENTS = Slot("local_arguments", 0, 128, "local")
+
+MOST_INLINED_OPS = 2_000_000
+_TINY = 24  # no bigger than the call would be
+_SMALL_KERNEL = 3000  # inlined whole
+_GROWTH = 1200  # what the further copies of one function may add
+_GROWTH_ON_REQUEST = 200_000
+
+
+def choose_inlined(kernel: Node) -> set[Node]:
+    copies = Counter({kernel: 1})
+    inlined = set()
+    total = 0
+    for node in callers_first(kernel):
+        if node is kernel or node.shares_with_group or _worth_inlining(node, copies[node], kernel):
+            inlined.add(node)
+        else:
+            copies[node] = 1
+        total += copies[node] * node.own_size
+        for callee, calls in node.callees.items():
+            copies[callee] += calls * copies[node]
+    if total > MOST_INLINED_OPS:
+        message = f"kernel '{kernel.source.name}' has over {MOST_INLINED_OPS:,} operations once "
+        raise error(kernel.source.location, message + "its calls with barriers are inlined")
+    return inlined
+
+
+def _worth_inlining(node: Node, copies: int, kernel: Node) -> bool:
+    hints = node.source.hints
+    if "cold" in hints or "noinline" in hints:
+        return False
+    if node.size <= _TINY or kernel.size <= _SMALL_KERNEL:
+        return True
+    return (copies - 1) * node.size <= (_GROWTH_ON_REQUEST if "always_inline" in hints else _GROWTH)
+
+
+class Inliner(Rewriter):
+    """Makes one function, with `kernel` or `subroutine`."""
+
+    def __init__(self, graph: CallGraph, inlined: set[Node], variant: Variant) -> None:
+        super().__init__()
+        self.graph = graph
+        self.inlined = inlined
+        self.words = dict(variant.known_words)
+        self.launch: Value | None = None
+        self.answers: dict[Query, Value] = {}
+        for dimension, size in enumerate(variant.group_size):
+            if size:
+                self.answers["local_size", dimension] = Const(I64, size)
+            if size == 1:
+                self.answers["local_id", dimension] = Const(I64, 0)
+
+    def kernel(self, info: KernelInfo) -> Function:
+        """What one work-item does, given the launch block."""
+        node = self.graph.node(info.name)
+        function = Function(info.name, [PTR], [], node.source.hints, node.source.location)
+        (self.launch,) = function.params
+        with self.inside(function.body):
+            self._inline(node, self._arguments(info, node.source.params, self.launch))
+        return function
+
+    def subroutine(self, node: Node) -> Function:
+        old = node.source
+        queries = sorted(node.queries)
+        params = types_of(old.params) + [I64] * len(queries)
+        function = Function(old.name, params, types_of(old.body.results), old.hints, old.location)
+        own = len(old.params)
+        self.answers = dict(zip(queries, function.params[own:], strict=True)) | self.answers
+        with self.inside(function.body):
+            self.break_(function.body, self._inline(node, function.params[:own]))
+        return function
+
+    def _arguments(self, info: KernelInfo, params: Sequence[Value], launch: Value) -> list[Value]:
+        values: list[Value] = []
+        for arg in info.args:
+            place = self.offset(launch, HEADER.size + arg.offset)
+            type = params[len(values)].type
+            if arg.kind == "local":
+                (start,) = self.load(place, I64, LAUNCH_ACCESS)
+                values.append(self.offset(LOCAL_ARGUMENTS, start))
+            elif arg.kind == "image" or (arg.kind == "value" and not arg.element):
+                values.append(place)
+            else:
+                for index in range(arg.components):
+                    values += self.load(self.offset(place, index * type.size), type, LAUNCH_ACCESS)
+        return values
+
+    def _inline(self, node: Node, args: Sequence[Value]) -> list[Value]:
+        callee = node.function
+        for op in walk([callee.body]):  # each copy has private memory of its own
+            for slot in op.args:
+                if isinstance(slot, Slot) and slot.space == "private":
+                    clone = Slot(slot.name, slot.size, slot.align, "private", slot.location)
+                    self.values[slot] = clone
+        self.bind(callee.params, args)
+        self.copy(callee.body)
+        return self.all(callee.body.results)
+
+    def copy_effect(self, op: Op) -> None:
+        if op.opcode != "call":
+            super().copy_effect(op)
+            return
+        node = self.graph.node(op.attr)
+        args = self.all(op.args)
+        if node in self.inlined:
+            self.bind(op.results, self._inline(node, args))
+        else:
+            args += [self.work_item(*query) for query in sorted(node.queries)]
+            self.bind(op.results, self.call(op.attr, args, types_of(op.results)))
+
+    def pure(self, opcode: str, args: Sequence[Value], type: Type, attr: Any = None) -> Value:
+        if opcode == "work_item" and attr in self.answers:
+            return self.answers[attr]
+        return super().pure(opcode, args, type, attr)
+
+    def known(self, base: Value, start: int, type: Type) -> Value | None:
+        if base is self.launch and type is I32 and start in self.words:
+            return Const(I32, self.words[start])
+        return super().known(base, start, type)

@@ -1,0 +1,168 @@
+"""The loops over work-groups and work-items, and the answers to the work-item functions."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from clpy_runtime.compiler.abi import HEADER_FIELDS, Variant
+from clpy_runtime.compiler.ir.builder import Builder
+from clpy_runtime.compiler.ir.nodes import I32, I64, Const, Value
+from clpy_runtime.compiler.ir.opcodes import NEVER_UNROLL, NEVER_WRAPS, NO_SIGNED_WRAP
+from clpy_runtime.compiler.passes.inline import LAUNCH_ACCESS
+
+DIMENSIONS = range(3)
+
+
+def _round_up(number: int, multiple: int) -> int:
+    return -(-number // multiple) * multiple
+
+
+class NDRange:
+    """Writes loops that take `width` work-items at a time.
+
+    The lanes lie along a row of the group. If `flat`, they run on from one row into the next.
+    """
+
+    def __init__(self, b: Builder, launch: Value, variant: Variant, width: int, flat: bool) -> None:
+        self.b = b
+        self.launch = launch
+        self.variant = variant
+        self.width = width
+        self.flat = flat
+        self.group_ids: list[Value] = []
+        self.sizes: list[Value] = []  # of this group, as I32
+        self.local_ids: list[Value] = []
+        self.first_item: Value = Const(I32, 0)  # where lane 0 is in arrays of `capacity` items
+
+    @property
+    def capacity(self) -> int:
+        """How many elements an array needs, to have one for every lane of every pass."""
+        row, *others = self.variant.group_size
+        if self.flat:
+            return _round_up(self.variant.capacity, self.width)
+        return _round_up(row, self.width) * others[0] * others[1]
+
+    def answer(self, query: str, dimension: int) -> Value:
+        b = self.b
+        match query:
+            case "group_id":
+                return self.group_ids[dimension]
+            case "local_size":
+                return b.cast("zext", self.sizes[dimension], I64)
+            case "enqueued_local_size":
+                size = self.variant.group_size[dimension]
+                return Const(I64, size) if size else self._header(f"local_size{dimension}")
+            case "local_id":
+                return self.widen(self.local_ids[dimension])
+            case "global_id":
+                start = b.op(
+                    "add", self.answer("global_offset", dimension), self._before(dimension)
+                )
+                local_id = self.local_ids[dimension]
+                if self.variant.huge:
+                    return b.op("add", start, self.widen(local_id))
+                return self.widen(self._add(b.cast("trunc", start, I32), local_id))
+            case "work_dim":
+                return self._header(query)
+        return self._header(f"{query}{dimension}")
+
+    def widen(self, index: Value) -> Value:
+        return self.b.pure("zext", (index,), I64, NEVER_WRAPS)
+
+    @contextmanager
+    def groups(self, first: Value, end: Value) -> Iterator[None]:
+        b = self.b
+        across, down = self._header("num_groups0"), self._header("num_groups1")
+        row = b.op("udiv", first, across)
+        start = (b.op("urem", first, across), b.op("urem", row, down), b.op("udiv", row, down))
+        with b.loop((first, *start)) as loop:
+            number, x, y, z = loop.params
+            with b.when(b.op("ule", end, number)):
+                b.break_(loop)
+            self.group_ids = [x, y, z]
+            self.sizes = [self._size(dimension) for dimension in DIMENSIONS]
+            yield
+            x, y = self._carry(b.op("add", x, 1), across, y)
+            y, z = self._carry(y, down, z)
+            b.continue_(loop, (b.op("add", number, 1), x, y, z))
+
+    def _carry(self, digit: Value, base: Value, higher: Value) -> tuple[Value, Value]:
+        b = self.b
+        full = b.op("eq", digit, base)
+        return b.select(full, 0, digit), b.op("add", higher, b.cast("zext", full, I64))
+
+    @contextmanager
+    def items(self) -> Iterator[None]:
+        with ExitStack() as nest:
+            (self._flat_items if self.flat else self._row_items)(nest)
+            yield
+
+    def _row_items(self, nest: ExitStack) -> None:
+        b = self.b
+        across, down, deep = self.sizes
+        z = self._count(nest, deep, 1)
+        y = self._count(nest, down, 1)
+        x = self._count(nest, across, self.width)
+        row = b.op("add", b.op("mul", z, down), y)
+        padded = _round_up(self.variant.group_size[0], self.width)
+        self.first_item = b.op("add", b.op("mul", row, padded), x)
+        multiple = self.variant.group_size[0] or self.variant.row_multiple
+        self.local_ids = [self._lanes(nest, x, across, multiple), y, z]
+
+    def _flat_items(self, nest: ExitStack) -> None:
+        b = self.b
+        total = b.op("mul", b.op("mul", self.sizes[0], self.sizes[1]), self.sizes[2])
+        self.first_item = self._count(nest, total, self.width)
+        multiple = total.bits if isinstance(total, Const) else self.variant.row_multiple
+        rest = self._lanes(nest, self.first_item, total, multiple)
+        self.local_ids = []
+        for dimension, size in enumerate(self.sizes):
+            if all(higher == 1 for higher in self.variant.group_size[dimension + 1 :]):
+                self.local_ids.append(rest)
+                rest = Const(I32, 0)
+            else:
+                self.local_ids.append(b.op("urem", rest, size))
+                rest = b.op("udiv", rest, size)
+
+    def _lanes(self, nest: ExitStack, first: Value, end: Value, multiple: int) -> Value:
+        index = self._add(first, self.lane())
+        if multiple % self.width:
+            nest.enter_context(self.b.when(self.b.op("slt", index, end)))
+        return index
+
+    def lane(self) -> Value:
+        return self.b.pure("lane", (), I32) if self.width > 1 else Const(I32, 0)
+
+    def _count(self, nest: ExitStack, end: Value, step: int) -> Value:
+        if isinstance(end, Const) and end.bits <= step:
+            return Const(I32, 0)
+        return nest.enter_context(self._at_least_once(end, step))
+
+    @contextmanager
+    def _at_least_once(self, end: Value, step: int) -> Iterator[Value]:
+        b = self.b
+        with b.loop((Const(I32, 0),)) as loop:
+            loop.attr = NEVER_UNROLL
+            yield loop.params[0]
+            following = self._add(loop.params[0], Const(I32, step))
+            with b.when(b.op("sle", end, following)):
+                b.break_(loop)
+            b.continue_(loop, (following,))
+
+    def _add(self, x: Value, y: Value) -> Value:
+        return self.b.op("add", x, y, attr=NO_SIGNED_WRAP)
+
+    def _before(self, dimension: int) -> Value:
+        """How many work-items the earlier groups cover."""
+        size = self.answer("enqueued_local_size", dimension)
+        return self.b.op("mul", self.group_ids[dimension], size)
+
+    def _size(self, dimension: int) -> Value:
+        b = self.b
+        if size := self.variant.group_size[dimension]:
+            return Const(I32, size)
+        left = b.op("sub", self.answer("global_size", dimension), self._before(dimension))
+        return b.cast("trunc", b.op("umin", left, self._header(f"local_size{dimension}")), I32)
+
+    def _header(self, field: str) -> Value:
+        place = self.b.offset(self.launch, HEADER_FIELDS.index(field), I64.size)
+        return self.b.load(place, I64, LAUNCH_ACCESS)[0]
