@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parent.parent
+from clpy_runtime.icd.registration import select_alone
 
 
 def pytest_configure(config):
@@ -19,6 +19,7 @@ def pytest_configure(config):
     config.add_cleanup(scratch.cleanup)
     os.environ["XDG_CACHE_HOME"] = f"{scratch.name}/cache"
     os.environ["PYOPENCL_NO_CACHE"] = "1"
+    os.environ.update(select_alone(Path(scratch.name, "vendors")))
 
 
 @pytest.fixture(scope="session")

@@ -18,11 +18,11 @@ PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 FOLDER = os.path.join(PACKAGE, "_generated")
 ARCHITECTURES = ("x86_64", "aarch64")
 
-# The module whose EXPORTS make each library. All of its folder counts as its source.
+# For each library: the module whose EXPORTS make it, then the rest of its source.
 SOURCES = {
-    "engine": "engine.source.module",
-    "bridge": "icd.source.bridge",
-    "boot": "icd.source.boot",
+    "engine": ("engine/source/module.py", "engine/source", "engine/status.py"),
+    "bridge": ("icd/source/bridge.py", "icd/signatures.py", "icd/kinds.py"),
+    "boot": ("icd/source/boot.py", "icd/settings.py"),
 }
 _SYSTEM_LIBRARIES = ("libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0")
 
@@ -40,14 +40,18 @@ def require_supported_system() -> None:
 def file_name(name: str) -> str:
     from zlib import crc32
 
-    folder = os.path.join(PACKAGE, *SOURCES[name].split(".")[:-1])
     checksum = 0
-    for directory in (folder, os.path.join(PACKAGE, "_toolchain", "native")):
-        for entry in sorted(os.listdir(directory)):
-            if entry.endswith(".py"):
-                with open(os.path.join(directory, entry), "rb", buffering=0) as file:
-                    checksum = crc32(file.read(), checksum)
+    for source in (*SOURCES[name], "_toolchain/native", "_toolchain/linker.py"):
+        for path in _python_files(f"{PACKAGE}/{source}"):
+            with open(path, "rb", buffering=0) as file:
+                checksum = crc32(file.read(), checksum)
     return f"{name}-{architecture()}-{checksum:08x}.so"
+
+
+def _python_files(path: str) -> list[str]:
+    if path.endswith(".py"):
+        return [path]
+    return [f"{path}/{entry}" for entry in sorted(os.listdir(path)) if entry.endswith(".py")]
 
 
 def generate(name: str, target: str) -> bytes:
@@ -58,7 +62,8 @@ def generate(name: str, target: str) -> bytes:
     from clpy_runtime._toolchain.llvm import Cpu, compile_ir
     from clpy_runtime._toolchain.native.translate import translate
 
-    text = translate(importlib.import_module(f"clpy_runtime.{SOURCES[name]}").EXPORTS)
+    module = SOURCES[name][0].removesuffix(".py").replace("/", ".")
+    text = translate(importlib.import_module(f"clpy_runtime.{module}").EXPORTS)
     return shared_library(compile_ir(text, Cpu(target)), _SYSTEM_LIBRARIES)
 
 

@@ -24,18 +24,17 @@ from clpy_runtime._toolchain.native.language import (
 Methods = Mapping[str, Callable[..., Any]]
 
 NONE = Symbol("_Py_NoneStruct")
-# These three are variables that hold the class.
+# These two are variables that hold the class.
 TYPE_ERROR = Symbol("PyExc_TypeError")
 OS_ERROR = Symbol("PyExc_OSError")
-KEYBOARD_INTERRUPT = Symbol("PyExc_KeyboardInterrupt")
-TUPLE_TYPE = Symbol("PyTuple_Type")
 
 BUFFER_ANY_CONTIGUOUS, BUFFER_WRITE = 0x98, 0x200
 _METH_FASTCALL = 0x80
 _T_LONGLONG, _READONLY = 17, 1
-_TP_DEALLOC, _TP_METHODS, _TP_NEW, _TP_MEMBERS, TP_FREE = 52, 64, 65, 72, 74
+_TP_DEALLOC, _TP_METHODS, _TP_NEW, _TP_MEMBERS = 52, 64, 65, 72
 _DISALLOW_INSTANTIATION, _BASETYPE = 1 << 7, 1 << 10
 STABLE_ABI = 3
+GIL_WAS_UNLOCKED = 1
 
 
 class PyObject(Struct):
@@ -111,7 +110,7 @@ def PyObject_Free(value: PyObject) -> None: ...
 @extern
 def PyObject_Vectorcall(function: int, arguments: int, count: int, names: int) -> PyObject: ...
 @extern
-def PyObject_CallFunctionObjArgs(function: int, *arguments: int) -> PyObject: ...
+def PyObject_CallFunction(function: int, layout: bytes, *arguments: int) -> PyObject: ...
 @extern
 def PyObject_GetBuffer(value: PyObject, buffer: Buffer, flags: int) -> i32: ...
 @extern
@@ -142,8 +141,6 @@ def PyMemoryView_FromMemory(address: int, size: int, flags: int) -> PyObject: ..
 @extern
 def PyErr_Occurred() -> int: ...
 @extern
-def PyErr_ExceptionMatches(kind: int) -> i32: ...
-@extern
 def PyErr_Format(kind: int, layout: bytes, *arguments: object) -> PyObject: ...
 @extern
 def PyErr_NoMemory() -> PyObject: ...
@@ -158,7 +155,7 @@ def PyErr_WriteUnraisable(culprit: int) -> None: ...
 @extern
 def PyErr_CheckSignals() -> i32: ...
 @extern
-def PyErr_SetInterrupt() -> None: ...
+def Py_AddPendingCall(function: object, argument: int) -> i32: ...
 
 @extern
 def PyEval_SaveThread() -> int: ...

@@ -136,6 +136,10 @@ def call(function: int, *arguments: object) -> int:
     """Call through a pointer."""
 
 
+def call_returning_struct(function: int, result: Struct, *arguments: object) -> None:
+    """Call through a pointer to a function that returns a struct of more than two words."""
+
+
 def as_i32(value: int) -> int:
     """The low half of a word, as a signed number."""
 

@@ -4,7 +4,15 @@
 An opaque type is given at least as many words as it has on either.
 """
 
-from clpy_runtime._toolchain.native.language import Array, Struct, attributes, extern, i32, inline
+from clpy_runtime._toolchain.native.language import (
+    NULL,
+    Array,
+    Struct,
+    attributes,
+    extern,
+    i32,
+    inline,
+)
 
 CLOCK_REALTIME, CLOCK_MONOTONIC = 0, 1
 PROT_NONE, PROT_READ_WRITE = 0, 3
@@ -18,12 +26,17 @@ SA_SIGINFO, SA_ONSTACK, SA_NODEFER = 4, 0x08000000, 0x40000000
 SS_DISABLE = 2
 FE_DFL_ENV = -1
 STDERR = 2
+X_OK = 1
 
 
 class Cell(Struct):
     """Room for a word that a function returns through a pointer."""
 
     value: int
+
+
+class Int(Struct):
+    value: i32
 
 
 class Timespec(Struct):
@@ -89,6 +102,8 @@ def memcmp(left: int, right: int, size: int) -> i32: ...
 def memmove(target: int, source: int, size: int) -> int: ...
 @extern
 def memset(target: int, byte: int, size: int) -> int: ...
+@extern
+def strcmp(left: int, right: bytes) -> i32: ...
 @extern
 def strlen(text: int) -> int: ...
 @extern
@@ -181,3 +196,16 @@ def fegetenv(environment: FloatEnvironment) -> i32: ...
 @extern
 def fesetenv(environment: int) -> i32: ...
 # fmt: on
+
+
+def start_thread(run: int, data: int, stack_size: int, blocked: SignalSet) -> bool:
+    before = SignalSet()
+    pthread_sigmask(SIG_SETMASK, blocked, before)
+    settings = ThreadAttributes()
+    pthread_attr_init(settings)
+    pthread_attr_setstacksize(settings, stack_size)
+    error = pthread_create(Cell(), settings, run, data)
+    if error:  # a host with much thread-local storage needs its usual stack size
+        error = pthread_create(Cell(), NULL, run, data)
+    pthread_sigmask(SIG_SETMASK, before, NULL)
+    return not error

@@ -400,7 +400,13 @@ class _Function:
             case language.as_i32:
                 return self.widen(words[0], i32)
             case language.call:
-                return _Value(invoke(self.pointer(words[0]), words[1:]))
+                # As if it were variadic: that suits a function of either kind.
+                return _Value(invoke(f"(...) {self.pointer(words[0])}", words[1:]))
+            case language.call_returning_struct:
+                result = f"ptr sret([4 x i64]) {self.pointer(words[1])}"
+                arguments = ", ".join([result, *(f"i64 {word}" for word in words[2:])])
+                self.body.append(f"call void {self.pointer(words[0])}({arguments})")
+                return _Value("0")
             case language.return_address:
                 pointer = self.emit("call ptr @llvm.returnaddress(i32 0)")
                 return _Value(self.emit(f"ptrtoint ptr {pointer} to i64"))

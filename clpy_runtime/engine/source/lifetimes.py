@@ -73,7 +73,7 @@ def retire_collected() -> None:
             if stream.fence == command:
                 stream.fence = NULL
         if command.outcome == FAULTED and not command.is_manual:
-            result = py.PyObject_CallFunctionObjArgs(interpreter.on_fault, command, command.keep, 0)
+            result = py.PyObject_CallFunction(interpreter.on_fault, b"OO", command, command.keep)
             if not result:
                 py.PyErr_WriteUnraisable(command)
             py.Py_DecRef(result)

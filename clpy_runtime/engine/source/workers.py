@@ -6,7 +6,7 @@ because waking a thread costs more than a small kernel does, and then sleeps.
 """
 
 from clpy_runtime._toolchain.native import libc
-from clpy_runtime._toolchain.native.language import NULL
+from clpy_runtime._toolchain.native.language import NULL, word
 from clpy_runtime.engine.source import graph, runners
 from clpy_runtime.engine.source.guard import all_but_faults
 from clpy_runtime.engine.source.records import (
@@ -61,17 +61,8 @@ def summon_all() -> None:
 def start_worker(team: Team) -> bool:
     """Workers leave every signal but their own faults to the host's threads."""
     blocked = libc.SignalSet()
-    before = libc.SignalSet()
     all_but_faults(blocked)
-    libc.pthread_sigmask(libc.SIG_SETMASK, blocked, before)
-    attributes = libc.ThreadAttributes()
-    libc.pthread_attr_init(attributes)
-    libc.pthread_attr_setstacksize(attributes, WORKER_STACK)
-    error = libc.pthread_create(libc.Cell(), attributes, work, team)
-    if error:  # a host with much thread-local storage needs its usual stack size
-        error = libc.pthread_create(libc.Cell(), NULL, work, team)
-    libc.pthread_sigmask(libc.SIG_SETMASK, before, NULL)
-    return not error
+    return libc.start_thread(word(work), team, WORKER_STACK, blocked)
 
 
 def take_seat(runner: Runner, command: Command) -> None:

@@ -1,0 +1,57 @@
+"""Handles: the addresses by which C knows our objects.
+
+The loader reads the word that a handle points to, and takes it for the dispatch table. We only ever
+look a handle up in a dict, so a released or made-up one can do no harm. That word is never freed,
+and a released handle rests for a long time, so using it gives an error and not another object.
+"""
+
+from collections import deque
+from typing import Any
+
+from clpy_runtime import engine
+from clpy_runtime.core.objects import DESTRUCTION_HOOKS, CLObject
+from clpy_runtime.icd.loader import bridge
+
+MEMORY = engine.view(0, 1 << 62)  # the whole address space
+WORD = 8
+
+_BATCH = 1024
+_RESTING = 32 * _BATCH
+
+_objects: dict[int, Any] = {0: None}
+_batches: list[engine.Memory] = []
+_unused: deque[int] = deque()
+_released: deque[int] = deque()
+
+# `find(handle, handle)` leaves an unknown handle as it is, for the API to refuse.
+find = _objects.get
+
+
+def handle_of(target: CLObject | None) -> int:
+    if target is None:
+        return 0
+    if not target.handle:
+        handle = _take()
+        _objects[handle] = target
+        target.handle = target.handle or handle  # another thread may have been quicker
+    return target.handle
+
+
+def _take() -> int:
+    while True:
+        try:
+            return (_released if len(_released) > _RESTING else _unused).popleft()
+        except IndexError:
+            batch = engine.Memory(_BATCH * WORD)
+            table = bridge.dispatch_table().to_bytes(WORD, "little")
+            engine.view(batch.address, batch.size)[:] = table * _BATCH
+            _batches.append(batch)
+            _unused.extend(range(batch.address, batch.address + batch.size, WORD))
+
+
+def _forget(target: CLObject) -> None:
+    del _objects[target.handle]
+    _released.append(target.handle)
+
+
+DESTRUCTION_HOOKS.append(_forget)

@@ -1,0 +1,37 @@
+"""What the boot library calls when a loader asks for our platforms."""
+
+import atexit
+import sys
+from importlib.machinery import PathFinder
+
+from clpy_runtime._toolchain import AFTER_LOADING_LLVM
+from clpy_runtime.icd import DEPENDENCIES
+from clpy_runtime.icd.loader import bridge
+from clpy_runtime.icd.marshal import marshaller
+
+_library_by_loader: dict[int, int] = {}
+
+
+def start(is_embedded: int, loader: int, library: int) -> int:
+    """Return the dispatch table, or 0 if this loader has it through another copy of the library.
+
+    The arguments are the addresses at which those two are loaded.
+    """
+    if not _library_by_loader:
+        for name in DEPENDENCIES:  # they are imported late, and it is kinder to fail now
+            if name not in sys.modules and not PathFinder.find_spec(name):
+                raise ModuleNotFoundError(f"No module named {name!r}")
+        bridge.connect(marshaller)
+        if is_embedded:
+            bridge.adopt_process(_on_exit)
+            AFTER_LOADING_LLVM.append(lambda: bridge.adopt_process(_on_exit))
+    is_first_copy = _library_by_loader.setdefault(loader, library) == library
+    return bridge.dispatch_table() if is_first_copy else 0
+
+
+def _on_exit() -> None:
+    """An embedded interpreter is never finalised, so the host's own exit hooks can still call us."""
+    atexit._run_exitfuncs()
+    for stream in (sys.stdout, sys.stderr):
+        if stream:
+            stream.flush()
