@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from clpy_runtime.api._checks import Properties, live, member, parse_properties
-from clpy_runtime.api._commands import WaitList, block_on, copy_box, event_if, wait_for
+from clpy_runtime.api._checks import Properties, live, member
+from clpy_runtime.api._commands import WaitList, block_on_transfer, copy_box, event_if, wait_for
 from clpy_runtime.api._errors import CLError, require
 from clpy_runtime.api._host import HostMemory, bytes_of, host_memory, host_storage, size_of
 from clpy_runtime.api._memory import (
@@ -11,6 +11,7 @@ from clpy_runtime.api._memory import (
     NO_HOST_WRITES,
     check_flags,
     check_host_ptr,
+    check_properties,
     inherit_flags,
     new_storage,
     require_host_access,
@@ -31,13 +32,12 @@ _ADDRESS_SPACE = 1 << 63
 
 def _create(
     context: Context,
-    properties: Properties | None,
+    properties: tuple[int, ...],
     flags: int,
     size: int | None,
     host_ptr: HostMemory | None,
 ) -> Buffer:
     live(Context, context)
-    _, as_given = parse_properties(properties, (), CL_INVALID_PROPERTY)
     check_flags(flags)
     if size is None:
         size = 0 if host_ptr is None else size_of(host_ptr, CL_INVALID_HOST_PTR, "host_ptr")
@@ -56,7 +56,7 @@ def _create(
         if flags & CL_MEM_COPY_HOST_PTR:
             storage = new_storage(size)
             copy_now(line(storage.address, size), line(given.address, size))
-    return Buffer(context, flags or CL_MEM_READ_WRITE, int(size), storage, None, as_given)
+    return Buffer(context, flags or CL_MEM_READ_WRITE, int(size), storage, None, properties)
 
 
 @entry_point(since="1.0", spec="5.2.1")
@@ -71,7 +71,7 @@ def clCreateBuffer(
     CL_MEM_COPY_HOST_PTR fills it from `host_ptr`. With CL_MEM_USE_HOST_PTR it *is* that memory,
     which a portable program touches only while it is mapped. Otherwise its contents are undefined.
     """
-    return _create(context, None, flags, size, host_ptr)
+    return _create(context, (), flags, size, host_ptr)
 
 
 @entry_point(since="3.0", spec="5.2.1")
@@ -83,7 +83,7 @@ def clCreateBufferWithProperties(
     host_ptr: HostMemory | None = None,
 ) -> Buffer:
     """Like clCreateBuffer. Only extensions define properties, so here the list must be empty."""
-    return _create(context, properties, flags, size, host_ptr)
+    return _create(context, check_properties(properties), flags, size, host_ptr)
 
 
 @entry_point(since="1.1", spec="5.2.1")
@@ -148,7 +148,7 @@ def _transfer(
         after, (queue.lease, kind, buffer.lease, owner), target, source, size
     )
     if blocking:
-        block_on(command)
+        block_on_transfer(command)
     return Event(queue, kind, command) if event else None
 
 
@@ -309,7 +309,7 @@ def transfer_box(
     after = wait_for(queue, event_wait_list)
     command = copy_box(queue, kind, after, target, source, memory.lease, owner)
     if blocking:
-        block_on(command)
+        block_on_transfer(command)
     return event_if(event, queue, kind, command)
 
 

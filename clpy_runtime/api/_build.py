@@ -58,7 +58,7 @@ def _run(
     except OptionError as error:
         raise CLError(bad_options, f"options is not valid: {error}") from None
     except BuildError as error:
-        raise CLError(failure, f"the program has errors:\n{error}".rstrip()) from None
+        raise CLError(failure, f"the program has errors:\n{str(error).rstrip()}") from None
     finally:
         if notify:
             call_back(notify, program)

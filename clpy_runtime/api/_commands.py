@@ -32,14 +32,19 @@ def wait_for(queue: CommandQueue, event_wait_list: WaitList) -> After:
 
 
 def block_on(command: engine.Command) -> None:
-    status = command.wait()
-    if status == engine.FAULTED:
-        raise CLError(CL_OUT_OF_RESOURCES, "the command crashed: the host pointer is not valid")
-    if status < 0:
+    if command.wait() < 0:
         raise CLError(
             CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
             "the blocking command never ran, because an event in event_wait_list failed",
         )
+
+
+def block_on_transfer(command: engine.Command) -> None:
+    status = command.wait()
+    if status == engine.FAULTED:
+        raise CLError(CL_OUT_OF_RESOURCES, "ptr does not point to enough valid memory")
+    if status < 0:
+        block_on(command)
 
 
 def event_if(wanted: bool, queue: CommandQueue, kind: int, command: engine.Command) -> Event | None:

@@ -2,13 +2,14 @@
 
 from typing import Any, NamedTuple
 
-from clpy_runtime.api._checks import Properties, live, parse_properties
+from clpy_runtime.api._checks import Properties, live
 from clpy_runtime.api._errors import CLError, require
 from clpy_runtime.api._host import HostMemory, host_storage
 from clpy_runtime.api._info import answer, fixed
 from clpy_runtime.api._memory import (
     check_flags,
     check_host_ptr,
+    check_properties,
     inherit_flags,
     new_storage,
     writes_to_host_ptr,
@@ -130,14 +131,13 @@ def _from_host(
 
 def _create(
     context: Context,
-    properties: Properties | None,
+    properties: tuple[int, ...],
     flags: int,
     image_format: ImageFormat,
     desc: ImageDesc,
     host_ptr: HostMemory | None,
 ) -> Image:
     live(Context, context)
-    _, as_given = parse_properties(properties, (), CL_INVALID_PROPERTY)
     check_flags(flags)
     image_format = _check_format(image_format)
     require(
@@ -155,7 +155,7 @@ def _create(
         check_host_ptr(flags, host_ptr)
         padded = host_ptr is not None
         layout = _check_layout(image_format, desc, padded, CL_INVALID_IMAGE_DESCRIPTOR)
-        return _from_host(context, as_given, flags, layout, host_ptr)
+        return _from_host(context, properties, flags, layout, host_ptr)
 
     if not (isinstance(buffer, Buffer) and buffer.alive and buffer.context is context):
         raise CLError(
@@ -174,7 +174,7 @@ def _create(
         CL_INVALID_IMAGE_SIZE,
         f"the image needs {layout.size} bytes, and mem_object has {buffer.size}",
     )
-    return Image(context, inherited, layout, buffer.storage_at(0), buffer, as_given)
+    return Image(context, inherited, layout, buffer.storage_at(0), buffer, properties)
 
 
 def _create_without_desc(
@@ -205,7 +205,7 @@ def clCreateImage(
 
     A 1D image buffer shares the bytes of `image_desc.mem_object`, and a 2D image may do so.
     """
-    return _create(context, None, flags, image_format, image_desc, host_ptr)
+    return _create(context, (), flags, image_format, image_desc, host_ptr)
 
 
 @entry_point(since="3.0", spec="5.3.1")
@@ -218,7 +218,7 @@ def clCreateImageWithProperties(
     host_ptr: HostMemory | None = None,
 ) -> Image:
     """Like clCreateImage. Only extensions define properties, so here the list must be empty."""
-    return _create(context, properties, flags, image_format, image_desc, host_ptr)
+    return _create(context, check_properties(properties), flags, image_format, image_desc, host_ptr)
 
 
 @entry_point(since="1.0", spec="5.3.1")

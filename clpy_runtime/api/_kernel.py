@@ -210,7 +210,7 @@ def _value_bytes(arg: ArgInfo, value: object) -> bytes:
     code = _SCALAR_CODES.get(arg.element)
     require(code, CL_INVALID_ARG_VALUE, "arg_value for a struct must be its bytes")
     items = value if isinstance(value, tuple | list) else [value]
-    if len(items) == 3:  # a 3-vector takes the room of a 4-vector
+    if len(items) == arg.components == 3:  # a 3-vector takes the room of a 4-vector
         items = [*items, 0]
     try:
         return struct.pack(f"={len(items)}{code}", *items)
@@ -272,12 +272,12 @@ def clGetKernelWorkGroupInfo(kernel: Kernel, device: Device | None, param_name: 
 
 @entry_point(since="1.2", spec="5.9.4", queries=_ARG_QUERIES)
 def clGetKernelArgInfo(kernel: Kernel, arg_index: int, param_name: int) -> Any:
-    """Describe a parameter. A binary tells only if it was built with "-cl-kernel-arg-info"."""
+    """Describe a parameter. The program must have been compiled with "-cl-kernel-arg-info"."""
     arg = parameter(kernel, arg_index)
-    units = executable(kernel.program).binary.units
+    units = kernel.program.executables[0].binary.units
     require(
-        not kernel.program.loaded or any("-cl-kernel-arg-info" in unit.options for unit in units),
+        any("-cl-kernel-arg-info" in unit.options for unit in units),
         CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
-        "kernel comes from a binary that was built without -cl-kernel-arg-info",
+        "kernel was compiled without the option -cl-kernel-arg-info",
     )
     return answer(_ARG_QUERIES, param_name, arg)

@@ -27,14 +27,15 @@ from clpy_runtime.core.queue import CommandQueue
 Sizes = Sequence[int]
 
 _SIZE_LIMIT = 1 << 64
+_ONE_ITEM = Range(1, (0, 0, 0), (1, 1, 1), (1, 1, 1))
 _POINTER = struct.Struct("P")
 
 
-def _padded(sizes: Sizes, dimensions: int, filler: int, argument: str) -> Size3:
+def _padded(sizes: Sizes, dimensions: int, filler: int) -> Size3:
     require(
         len(sizes) == dimensions,
         CL_INVALID_WORK_DIMENSION,
-        f"{argument} must have as many dimensions as global_work_size",
+        "the sizes must all have work_dim entries",
     )
     x, y, z = (*map(int, sizes), filler, filler)[:3]
     return x, y, z
@@ -43,19 +44,24 @@ def _padded(sizes: Sizes, dimensions: int, filler: int, argument: str) -> Size3:
 def _check_range(offset: Sizes | None, global_size: Sizes, local_size: Sizes | None) -> Range:
     dimensions = len(global_size)
     require(1 <= dimensions <= 3, CL_INVALID_WORK_DIMENSION, "work_dim must be 1, 2 or 3")
-    sizes = _padded(global_size, dimensions, 1, "global_work_size")
+    sizes = _padded(global_size, dimensions, 1)
     require(
         min(sizes) >= 0 and max(*sizes, math.prod(sizes)) < _SIZE_LIMIT,
         CL_INVALID_GLOBAL_WORK_SIZE,
         "global_work_size must count its work-items in a size_t",
     )
-    start = (0, 0, 0) if offset is None else _padded(offset, dimensions, 0, "global_work_offset")
+    start = (0, 0, 0) if offset is None else _padded(offset, dimensions, 0)
     require(
         all(0 <= at < _SIZE_LIMIT - size for at, size in zip(start, sizes, strict=True)),
         CL_INVALID_GLOBAL_OFFSET,
         "global_work_offset plus global_work_size must fit in a size_t",
     )
-    group = None if local_size is None else _padded(local_size, dimensions, 1, "local_work_size")
+    group = None if local_size is None else _padded(local_size, dimensions, 1)
+    require(
+        group is None or max(group) <= MAX_WORK_GROUP_SIZE,
+        CL_INVALID_WORK_ITEM_SIZE,
+        f"local_work_size is {group}, and no dimension may exceed {MAX_WORK_GROUP_SIZE}",
+    )
     return Range(dimensions, start, sizes, group)
 
 
@@ -69,11 +75,6 @@ def _check_group(kernel: KernelInfo, work: Range) -> None:
         group == (required or group),
         CL_INVALID_WORK_GROUP_SIZE,
         f"local_work_size is {group}, and the kernel's reqd_work_group_size is {required}",
-    )
-    require(
-        max(group) <= MAX_WORK_GROUP_SIZE,
-        CL_INVALID_WORK_ITEM_SIZE,
-        f"local_work_size is {group}, and no dimension may exceed {MAX_WORK_GROUP_SIZE}",
     )
     require(
         math.prod(group) <= MAX_WORK_GROUP_SIZE,
@@ -120,25 +121,9 @@ def _tuple(sizes: Any) -> Any:
     return tuple(sizes) if hasattr(sizes, "__len__") else (sizes,)
 
 
-def _launch(
-    queue: CommandQueue,
-    kernel: Kernel,
-    offset: Sizes | int | None,
-    global_size: Sizes | int | None,
-    local_size: Sizes | int | None,
-    event_wait_list: WaitList,
+def _submit(
+    queue: CommandQueue, kernel: Kernel, launch: Launch | None, event_wait_list: WaitList
 ) -> engine.Command:
-    member(Kernel, kernel, live(CommandQueue, queue).context)
-    try:
-        launch: Launch | None = kernel.launches[queue.device, offset, global_size, local_size]
-    except (KeyError, TypeError):  # the range is new, or is given as lists
-        sizes = (
-            _tuple(offset),
-            _tuple(0 if global_size is None else global_size),
-            _tuple(local_size),
-        )
-        key = queue.device, *sizes
-        launch = kernel.launches.get(key) or _prepare(queue, kernel, key, _check_range(*sizes))
     after = wait_for(queue, event_wait_list) if event_wait_list else ()
     if launch is None:
         return queue.stream.nothing(after, queue.lease)
@@ -146,6 +131,7 @@ def _launch(
     keep: list[object] = [queue.lease, kernel.name, code]
     for memory in kernel.memories.values():
         if not memory.alive:
+            keep.clear()  # or the traceback would hold the leases
             raise CLError(
                 CL_INVALID_KERNEL_ARGS,
                 f"an argument of kernel {kernel.name} was released after it was set: {memory}",
@@ -171,15 +157,18 @@ def clEnqueueNDRangeKernel(
     The range is cut into work-groups of `local_work_size`, which must divide it; None lets the
     runtime choose. Only the work-items of one group can share local memory and meet at a barrier.
     """
-    command = _launch(
-        command_queue,
-        kernel,
-        global_work_offset,
-        global_work_size,
-        local_work_size,
-        event_wait_list,
-    )
-    return Event(command_queue, CL_COMMAND_NDRANGE_KERNEL, command) if event else None
+    queue = live(CommandQueue, command_queue)
+    launches = member(Kernel, kernel, queue.context).launches
+    launch: Launch | None
+    try:
+        launch = launches[queue.device, global_work_offset, global_work_size, local_work_size]
+    except (KeyError, TypeError):  # the range is new, or is not given as tuples
+        global_size = 0 if global_work_size is None else global_work_size
+        sizes = _tuple(global_work_offset), _tuple(global_size), _tuple(local_work_size)
+        key = queue.device, *sizes
+        launch = launches.get(key) or _prepare(queue, kernel, key, _check_range(*sizes))
+    command = _submit(queue, kernel, launch, event_wait_list)
+    return Event(queue, CL_COMMAND_NDRANGE_KERNEL, command) if event else None
 
 
 @entry_point(since="1.0", spec="5.10")
@@ -190,8 +179,10 @@ def clEnqueueTask(
     event: bool = False,
 ) -> Event | None:
     """Run the kernel as one work-item. Deprecated, since a range of (1,) does the same."""
-    command = _launch(command_queue, kernel, None, (1,), (1,), event_wait_list)
-    return event_if(event, command_queue, CL_COMMAND_TASK, command)
+    queue = live(CommandQueue, command_queue)
+    launches = member(Kernel, kernel, queue.context).launches
+    launch = launches.get(queue.device) or _prepare(queue, kernel, queue.device, _ONE_ITEM)
+    return event_if(event, queue, CL_COMMAND_TASK, _submit(queue, kernel, launch, event_wait_list))
 
 
 @entry_point(since="1.0", spec="5.10")

@@ -3,7 +3,15 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from clpy_runtime.api._checks import add_destructor, live, member, release, require_known_bits
+from clpy_runtime.api._checks import (
+    Properties,
+    add_destructor,
+    live,
+    member,
+    parse_properties,
+    release,
+    require_known_bits,
+)
 from clpy_runtime.api._commands import WaitList, event_if, wait_for
 from clpy_runtime.api._errors import CLError, require
 from clpy_runtime.api._host import Address, HostMemory
@@ -35,6 +43,11 @@ _QUERIES = {
     CL_MEM_USES_SVM_POINTER: fixed("cl_bool", False),
     CL_MEM_PROPERTIES: Query("properties[]", lambda memory: memory.properties),
 }
+
+
+def check_properties(properties: Properties | None) -> tuple[int, ...]:
+    """Only extensions define properties for memory objects."""
+    return parse_properties(properties, (), CL_INVALID_PROPERTY)[1]
 
 
 def check_flags(flags: int) -> None:

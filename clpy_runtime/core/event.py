@@ -55,7 +55,7 @@ class UserEvent(Event):
         self.command = engine.user_command()
         self.profiled = False
 
-    def _expire(self) -> None:
-        # Nobody can complete it now, so whatever waits for it fails rather than hangs.
-        self.command.complete(engine.ABANDONED)
-        self._destroy()
+    def release(self) -> None:
+        if self.references == 1:  # nobody can complete it now: fail what waits, lest it hang
+            self.command.complete(engine.ABANDONED)
+        super().release()
