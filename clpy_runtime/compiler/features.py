@@ -27,3 +27,4 @@ LANGUAGE_FEATURES: tuple[str, ...] = (
 )
 
 MAX_WORK_GROUP_SIZE = 4096
+SUB_GROUP_SIZE = 8  # a kernel that uses sub-groups runs at this width, on every CPU
