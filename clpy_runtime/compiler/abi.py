@@ -29,6 +29,8 @@ HEADER_FIELDS = (
         for name in ("global_offset", "global_size", "local_size", "num_groups")
         for dimension in range(3)
     ),
+    "variables",  # the address of the program's VariableBlock
+    "local_arguments_size",  # in bytes, all of them together
 )
 HEADER = struct.Struct(f"={len(HEADER_FIELDS)}Q")
 
@@ -92,6 +94,13 @@ class KernelInfo(NamedTuple):
     local_size: int  # bytes of the `local` variables that it declares
     private_size: int
     observes_groups: bool  # False if it can't tell how the range is cut into work-groups
+
+
+class VariableBlock(NamedTuple):
+    """The first state of a program's `global` variables, which all its kernels share."""
+
+    data: bytes = b""  # to be copied to an address aligned to ALIGNMENT
+    pointers: tuple[tuple[int, int], ...] = ()  # (offset of a pointer, offset that it points to)
 
 
 class Unit(NamedTuple):

@@ -13,7 +13,15 @@ from typing import NamedTuple, TypeVar
 
 from clpy_runtime._toolchain import llvm
 from clpy_runtime.compiler import frontend
-from clpy_runtime.compiler.abi import BuildError, KernelCode, KernelInfo, OptionError, Unit, Variant
+from clpy_runtime.compiler.abi import (
+    BuildError,
+    KernelCode,
+    KernelInfo,
+    OptionError,
+    Unit,
+    VariableBlock,
+    Variant,
+)
 from clpy_runtime.compiler.ir.nodes import Module
 from clpy_runtime.compiler.link import Program
 from clpy_runtime.compiler.pipeline import LLVM_PIPELINE, KernelBuild
@@ -37,6 +45,10 @@ class Compiled(NamedTuple):
 class Linked(NamedTuple):
     kernels: tuple[KernelInfo, ...]
     program: Program
+
+    @property
+    def variables(self) -> VariableBlock:
+        return self.program.block
 
     def generate(self, kernel_name: str, variant: Variant) -> KernelCode:
         def work() -> KernelCode:

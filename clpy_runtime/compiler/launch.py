@@ -46,6 +46,8 @@ def plan_launch(
     huge_buffers: bool,
     compiled: Collection[Variant],
     width: int = 0,
+    variables: int = 0,
+    local_arguments_size: int = 0,
 ) -> LaunchPlan:
     """Plan a launch of a range that is valid and not empty.
 
@@ -80,7 +82,8 @@ def plan_launch(
         )
     if len(compiled) >= MAX_VARIANTS and variant not in compiled:
         variant = general
-    header = HEADER.pack(work_dim, *offset, *global_size, *local_size, *groups)
+    geometry = (work_dim, *offset, *global_size, *local_size, *groups)
+    header = HEADER.pack(*geometry, variables, local_arguments_size)
     return LaunchPlan(variant, header, math.prod(groups))
 
 

@@ -4,11 +4,12 @@ import itertools
 from collections.abc import Sequence
 
 from clpy_runtime.compiler import library
-from clpy_runtime.compiler.abi import KernelInfo
+from clpy_runtime.compiler.abi import KernelInfo, VariableBlock
 from clpy_runtime.compiler.ir.nodes import Function, Location, Module, Slot, walk
 from clpy_runtime.compiler.ir.opcodes import GROUP_QUERIES
 from clpy_runtime.compiler.passes.calls import CallGraph, error
 from clpy_runtime.compiler.passes.rewrite import types_of
+from clpy_runtime.compiler.variables import lay_out_variables
 
 MOST_EXPANDED_OPS = 10**11  # with every call counted out; no real kernel comes near
 _unit_numbers = itertools.count()
@@ -22,6 +23,8 @@ class Program:
         self.functions: dict[str, Function] = {}
         self.variables: dict[str, Slot] = {}
         self.definitions: dict[Slot, Slot] = {}
+        self.block = VariableBlock()
+        self.offsets: dict[Slot, int] = {}  # of the variables in `block`
         self.graph = CallGraph(self._resolve)
         for module in modules:
             if len(modules) > 1:
@@ -44,7 +47,16 @@ class Program:
         kernels = [self._describe(info) for each in self.modules for info in each.kernels.values()]
         if len(self.modules) > 1:
             self._check_calls_between_units()
+        self._place_variables(kernels)
         return tuple(kernels)
+
+    def _place_variables(self, kernels: Sequence[KernelInfo]) -> None:
+        used = {slot for info in kernels for slot in self.graph.node(info.name).slots}
+        if any(s.space == "global" or s.relocations for s in [*used, *self.variables.values()]):
+            ops = walk([function.body for function in self.functions.values()])
+            mentioned = [arg for op in ops for arg in op.args if isinstance(arg, Slot)]
+            slots = [*self.variables.values(), *mentioned]  # in the same order in every process
+            self.block, self.offsets = lay_out_variables(slots, self.definitions)
 
     def _resolve(self, name: str, location: Location | None) -> Function:
         function = self.functions.get(name) or library.function(name)
@@ -65,6 +77,7 @@ class Program:
             local_size=sum(slot.size for slot in node.slots if slot.space == "local"),
             private_size=sum(slot.size for slot in node.slots if slot.space == "private"),
             observes_groups=node.shares_with_group
+            or node.uses_sub_groups
             or any(arg.kind == "local" for arg in info.args)
             or any(query in GROUP_QUERIES for query, _ in node.queries),
         )

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from clpy_runtime._toolchain.llvm import Cpu
 from clpy_runtime.compiler.abi import KernelInfo, Variant
 from clpy_runtime.compiler.codegen.module import ModuleWriter, Signature
+from clpy_runtime.compiler.codegen.scratch import Scratch
 from clpy_runtime.compiler.ir.nodes import Function, Slot, walk
 from clpy_runtime.compiler.link import Program
 from clpy_runtime.compiler.passes.induction import split_inductions
@@ -17,7 +18,7 @@ from clpy_runtime.compiler.passes.prune import prune
 from clpy_runtime.compiler.passes.regions import build_regions
 from clpy_runtime.compiler.passes.shapes import Shapes, varies_by_lane
 from clpy_runtime.compiler.passes.unroll import unroll
-from clpy_runtime.compiler.passes.width import Registers, choose_width
+from clpy_runtime.compiler.passes.width import Registers, choose_width, sub_group_width
 
 Observer = Callable[[str, Function], None]  # is shown each stage's result, before the next runs
 LLVM_PIPELINE = ("O2",)
@@ -37,23 +38,28 @@ class KernelBuild:
         self._program = program
         self._variant = variant
         self._observer = observer
-        self._inlined = choose_inlined(program.graph.node(kernel.name))
+        node = program.graph.node(kernel.name)
+        self._inlined = choose_inlined(node)
         self._subroutines: dict[str, Function] = {}
 
         function = self._simplify(self._inliner().kernel(kernel))
-        self.width = choose_width(function, variant, _registers(cpu))
+        self.width = (
+            sub_group_width(variant)
+            if node.uses_sub_groups
+            else choose_width(function, variant, _registers(cpu))
+        )
         function = interchange_strided_loops(function)
         lanes = self.width.lanes
         function = self._show("regions", build_regions(function, variant, lanes, self.width.flat))
         signature = Signature(kernel.name, lanes, (False,) * len(function.params), masked=False)
-        writer = ModuleWriter(cpu, self._prepare, self._is_cold, program.definitions)
+        # A pointer's address space is told from where it lies in the scratch block.
+        scratch = Scratch(use_stack="address_space" not in node.opcodes)
+        writer = ModuleWriter(cpu, scratch, self._prepare, self._is_cold, program.definitions)
         self.text = writer.entry_point(*self._widen(function, signature), lanes)
-        self.scratch_size = writer.scratch_size
+        self.scratch_size = scratch.size
 
     def _inliner(self) -> Inliner:
-        inliner = Inliner(self._program.graph, self._inlined, self._variant)
-        inliner.values.update(self._program.definitions.items())
-        return inliner
+        return Inliner(self._program, self._inlined, self._variant)
 
     def _simplify(self, function: Function) -> Function:
         function = self._show("inline", prune(function))
@@ -90,7 +96,8 @@ class KernelBuild:
         return self._widen(self._subroutines[name], signature)
 
     def _is_cold(self, name: str) -> bool:
-        return "cold" in self._program.graph.node(name).source.hints
+        node = self._program.graph.node(name)
+        return "cold" in node.source.hints and not node.uses_sub_groups
 
     def _show(self, stage: str, function: Function) -> Function:
         if self._observer:

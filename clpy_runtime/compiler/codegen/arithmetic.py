@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from clpy_runtime.compiler.codegen.frame import Frame
+from clpy_runtime.compiler.codegen.scratch import emit_address_space
 from clpy_runtime.compiler.codegen.text import Code, Operand, integer, integers
 from clpy_runtime.compiler.ir.nodes import (
     F16,
@@ -44,6 +45,8 @@ def emit_pure(frame: Frame, op: Op, *, is_index: bool) -> Operand:
         return integers(I32, range(frame.width)) if lanes else integer(I32, 0)
     if opcode == "offset":
         return code.address(frame.get(op.args[0]), frame.get(op.args[1]), op.attr)
+    if opcode == "address_space":
+        return emit_address_space(frame, op)
     if opcode == "select":
         condition, x, y = op.args
         return code.select(frame.get(condition), frame.shaped(x, lanes), frame.shaped(y, lanes))

@@ -9,6 +9,7 @@ lanes is on, so scalar code inside it can rely on having been reached by some wo
 from collections.abc import Sequence
 from typing import Protocol
 
+from clpy_runtime.compiler.codegen.across import emit_across_lanes
 from clpy_runtime.compiler.codegen.arithmetic import emit_pure
 from clpy_runtime.compiler.codegen.atomics import emit_atomic
 from clpy_runtime.compiler.codegen.frame import Frame
@@ -71,7 +72,7 @@ class Emitter:
             return emit_access(frame, op)
         match op.opcode:
             case "atomic":
-                return emit_atomic(frame, op)
+                return [emit_atomic(frame, op)]
             case "call":
                 return self.calls.call(frame, op)
             case "call_libc":
@@ -80,14 +81,10 @@ class Emitter:
                 return frame.each_lane(
                     args, types, lambda own: self.calls.call_libc(frame, op, own)
                 )
-            case "all_lanes":
-                fails = frame.among_active(code.binary("xor", frame.vector(op.args[0]), 1))
-                return [code.binary("xor", frame.any(fails), 1)]
-            case "lane_zero":
-                return [code.freeze(code.extract(frame.vector(op.args[0]), 0))]
-        assert op.opcode == "fence", op.opcode
-        code.do("fence seq_cst")
-        return []
+            case "fence":
+                code.do("fence seq_cst")
+                return []
+        return [emit_across_lanes(frame, op)]
 
     # Constructs
 

@@ -87,9 +87,10 @@ class Frame:
         return name
 
     def active_bits(self) -> Operand:
-        if self.mask is None:
-            return integer(I64, (1 << self.width) - 1)
-        packed = self._packed(self.mask)
+        return self.bits(self.mask) if self.mask else integer(I64, (1 << self.width) - 1)
+
+    def bits(self, mask: Operand) -> Operand:
+        packed = self._packed(mask)
         if self.width == I64.bits:
             return Operand(I64, 0, packed)
         return self.code.let(I64, 0, f"zext i{self.width} {packed} to i64")

@@ -108,11 +108,7 @@ class _Access:
 
     def _load_runs(self, starts: Sequence[Operand], lanes: int) -> list[Operand]:
         if lanes * self.count == 1:
-            vector = Operand(self.type, self.width, "poison")
-            for lane, start in enumerate(starts):
-                text = f"insertelement {vector}, {self._load(start, 0)}, i32 {lane}"
-                vector = self.code.let(self.type, self.width, text)
-            return [vector]
+            return [self.code.vector([self._load(start, 0) for start in starts])]
         whole = self._joined([self._load(start, lanes * self.count) for start in starts])
         positions = range(0, self.width * self.count, self.count)
         return self._separated(whole, positions)

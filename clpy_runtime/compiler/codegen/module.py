@@ -1,25 +1,20 @@
 """One kernel as an LLVM module: its entry point, the functions that stay calls, and its memory.
 
-Every function gets the scratch block as a first parameter. OpenCL C has no recursion, so local
-memory and big private arrays have fixed places there.
+Every function gets the scratch block as a first parameter.
 """
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from clpy_runtime._toolchain.llvm import Cpu
-from clpy_runtime.compiler.abi import ALIGNMENT, ENTRY_POINT
+from clpy_runtime.compiler.abi import ENTRY_POINT
 from clpy_runtime.compiler.codegen.emitter import Emitter
 from clpy_runtime.compiler.codegen.frame import Frame
+from clpy_runtime.compiler.codegen.scratch import Scratch
 from clpy_runtime.compiler.codegen.text import METADATA, Code, Operand, type_name
 from clpy_runtime.compiler.ir.nodes import I1, PTR, Function, Op, Slot, Type
-from clpy_runtime.compiler.passes.inline import LOCAL_ARGUMENTS
 from clpy_runtime.compiler.passes.rewrite import types_of
 from clpy_runtime.compiler.passes.shapes import Shapes
-
-_LARGEST_ON_STACK = 64 << 10
-_STACK_BUDGET = 1 << 20
-_SCRATCH_SIZE = "$scratch_size"  # stands in for it until every slot has its place
 
 
 class Signature(NamedTuple):
@@ -35,30 +30,28 @@ class ModuleWriter:
     def __init__(
         self,
         cpu: Cpu,
+        scratch: Scratch,
         prepare: Callable[[Signature], tuple[Function, Shapes]],
         is_cold: Callable[[str], bool],
         definitions: Mapping[Slot, Slot],
     ) -> None:
         self.cpu = cpu
-        self.scratch_size = 0
+        self._scratch = scratch
         self._prepare = prepare
         self._is_cold = is_cold
         self._definitions = definitions
-        self._stack_size = 0
         self._parts: list[str] = []
         self._loop_ids: list[str] = []
         self._symbols: dict[Signature | Slot | str, str] = {}
-        self._scratch_offsets: dict[Slot, int] = {}
 
     def entry_point(self, function: Function, shapes: Shapes, width: int) -> str:
         body = self._body(function, shapes, width, masked=False)
         params = "ptr noalias readonly %p0, ptr noalias align 128 %scratch, i64 %p1, i64 %p2"
         self._parts.append(f"define void @{ENTRY_POINT}({params}) #0 {{\n{body}\n}}")
-        self.scratch_size = _round_up(self.scratch_size, ALIGNMENT)
         # Probing makes a big frame hit the stack's guard page instead of leaping over it.
         attributes = 'nounwind "probe-stack"="inline-asm" "min-legal-vector-width"="512"'
         parts = [*self._parts, f"attributes #0 = {{ {attributes} }}", METADATA, *self._loop_ids]
-        return "\n".join(parts).replace(_SCRATCH_SIZE, str(self.scratch_size))
+        return self._scratch.resolve("\n".join(parts))
 
     def _body(self, function: Function, shapes: Shapes, width: int, *, masked: bool) -> str:
         code = Code(self._loop_ids)
@@ -81,17 +74,7 @@ class ModuleWriter:
     def _place(self, code: Code, slot: Slot) -> Operand:
         if slot.space == "constant":
             return Operand(PTR, 0, self._constant(slot))
-        fits = slot.size <= _LARGEST_ON_STACK and self._stack_size + slot.size <= _STACK_BUDGET
-        if slot.space == "frame" and fits:
-            self._stack_size += slot.size
-            return code.alloca(f"[{slot.size} x i8]", slot.align)
-        if slot is not LOCAL_ARGUMENTS and slot not in self._scratch_offsets:
-            self._scratch_offsets[slot] = _round_up(self.scratch_size, max(slot.align, ALIGNMENT))
-            self.scratch_size = self._scratch_offsets[slot] + slot.size
-        name = code.fresh()
-        offset = self._scratch_offsets.get(slot, _SCRATCH_SIZE)
-        code.lines[0] += f"\n  {name} = getelementptr inbounds i8, ptr %scratch, i64 {offset}"
-        return Operand(PTR, 0, name)
+        return self._scratch.place(code, slot)
 
     def _constant(self, slot: Slot) -> str:
         slot = self._definitions.get(slot, slot)
@@ -165,7 +148,3 @@ def _result_type(types: Sequence[Type], lanes: int) -> str:
 def _bytes(data: bytes) -> tuple[str, str]:
     escaped = "\\" + data.hex("\\") if data else ""
     return f"[{len(data)} x i8]", f'c"{escaped}"'
-
-
-def _round_up(number: int, multiple: int) -> int:
-    return -(-number // multiple) * multiple

@@ -106,6 +106,13 @@ class Code:
         position = f"i32 {index}" if isinstance(index, int) else index
         return self.let(vector.element, 0, f"extractelement {vector}, {position}")
 
+    def vector(self, scalars: Sequence[Operand]) -> Operand:
+        vector = Operand(scalars[0].element, len(scalars), "poison")
+        for lane, scalar in enumerate(scalars):
+            text = f"insertelement {vector}, {scalar}, i32 {lane}"
+            vector = self.let(vector.element, vector.lanes, text)
+        return vector
+
     def shuffle(self, x: Operand, y: Operand | None, picks: Sequence[int | None]) -> Operand:
         if list(picks) == list(range(x.lanes)):
             return x

@@ -4,6 +4,10 @@ A pure operation has one result, touches no memory and never traps, whatever its
 may run in a lane that is switched off, or ahead of the branch that guards it.
 """
 
+import math
+
+from clpy_runtime.compiler.ir.nodes import Const, Type, const
+
 # Operands and result have one type. The number is how many operands there are.
 INTEGER = {
     # `attr` is NO_SIGNED_WRAP where the language leaves overflow undefined.
@@ -47,6 +51,7 @@ PURE = frozenset(
         "offset",  # (pointer, I64 index): the pointer moved by index * `attr` bytes
         "work_item",  # an I64; `attr` is (one of WORK_ITEM_QUERIES, dimension 0 to 2)
         "lane",  # an I32: the SIMD lane that runs this work-item
+        "address_space",  # (pointer, I64 "local_arguments_size"): an I32 index into FLAT_SPACES
         "item_slot",  # (private slot, I64 number of lane 0's item): a copy among `attr` of them
     }
 )
@@ -68,15 +73,28 @@ EFFECTS = frozenset(
 # pointer: (pointer, guard, first, factors..., elements...). `attr` is a `LaneLayout`.
 LANE_ACCESSES = frozenset({"load_lanes", "store_lanes"})
 
+# The active work-items of a sub-group take part in these.
+SUB_GROUP_OPERATIONS = frozenset(
+    {
+        "ballot",  # (I1): an I32 with a bit set for each of them in which it holds
+        "reduce",  # (value): combined by the opcode in `attr`, which has an `identity`
+        "scan",  # (value): the same over the lanes before; `attr` is (opcode, own lane included?)
+        "shuffle",  # (value, I32 lane): what that lane holds; the number wraps
+    }
+)
+
 # These give every lane the same result.
 ACROSS_LANES = frozenset(
     {
+        "ballot",
+        "reduce",
         "all_lanes",  # (I1): whether it holds in every active lane
         "lane_zero",  # (value): what lane 0 holds, even if it is switched off
     }
 )
 
-READS = frozenset({"load", "load_lanes", *ACROSS_LANES})  # not pure, but they change nothing
+# These are not pure, but they change nothing.
+READS = frozenset({"load", "load_lanes", *ACROSS_LANES, *SUB_GROUP_OPERATIONS})
 COLLECTIVES = frozenset({"barrier"})  # the whole work-group takes part
 DIVISIONS = frozenset({"sdiv", "udiv", "srem", "urem"})
 
@@ -92,9 +110,14 @@ ATOMIC_OPERATIONS = frozenset(
     | {"smin", "smax", "umin", "umax", "fadd", "fmin", "fmax"}
 )
 
-RANGE_QUERIES = frozenset({"work_dim", "global_id", "global_size", "global_offset"})
+FLAT_SPACES = ("global", "local", "private")
+
+RANGE_QUERIES = frozenset(
+    {"work_dim", "global_id", "global_size", "global_offset", "variables", "local_arguments_size"}
+)
+SUB_GROUP_QUERIES = frozenset({"sub_group_id", "sub_group_size", "sub_group_local_id"})
 GROUP_QUERIES = frozenset(
-    {"local_id", "local_size", "enqueued_local_size", "group_id", "num_groups"}
+    {"local_id", "local_size", "enqueued_local_size", "group_id", "num_groups", *SUB_GROUP_QUERIES}
 )
 WORK_ITEM_QUERIES = RANGE_QUERIES | GROUP_QUERIES
 
@@ -102,3 +125,10 @@ COMMUTATIVE = frozenset(
     {"add", "mul", "and", "or", "xor", "smin", "smax", "umin", "umax", "eq", "ne"}
     | {"fadd", "fmul", "feq", "fne"}
 )
+
+
+def identity(opcode: str, type: Type) -> Const:
+    """The operand that changes nothing."""
+    sign = 1 << type.bits - 1
+    numbers = {"mul": 1, "fmul": 1, "and": -1, "umin": -1, "smin": sign - 1, "smax": sign}
+    return const(type, (numbers | {"fmin": math.inf, "fmax": -math.inf}).get(opcode, 0))

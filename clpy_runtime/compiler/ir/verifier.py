@@ -79,7 +79,7 @@ def _is_well_typed(op: Op) -> bool:
         case "load" | "store" | "atomic":
             elements = {*args[1:], *results}
             return args[0] is PTR and len(elements) == 1 and I1 not in elements
-    others = (opcodes.PURE, opcodes.EFFECTS, opcodes.LANE_ACCESSES, opcodes.ACROSS_LANES, {"block"})
+    others = (opcodes.PURE, opcodes.EFFECTS, opcodes.LANE_ACCESSES, opcodes.READS, {"block"})
     return any(opcode in each for each in others)
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from clpy_runtime.compiler.abi import BuildError
 from clpy_runtime.compiler.ir.nodes import Function, Location, Slot, walk
-from clpy_runtime.compiler.ir.opcodes import COLLECTIVES
+from clpy_runtime.compiler.ir.opcodes import COLLECTIVES, SUB_GROUP_OPERATIONS, SUB_GROUP_QUERIES
 from clpy_runtime.compiler.passes.promote import promote
 
 Query = tuple[str, int]
@@ -27,6 +27,11 @@ class Node:
     def function(self) -> Function:
         """In SSA form. It is made only for a kernel that is launched."""
         return promote(self.source)
+
+    @property
+    def uses_sub_groups(self) -> bool:
+        asks = any(query in SUB_GROUP_QUERIES for query, _ in self.queries)
+        return asks or not self.opcodes.isdisjoint(SUB_GROUP_OPERATIONS)
 
     @property
     def shares_with_group(self) -> bool:

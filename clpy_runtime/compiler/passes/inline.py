@@ -22,7 +22,8 @@ from clpy_runtime.compiler.ir.nodes import (
     Value,
     walk,
 )
-from clpy_runtime.compiler.passes.calls import CallGraph, Node, Query, callers_first, error
+from clpy_runtime.compiler.link import Program
+from clpy_runtime.compiler.passes.calls import Node, Query, callers_first, error
 from clpy_runtime.compiler.passes.rewrite import Rewriter, types_of
 
 LAUNCH_ACCESS = Access("constant", 1)
@@ -66,9 +67,11 @@ def _worth_inlining(node: Node, copies: int, kernel: Node) -> bool:
 class Inliner(Rewriter):
     """Makes one function, with `kernel` or `subroutine`."""
 
-    def __init__(self, graph: CallGraph, inlined: set[Node], variant: Variant) -> None:
+    def __init__(self, program: Program, inlined: set[Node], variant: Variant) -> None:
         super().__init__()
-        self.graph = graph
+        self.graph = program.graph
+        self.offsets = program.offsets
+        self.values.update(program.definitions.items())
         self.inlined = inlined
         self.words = dict(variant.known_words)
         self.launch: Value | None = None
@@ -90,7 +93,7 @@ class Inliner(Rewriter):
 
     def subroutine(self, node: Node) -> Function:
         old = node.source
-        queries = sorted(node.queries)
+        queries = self._queries(node)
         params = types_of(old.params) + [I64] * len(queries)
         function = Function(old.name, params, types_of(old.body.results), old.hints, old.location)
         own = len(old.params)
@@ -125,6 +128,16 @@ class Inliner(Rewriter):
         self.copy(callee.body)
         return self.all(callee.body.results)
 
+    def _queries(self, node: Node) -> list[Query]:
+        uses_block = not node.slots.isdisjoint(self.offsets)
+        return sorted(node.queries) + [("variables", 0)] * uses_block
+
+    def value(self, old: Value) -> Value:
+        if isinstance(old, Slot) and old in self.offsets:
+            block = self.cast("bitcast", self.work_item("variables"), PTR)
+            return self.offset(block, self.offsets[old])
+        return super().value(old)
+
     def copy_effect(self, op: Op) -> None:
         if op.opcode != "call":
             super().copy_effect(op)
@@ -134,7 +147,7 @@ class Inliner(Rewriter):
         if node in self.inlined:
             self.bind(op.results, self._inline(node, args))
         else:
-            args += [self.work_item(*query) for query in sorted(node.queries)]
+            args += [self.work_item(*query) for query in self._queries(node)]
             self.bind(op.results, self.call(op.attr, args, types_of(op.results)))
 
     def pure(self, opcode: str, args: Sequence[Value], type: Type, attr: Any = None) -> Value:

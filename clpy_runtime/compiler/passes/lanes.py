@@ -1,4 +1,4 @@
-"""Use what `linear` knows: find the accesses that need no gather, and the branches that need no mask.
+"""Use `linear` to find the accesses that need no gather, and the branches that need no mask.
 
 A branch on the ids, such as a bounds check, goes the same way for all the lanes of nearly every
 vector. It gets a second, unmasked copy for that case.

@@ -61,7 +61,14 @@ class NDRange:
                 if self.variant.huge:
                     return b.op("add", start, self.widen(local_id))
                 return self.widen(self._add(b.cast("trunc", start, I32), local_id))
-            case "work_dim":
+            case "sub_group_local_id":
+                return self.widen(self.lane())
+            case "sub_group_id":
+                return self.widen(b.op("udiv", self.first_item, self.width))
+            case "sub_group_size":
+                left = b.op("sub", self._item_count(), self.first_item)
+                return self.widen(b.op("umin", left, self.width))
+            case "work_dim" | "variables" | "local_arguments_size":
                 return self._header(query)
         return self._header(f"{query}{dimension}")
 
@@ -110,7 +117,7 @@ class NDRange:
 
     def _flat_items(self, nest: ExitStack) -> None:
         b = self.b
-        total = b.op("mul", b.op("mul", self.sizes[0], self.sizes[1]), self.sizes[2])
+        total = self._item_count()
         self.first_item = self._count(nest, total, self.width)
         multiple = total.bits if isinstance(total, Const) else self.variant.row_multiple
         rest = self._lanes(nest, self.first_item, total, multiple)
@@ -122,6 +129,9 @@ class NDRange:
             else:
                 self.local_ids.append(b.op("urem", rest, size))
                 rest = b.op("udiv", rest, size)
+
+    def _item_count(self) -> Value:
+        return self.b.op("mul", self.b.op("mul", self.sizes[0], self.sizes[1]), self.sizes[2])
 
     def _lanes(self, nest: ExitStack, first: Value, end: Value, multiple: int) -> Value:
         index = self._add(first, self.lane())

@@ -15,11 +15,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
 from clpy_runtime.compiler.ir.nodes import Construct, Function, If, Jump, Loop, Op, Slot, Value
-from clpy_runtime.compiler.ir.opcodes import ACROSS_LANES
+from clpy_runtime.compiler.ir.opcodes import ACROSS_LANES, SUB_GROUP_OPERATIONS, SUB_GROUP_QUERIES
 from clpy_runtime.compiler.passes.algebra import number
 from clpy_runtime.compiler.passes.rewrite import latch
 
-_PER_ITEM = frozenset({"lane", "atomic", "call", "call_libc", "load_lanes"})
+_PER_ITEM = frozenset({"lane", "atomic", "call", "call_libc", "load_lanes", "scan"})
 _IDS = ("global_id", "local_id")
 
 
@@ -30,8 +30,9 @@ def varies_by_lane(op: Op) -> bool:
 
 def varies_in_group(op: Op) -> bool:
     if op.opcode == "work_item":
-        return op.attr[0] in _IDS
-    return op.opcode in _PER_ITEM or (op.opcode == "load" and op.attr.volatile)
+        return op.attr[0] in _IDS or op.attr[0] in SUB_GROUP_QUERIES
+    volatile = op.opcode == "load" and op.attr.volatile
+    return op.opcode in _PER_ITEM or op.opcode in SUB_GROUP_OPERATIONS or volatile
 
 
 def varies_in_row(op: Op) -> bool:
@@ -100,6 +101,8 @@ class Shapes:
                 self._pending += [receiver for arg, receiver in pairs if arg is value]
             elif isinstance(user, If):
                 self._await(user)
+            elif user.opcode == "shuffle":
+                self._pending += user.results if user.args[1] is value else ()
             elif user.opcode not in ACROSS_LANES:
                 self._pending += user.results
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from clpy_runtime.compiler.abi import Variant
+from clpy_runtime.compiler.features import SUB_GROUP_SIZE
 from clpy_runtime.compiler.ir.nodes import (
     I1,
     Construct,
@@ -64,6 +65,11 @@ def choose_width(function: Function, variant: Variant, registers: Registers) -> 
     while lanes > native and multiple % lanes and (multiple % native == 0 or 0 < row < 4 * lanes):
         lanes //= 2
     return Width(lanes, 0 < row < lanes, reason)
+
+
+def sub_group_width(variant: Variant) -> Width:
+    whole_rows = all(variant.group_size) and variant.group_size[0] % SUB_GROUP_SIZE == 0
+    return Width(SUB_GROUP_SIZE, not whole_rows, "the lanes are a sub-group")
 
 
 def _may_spin(function: Function, shapes: Shapes) -> bool:
