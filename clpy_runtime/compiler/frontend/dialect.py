@@ -3,18 +3,8 @@
 from functools import cache
 from typing import NamedTuple
 
-from clpy_runtime.compiler import ctype, features
+from clpy_runtime.compiler import builtins, ctype, features
 from clpy_runtime.compiler.ctype import Atomic, CType, Vector
-
-_MEMORY_ORDERS = {"relaxed": 0, "acquire": 2, "release": 3, "acq_rel": 4, "seq_cst": 5}
-_MEMORY_SCOPES = {
-    "work_item": 0,
-    "work_group": 1,
-    "device": 2,
-    "all_svm_devices": 3,
-    "all_devices": 3,
-    "sub_group": 4,
-}
 
 
 class Dialect(NamedTuple):
@@ -56,9 +46,8 @@ def dialect(version: tuple[int, int]) -> Dialect:
             types[f"atomic_{name}"] = Atomic(element)
     types |= {
         "atomic_flag": Atomic(ctype.INT),
-        "memory_order": ctype.INT,
-        "memory_scope": ctype.INT,
+        "memory_order": ctype.UINT,
+        "memory_scope": ctype.UINT,
     }
-    enumerators |= {f"memory_order_{name}": value for name, value in _MEMORY_ORDERS.items()}
-    enumerators |= {f"memory_scope_{name}": value for name, value in _MEMORY_SCOPES.items()}
+    enumerators |= builtins.ENUMERATORS
     return Dialect(version, frozenset(features.LANGUAGE_FEATURES), types, enumerators)

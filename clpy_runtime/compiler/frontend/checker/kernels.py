@@ -117,4 +117,7 @@ def _argument(cx: Context, param: declarators.Parameter, offset: int) -> ArgInfo
         element = element_of(type).name
     present = tuple(word for word, applies in qualifiers.items() if applies)
     spelling = declarators.spelling(cx, param.node.type)
-    return ArgInfo(param.name or "", kind, offset, size, spelling, space, access, present, element)
+    components = type.length if isinstance(type, Vector) else 1
+    return ArgInfo(
+        param.name or "", kind, offset, size, spelling, space, access, present, element, components
+    )
