@@ -1,1 +1,1 @@
-"""What the tests stand on: a binding of the C ABI, and a process that may crash for them."""
+"""What the tests stand on: a binding of the C ABI, ready-made objects, and tables of facts."""
