@@ -13,6 +13,7 @@ from tools.remez import Function, minimax
 
 OUTPUT = Path(__file__).parents[1] / "clpy_runtime/compiler/library/math/coefficients.cl"
 WORKING_BITS = 256
+LONGEST_CHAIN = 9  # terms
 
 
 class Format(NamedTuple):
@@ -180,15 +181,31 @@ def special_fits() -> Iterator[Fit]:
     )
 
 
+def evaluation(coefficients: list[mpf], format: Format) -> Iterator[str]:
+    """Horner's rule. Each step waits for the last, so a long polynomial runs as two chains."""
+
+    def chain(name: str, literals: list[str], x: str) -> Iterator[str]:
+        *others, next_highest, highest = literals
+        yield f"{format.type} {name} = fma({highest}, {x}, {next_highest});"
+        yield from (f"{name} = fma({name}, {x}, {each});" for each in reversed(others))
+
+    constant, *literals = map(format.literal, coefficients)
+    if len(coefficients) <= LONGEST_CHAIN:
+        yield from chain("p", literals, "x")
+        yield f"return fma(p, x, {constant});"
+    else:
+        yield f"{format.type} square = x * x;"
+        yield from chain("odd", literals[::2], "square")
+        yield from chain("even", literals[1::2], "square")
+        yield f"return fma(fma(even, x, odd), x, {constant});"
+
+
 def polynomial(fit: Fit, format: Format) -> Iterator[str]:
     coefficients, error = minimax(fit.function, fit.weight, *fit.interval, fit.terms[format])
-    *others, highest = map(format.literal, coefficients)
     yield ""
     yield f"// {fit.meaning}. Error 2^{float(mp.log(error, 2)):.1f}."
     yield f"{format.type} {fit.name}_polynomial_{format.ending}({format.type} x) {{"
-    yield f"    {format.type} p = {highest};"
-    yield from (f"    p = fma(p, x, {each});" for each in reversed(others[1:]))
-    yield f"    return fma(p, x, {others[0]});"
+    yield from (f"    {line}" for line in evaluation(coefficients, format))
     yield "}"
 
 
@@ -205,15 +222,15 @@ def constants(format: Format) -> Iterator[str]:
         "LN2": +mp.ln2,
         "LOG2_E": 1 / mp.ln2,
         "LOG2_10": mp.ln10 / mp.ln2,
-        "LOG10_2": mp.ln2 / mp.ln10,
         "LOG2_CUBIC": 2 / (3 * mp.ln2),
     }
     for name, value in with_tails.items():
         values |= {name: value, f"{name}_TAIL": value - format.round(value)}
-    rest = +mp.pi
-    for part in (1, 2, 3):  # all are positive, so that subtracting 0 of each keeps -0
-        values[f"PI_PART{part}"] = format.truncate(rest)
-        rest -= format.truncate(rest)
+    # All parts are positive: subtracting 0 of each keeps -0, and infinite multiples don't cancel.
+    for name, rest, parts in (("PI", +mp.pi, 3), ("LOG10_2", mp.ln2 / mp.ln10, 2)):
+        for part in range(1, parts + 1):
+            values[f"{name}_PART{part}"] = format.truncate(rest)
+            rest -= format.truncate(rest)
     yield ""
     for name, value in values.items():
         yield f"#define {name}_{format.ending} {format.literal(value)}"
@@ -248,7 +265,7 @@ def inverse_pi_tables() -> Iterator[str]:
 
 def lines() -> Iterator[str]:
     yield "// Written by tools/math_coefficients.py: change that, not this."
-    yield "// NAME_TAIL is what NAME lost in rounding."
+    yield "// NAME_TAIL is what NAME lost in rounding. NAME_PART1, NAME_PART2... add up to NAME."
     for format in (FLOAT, DOUBLE):
         yield from constants(format)
     yield from inverse_pi_tables()

@@ -1,19 +1,34 @@
 // Logarithms, and the inverse hyperbolic functions. Each starts from x = 2^e (1 + f), where 1 + f
 // lies between sqrt(1/2) and sqrt(2), so that log(x) = e ln 2 + log(1 + f).
 
-// Gives f, which is always finite. Where the logarithm is infinite or NaN, so is e.
-real log_reduce_real(real x, real *e) {
-    real offset = INTEGER_SCALE_real + BIAS_real;
-    real_uint least = as_real_uint(LEAST_NORMAL_real);
-    if (as_real_uint(x) - least >= EXPONENT_MASK_real - least) {
-        real if_positive = x < INFINITY ? offset + FRACTION_BITS_real : -INFINITY;
-        offset = x > 0 ? if_positive : x == 0 ? INFINITY : NAN;
-        x *= INTEGER_SCALE_real;
-    }
+// Gives f, for a normal x above 0. Any other x gets a finite f and e too.
+real split_normal_real(real x, real *e) {
     // This sum carries into the exponent just where the significand reaches sqrt(2).
     real_uint bits = as_real_uint(x) + (as_real_uint(REAL(1)) - as_real_uint(SQRT_HALF_real));
-    *e = as_real(bits >> FRACTION_BITS_real | as_real_uint(INTEGER_SCALE_real)) - offset;
+    real biased = as_real(bits >> FRACTION_BITS_real | as_real_uint(INTEGER_SCALE_real));
+    *e = biased - (INTEGER_SCALE_real + BIAS_real);
     return as_real((bits & FRACTION_MASK_real) + as_real_uint(SQRT_HALF_real)) - 1;
+}
+
+// The same, for a subnormal x as well.
+real split_positive_real(real x, real *e) {
+    bool subnormal = x < LEAST_NORMAL_real;
+    real f = split_normal_real(subnormal ? x * INTEGER_SCALE_real : x, e);
+    *e -= subnormal ? REAL(FRACTION_BITS_real) : 0;
+    return f;
+}
+
+// The same, for any x. Where the logarithm is infinite or NaN, so is e.
+real log_reduce_real(real x, real *e) {
+    real f = split_normal_real(x, e);
+    // One comparison finds every x that is not normal and positive: infinity and NaN wrap round.
+    real_int shifted = as_real_int(as_real_uint(x) + as_real_uint(LEAST_NORMAL_real));
+    if (shifted < 2 * as_real_int(LEAST_NORMAL_real)) {
+        f = split_normal_real(x * INTEGER_SCALE_real, e);
+        real if_positive = x < INFINITY ? *e - FRACTION_BITS_real : x;
+        *e = x > 0 ? if_positive : x == 0 ? -INFINITY : NAN;
+    }
+    return f;
 }
 
 // log(1 + f) - f + addend.
@@ -37,6 +52,14 @@ real log2_real(real x) {
     real e;
     real f = log_reduce_real(x, &e);
     return fma(log_curve_real(f, f), LOG2_E_real, e);
+}
+
+// The second part of log10(2) makes the logarithm of a power of ten come out whole.
+real log10_real(real x) {
+    real e;
+    real f = log_reduce_real(x, &e);
+    real small = fma(e, LOG10_2_PART2_real, log_curve_real(f, 0) * LOG10_E_real);
+    return fma(e, LOG10_2_PART1_real, fma(f, LOG10_E_real, small));
 }
 
 // Adds the terms from s^3 on of log2((1 + s) / (1 - s)) to head + *tail, and gives the new head.
@@ -67,15 +90,6 @@ real log2_extended_real(real e, real f, real *tail) {
     return add_log2_curve_real(s, head, tail);
 }
 
-// The extra bits make the logarithm of a power of ten come out whole.
-real log10_real(real x) {
-    real e, tail;
-    real f = log_reduce_real(x, &e);
-    real head = log2_extended_real(e, f, &tail);
-    real result = fma(head, LOG10_2_real, fma(head, LOG10_2_TAIL_real, tail * LOG10_2_real));
-    return fabs(e) < INFINITY ? result : e;
-}
-
 real log1p_real(real x) {
     real e, sum = 1 + x;
     real f = log_reduce_real(sum, &e);
@@ -103,8 +117,4 @@ real acosh_real(real x) {
 
 real atanh_real(real x) {
     return copysign(REAL(0.5) * log1p_real(2 * fabs(x) / (1 - fabs(x))), x);
-}
-
-float native_log10_f32(float x) {
-    return log_f32(x) * LOG10_E_f32;
 }

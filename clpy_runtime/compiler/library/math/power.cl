@@ -4,7 +4,7 @@
 // size^(y (1 + excess)), for a finite y and a finite size above 0. `excess` is y's rounding error.
 real ordinary_power_real(real size, real y, real excess) {
     real e, tail;
-    real f = log_reduce_real(size, &e);
+    real f = split_positive_real(size, &e);
     real head = log2_extended_real(e, f, &tail);
     return exp2_of_product_real(y, head, excess == 0 ? tail : fma(head + tail, excess, tail));
 }
@@ -27,7 +27,7 @@ real power_of_size_real(real size, real y, real excess) {
 real pow_real(real x, real y) {
     real size = fabs(x);
     real result = ordinary_power_real(size, y, 0);
-    if (!is_ordinary_power_real(x, y)) {
+    if (!(fma(x + y, REAL(0), x) > 0)) {  // 0 times infinity is NaN, so one test finds them all
         bool whole = y == rint(y);
         real finite = whole | (x > 0) ? result : NAN;
         result = is_ordinary_power_real(size, y) ? finite : limit_of_power_real(size, y);
@@ -57,7 +57,7 @@ real rootn_real(real x, int n) {
 
 real cbrt_real(real x) {
     real e;
-    real f = log_reduce_real(fabs(x), &e);
+    real f = split_positive_real(fabs(x), &e);
     real rounded = fma(e, 1 / REAL(3), EXP_ROUNDER_real);
     real spare = fma(rounded - EXP_ROUNDER_real, REAL(-3), e);  // -1, 0 or 1
     // Parabolas through those three points give 2^spare and its cube root.
@@ -65,7 +65,8 @@ real cbrt_real(real x) {
     real root = fma(fma(spare, CBRT2_EVEN_real, CBRT2_ODD_real), spare, REAL(1));
     root *= cbrt_polynomial_real(f);
     root -= fma(root * root, root, -cube) / (3 * (root * root));  // a step of Newton's method
-    return fabs(e) < INFINITY ? copysign(root * normal_scale_real(rounded), x) : x + x;
+    root = copysign(root * normal_scale_real(rounded), x);
+    return (x != 0) & (fabs(x) < INFINITY) ? root : x + x;
 }
 
 real hypot_real(real x, real y) {

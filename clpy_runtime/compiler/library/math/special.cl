@@ -50,7 +50,7 @@ bool is_gamma_pole_real(real x) {
 // A negative x is reflected: gamma(x) = pi / (sinpi(x) |x| gamma(|x|)).
 real stirling_gamma_real(real x) {
     real e, tail, size = AT_MOST(fabs(x), GAMMA_LIMIT);
-    real f = log_reduce_real(size, &e);
+    real f = split_normal_real(size, &e);
     real head = log2_extended_real(e, f, &tail);
     // The binary exponent of the result is growth - decay. The fma calls find their lost bits.
     real power = size - REAL(0.5), growth = power * head, decay = size * LOG2_E_real;
