@@ -10,7 +10,6 @@ once: a function checks its arguments, calls `core`, and returns. docs/api.md ha
 from clpy_runtime.api._absent import (
     clCreatePipe as clCreatePipe,
     clCreateProgramWithIL as clCreateProgramWithIL,
-    clGetKernelSubGroupInfo as clGetKernelSubGroupInfo,
     clGetPipeInfo as clGetPipeInfo,
     clSetDefaultDeviceCommandQueue as clSetDefaultDeviceCommandQueue,
     clSetProgramReleaseCallback as clSetProgramReleaseCallback,
@@ -61,6 +60,10 @@ from clpy_runtime.api._event import (
     clSetUserEventStatus as clSetUserEventStatus,
     clWaitForEvents as clWaitForEvents,
 )
+from clpy_runtime.api._extensions import (
+    clGetExtensionFunctionAddress as clGetExtensionFunctionAddress,
+    clGetExtensionFunctionAddressForPlatform as clGetExtensionFunctionAddressForPlatform,
+)
 from clpy_runtime.api._host import Address as Address
 from clpy_runtime.api._image import (
     ImageDesc as ImageDesc,
@@ -92,6 +95,7 @@ from clpy_runtime.api._kernel import (
     clCreateKernelsInProgram as clCreateKernelsInProgram,
     clGetKernelArgInfo as clGetKernelArgInfo,
     clGetKernelInfo as clGetKernelInfo,
+    clGetKernelSubGroupInfo as clGetKernelSubGroupInfo,
     clGetKernelWorkGroupInfo as clGetKernelWorkGroupInfo,
     clReleaseKernel as clReleaseKernel,
     clRetainKernel as clRetainKernel,
@@ -101,6 +105,7 @@ from clpy_runtime.api._launch import (
     clEnqueueNDRangeKernel as clEnqueueNDRangeKernel,
     clEnqueueNativeKernel as clEnqueueNativeKernel,
     clEnqueueTask as clEnqueueTask,
+    clGetKernelSuggestedLocalWorkSize as clGetKernelSuggestedLocalWorkSize,
 )
 from clpy_runtime.api._mapping import (
     Mapping as Mapping,
@@ -116,8 +121,6 @@ from clpy_runtime.api._memory import (
     clSetMemObjectDestructorCallback as clSetMemObjectDestructorCallback,
 )
 from clpy_runtime.api._platform import (
-    clGetExtensionFunctionAddress as clGetExtensionFunctionAddress,
-    clGetExtensionFunctionAddressForPlatform as clGetExtensionFunctionAddressForPlatform,
     clGetPlatformIDs as clGetPlatformIDs,
     clGetPlatformInfo as clGetPlatformInfo,
     clUnloadCompiler as clUnloadCompiler,

@@ -1,17 +1,15 @@
 """Optional features that the device lacks. Their calls exist, and fail as the spec requires."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 from clpy_runtime.api._checks import Properties, device_of, live
 from clpy_runtime.api._errors import CLError
 from clpy_runtime.api._host import HostMemory
-from clpy_runtime.api._kernel import check_kernel_device
 from clpy_runtime.api._registry import entry_point
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.context import Context
 from clpy_runtime.core.device import Device
-from clpy_runtime.core.kernel import Kernel
 from clpy_runtime.core.memory import MemObject
 from clpy_runtime.core.program import Program
 from clpy_runtime.core.queue import CommandQueue
@@ -68,12 +66,3 @@ def clSetProgramSpecializationConstant(
     """Give a value to a constant that a SPIR-V module leaves open."""
     live(Program, program)
     raise CLError(CL_INVALID_OPERATION, "no device of program takes an intermediate language")
-
-
-@entry_point(since="2.1", spec="5.9.4")
-def clGetKernelSubGroupInfo(
-    kernel: Kernel, device: Device | None, param_name: int, input_value: Sequence[int] | None = None
-) -> Any:
-    """Tell how a work-group is cut into sub-groups."""
-    check_kernel_device(kernel, device)
-    raise CLError(CL_INVALID_OPERATION, "device has no sub-groups")

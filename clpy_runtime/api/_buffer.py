@@ -51,7 +51,7 @@ def _create(
         storage = new_storage(size)
     else:
         storage = given = host_storage(
-            host_ptr, size, writes_to_host_ptr(flags), CL_INVALID_HOST_PTR
+            context, host_ptr, size, writes_to_host_ptr(flags), CL_INVALID_BUFFER_SIZE
         )
         if flags & CL_MEM_COPY_HOST_PTR:
             storage = new_storage(size)
@@ -232,7 +232,7 @@ def check_pattern(pattern: HostMemory, start: int, size: int) -> bytes:
     require(
         start % len(data) == 0 == size % len(data),
         CL_INVALID_VALUE,
-        "offset and size must be multiples of the size of pattern",
+        "the start and size must be multiples of the size of pattern",
     )
     return data
 

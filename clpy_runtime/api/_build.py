@@ -12,7 +12,7 @@ from clpy_runtime.api._errors import CLError, require
 from clpy_runtime.api._registry import entry_point
 from clpy_runtime.compiler.abi import BuildError, OptionError
 from clpy_runtime.core.binary import Binary
-from clpy_runtime.core.build import Module, build_binary, build_source
+from clpy_runtime.core.build import UNIFORM_GROUPS, Module, build_binary, build_source
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.context import Context
 from clpy_runtime.core.device import Device
@@ -65,11 +65,16 @@ def _run(
 
 
 def _build_loaded(loaded: Binary, options: str) -> Module:
-    if options:  # they must be valid, though the binary carries the ones that count
+    """The binary carries the options that it was compiled with, so few of the new ones matter."""
+    flags: Collection[str] = ()
+    if options:
         from clpy_runtime.compiler.options import parse_compile_options
 
-        parse_compile_options(options)
-    return build_binary(Binary(CL_PROGRAM_BINARY_TYPE_EXECUTABLE, loaded.units))
+        flags = parse_compile_options(options).flags
+    module = build_binary(Binary(CL_PROGRAM_BINARY_TYPE_EXECUTABLE, loaded.units))
+    if UNIFORM_GROUPS in flags:
+        module.facts = module.facts._replace(uniform_groups=True)
+    return module
 
 
 @entry_point(since="1.0", spec="5.8.4")

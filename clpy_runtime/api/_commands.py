@@ -42,7 +42,7 @@ def block_on(command: engine.Command) -> None:
 def block_on_transfer(command: engine.Command) -> None:
     status = command.wait()
     if status == engine.FAULTED:
-        raise CLError(CL_OUT_OF_RESOURCES, "ptr does not point to enough valid memory")
+        raise CLError(CL_OUT_OF_RESOURCES, "a pointer does not lead to enough valid memory")
     if status < 0:
         block_on(command)
 

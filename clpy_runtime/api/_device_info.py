@@ -1,5 +1,7 @@
 """Everything that a device says about itself."""
 
+import hashlib
+
 from clpy_runtime import __version__
 from clpy_runtime._toolchain import cpu
 from clpy_runtime.api import _platform
@@ -28,6 +30,10 @@ def _bits(**bit_by_feature: int) -> int:
     return sum(bit for feature, bit in bit_by_feature.items() if _has(feature))
 
 
+def _uuid(*facts: object) -> bytes:
+    return hashlib.sha256(repr((PLATFORM.name, facts)).encode()).digest()[:CL_UUID_SIZE]
+
+
 def _lanes(size: int) -> Query:
     return Query("cl_uint", lambda _: min(cpu.vector_bytes() // size, 16))
 
@@ -43,6 +49,21 @@ _ATOMICS = (
     )
 )
 
+_SVM = (
+    CL_DEVICE_SVM_COARSE_GRAIN_BUFFER
+    | CL_DEVICE_SVM_FINE_GRAIN_BUFFER
+    | CL_DEVICE_SVM_FINE_GRAIN_SYSTEM
+    | _bits(atomic_scope_all_devices=CL_DEVICE_SVM_ATOMICS)
+)
+_GLOBAL_VARIABLES = fixed(
+    "size_t", _bits(program_scope_global_variables=limits.MAX_GLOBAL_VARIABLE_SIZE)
+)
+_DOT_PRODUCTS = _bits(
+    integer_dot_product_input_4x8bit=CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT,
+    integer_dot_product_input_4x8bit_packed=CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED,
+)
+_NOT_ACCELERATED = fixed("cl_uint[]", (CL_FALSE,) * 6)
+
 _IDENTITY = {
     CL_DEVICE_TYPE: Query("cl_ulong", lambda device: device.type),
     CL_DEVICE_NAME: Query("char[]", lambda device: device.name),
@@ -57,6 +78,13 @@ _IDENTITY = {
     CL_DEVICE_EXTENSIONS_WITH_VERSION: with_versions(features.EXTENSIONS),
     # Khronos has certified no version. This is the required format, with no date in it.
     CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED: fixed("char[]", "v0000-01-01-00"),
+    CL_DEVICE_UUID: Query(
+        "uchar[]", lambda device: _uuid(device.name, device.partition and device.cores)
+    ),
+    CL_DRIVER_UUID: Query("uchar[]", lambda _: _uuid(__version__)),
+    CL_DEVICE_LUID_VALID: fixed("cl_bool", False),  # only Windows has them
+    CL_DEVICE_LUID: fixed("uchar[]", bytes(CL_LUID_SIZE)),
+    CL_DEVICE_NODE_MASK: fixed("cl_uint", 0),
     CL_DEVICE_AVAILABLE: fixed("cl_bool", True),
     CL_DEVICE_REFERENCE_COUNT: Query("cl_uint", lambda device: device.references),
 }
@@ -68,6 +96,10 @@ _EXECUTION = {
     CL_DEVICE_MAX_WORK_ITEM_SIZES: fixed("size_t[]", (features.MAX_WORK_GROUP_SIZE,) * 3),
     CL_DEVICE_MAX_WORK_GROUP_SIZE: fixed("size_t", features.MAX_WORK_GROUP_SIZE),
     CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: Query("size_t", lambda _: limits.float_lanes()),
+    CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT: fixed("cl_bool", True),
+    CL_DEVICE_MAX_NUM_SUB_GROUPS: fixed("cl_uint", _bits(subgroups=limits.MAX_SUB_GROUPS)),
+    # A thread runs the sub-groups of a work-group one after another.
+    CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS: fixed("cl_bool", False),
     CL_DEVICE_EXECUTION_CAPABILITIES: fixed("cl_ulong", CL_EXEC_KERNEL | CL_EXEC_NATIVE_KERNEL),
     CL_DEVICE_QUEUE_ON_HOST_PROPERTIES: fixed("cl_ulong", QUEUE_PROPERTIES),
     CL_DEVICE_PROFILING_TIMER_RESOLUTION: fixed("size_t", 1),
@@ -104,6 +136,9 @@ _MEMORY = {
     CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE: fixed("cl_uint", abi.ALIGNMENT),
     CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE: fixed("cl_ulong", limits.MAX_CONSTANT_BUFFER_SIZE),
     CL_DEVICE_MAX_CONSTANT_ARGS: fixed("cl_uint", 32),
+    CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE: _GLOBAL_VARIABLES,
+    CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE: _GLOBAL_VARIABLES,
+    CL_DEVICE_SVM_CAPABILITIES: fixed("cl_ulong", _SVM),
     CL_DEVICE_LOCAL_MEM_TYPE: fixed("cl_uint", CL_GLOBAL),
     CL_DEVICE_LOCAL_MEM_SIZE: fixed("cl_ulong", limits.LOCAL_MEMORY_SIZE),
 }
@@ -141,6 +176,9 @@ _ARITHMETIC = {
     CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF: _lanes(4),
     CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT: _lanes(4),
     CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE: _lanes(8),
+    CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES: fixed("cl_ulong", _DOT_PRODUCTS),
+    CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT: _NOT_ACCELERATED,
+    CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED: _NOT_ACCELERATED,
     CL_DEVICE_HALF_FP_CONFIG: fixed("cl_ulong", _IEEE),
     CL_DEVICE_SINGLE_FP_CONFIG: fixed(
         "cl_ulong", _IEEE | _ALL_ROUNDINGS | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
@@ -172,14 +210,8 @@ _LANGUAGE = {
 
 # Optional features that the device lacks. The spec says how each query must then answer.
 _ABSENT = {
-    CL_DEVICE_SVM_CAPABILITIES: fixed("cl_ulong", 0),
     CL_DEVICE_IL_VERSION: fixed("char[]", ""),
     CL_DEVICE_ILS_WITH_VERSION: with_versions({}),
-    CL_DEVICE_MAX_NUM_SUB_GROUPS: fixed("cl_uint", 0),
-    CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS: fixed("cl_bool", False),
-    CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT: fixed("cl_bool", False),
-    CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE: fixed("size_t", 0),
-    CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE: fixed("size_t", 0),
     CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES: fixed("cl_ulong", 0),
     CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES: fixed("cl_ulong", 0),
     CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE: fixed("cl_uint", 0),

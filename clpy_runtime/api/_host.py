@@ -4,9 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 from clpy_runtime import engine
 from clpy_runtime.api._errors import CLError
+from clpy_runtime.core.constants import *
+from clpy_runtime.core.context import Context
 from clpy_runtime.core.memory import Storage
 
 if TYPE_CHECKING:
+    from numpy.typing import DTypeLike, NDArray
     from typing_extensions import Buffer as BytesLike
 else:
     BytesLike = Any
@@ -16,6 +19,15 @@ class Address(int):
     """A raw pointer. The caller vouches that the memory is large enough, and stays valid."""
 
     __slots__ = ()
+
+    def __add__(self, offset: int) -> "Address":
+        return Address(int(self) + offset)
+
+    def view(self, count: int, dtype: "DTypeLike" = "uint8") -> "NDArray[Any]":
+        """The `count` items that start here, as a NumPy array that shares their memory."""
+        import numpy
+
+        return numpy.frombuffer(engine.view(self, count * numpy.dtype(dtype).itemsize), dtype)
 
     def __repr__(self) -> str:
         return f"Address({self:#x})"
@@ -41,8 +53,15 @@ def host_memory(
     return engine.address_of(view), view  # while the view exists, the memory can't be resized
 
 
-def host_storage(given: HostMemory, size: int, writable: bool, code: int) -> Storage:
-    address, owner = host_memory(given, size, writable, code, "host_ptr")
+def host_storage(
+    context: Context, given: HostMemory, size: int, writable: bool, code: int
+) -> Storage:
+    """`code` is the error for a `host_ptr` from clSVMAlloc that is too small."""
+    address, owner = host_memory(given, size, writable, CL_INVALID_HOST_PTR, "host_ptr")
+    if shared := context.heap.find(address):
+        if address + size > shared.address + shared.size:
+            raise CLError(code, f"{size} bytes from host_ptr reach outside its SVM allocation")
+        owner = shared
     return Storage(int(address), owner)
 
 

@@ -120,7 +120,9 @@ def _from_host(
     if host_ptr is None:
         return Image(context, flags, layout, new_storage(layout.size), None, properties)
     needed = layout.box(0).end
-    given = host_storage(host_ptr, needed, writes_to_host_ptr(flags), CL_INVALID_HOST_PTR)
+    given = host_storage(
+        context, host_ptr, needed, writes_to_host_ptr(flags), CL_INVALID_IMAGE_SIZE
+    )
     if flags & CL_MEM_USE_HOST_PTR:
         return Image(context, flags, layout, given, None, properties)
     packed = lay_out(layout.type, layout.format, layout.extent)

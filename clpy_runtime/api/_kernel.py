@@ -1,6 +1,8 @@
 """Kernel objects: creating them, setting their arguments, and asking about them."""
 
+import math
 import struct
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from clpy_runtime.api._checks import device_of, live, member, release
@@ -80,6 +82,34 @@ _GROUP_QUERIES = {
     CL_KERNEL_PRIVATE_MEM_SIZE: Query("cl_ulong", lambda kernel: kernel.info.private_size),
     CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: Query("size_t", lambda _: limits.float_lanes()),
     CL_KERNEL_GLOBAL_WORK_SIZE: Query("size_t[]", _built_in_only),
+}
+
+
+def _sub_group_count(sizes: Sequence[int] | None) -> int:
+    if not sizes or len(sizes) > 3:
+        raise CLError(CL_INVALID_VALUE, "input_value must be a local size of 1 to 3 dimensions")
+    return -(-math.prod(sizes) // features.SUB_GROUP_SIZE)
+
+
+def _group_for(kernel: Kernel, count: Sequence[int] | None) -> tuple[int, ...]:
+    if not count or len(count) != 1:
+        raise CLError(CL_INVALID_VALUE, "input_value must be one count of sub-groups")
+    group = (count[0] * features.SUB_GROUP_SIZE, 1, 1)
+    allowed = group == (kernel.info.required_group_size or group)
+    return group if allowed and 0 < group[0] <= features.MAX_WORK_GROUP_SIZE else (0, 0, 0)
+
+
+# A sub-group is a run of work-items that share the lanes of one SIMD register.
+_SUB_GROUP_QUERIES = {
+    CL_KERNEL_MAX_NUM_SUB_GROUPS: fixed("size_t", limits.MAX_SUB_GROUPS),
+    CL_KERNEL_COMPILE_NUM_SUB_GROUPS: fixed("size_t", 0),
+    CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE: Query(
+        "size_t", lambda _, sizes: _sub_group_count(sizes) and features.SUB_GROUP_SIZE
+    ),
+    CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE: Query(
+        "size_t", lambda _, sizes: _sub_group_count(sizes)
+    ),
+    CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT: Query("size_t[]", _group_for),
 }
 
 _ARG_QUERIES = {
@@ -255,7 +285,7 @@ def clGetKernelInfo(kernel: Kernel, param_name: int) -> Any:
     return answer(_QUERIES, param_name, live(Kernel, kernel))
 
 
-def check_kernel_device(kernel: Kernel, device: Device | None) -> None:
+def _check_device(kernel: Kernel, device: Device | None) -> None:
     devices = live(Kernel, kernel).program.builds
     if device is None:
         require(len(devices) == 1, CL_INVALID_DEVICE, "device is NULL, and kernel has several")
@@ -266,7 +296,7 @@ def check_kernel_device(kernel: Kernel, device: Device | None) -> None:
 @entry_point(since="1.0", spec="5.9.4", queries=_GROUP_QUERIES)
 def clGetKernelWorkGroupInfo(kernel: Kernel, device: Device | None, param_name: int) -> Any:
     """Tell what work-groups the kernel allows and prefers, and what memory each needs."""
-    check_kernel_device(kernel, device)
+    _check_device(kernel, device)
     return answer(_GROUP_QUERIES, param_name, kernel)
 
 
@@ -281,3 +311,12 @@ def clGetKernelArgInfo(kernel: Kernel, arg_index: int, param_name: int) -> Any:
         "kernel was compiled without the option -cl-kernel-arg-info",
     )
     return answer(_ARG_QUERIES, param_name, arg)
+
+
+@entry_point(since="2.1", spec="5.9.4", queries=_SUB_GROUP_QUERIES)
+def clGetKernelSubGroupInfo(
+    kernel: Kernel, device: Device | None, param_name: int, input_value: Sequence[int] | None = None
+) -> Any:
+    """Tell how a work-group is cut into sub-groups. `input_value` is a local size, or `[count]`."""
+    _check_device(kernel, device)
+    return answer(_SUB_GROUP_QUERIES, param_name, kernel, input_value)

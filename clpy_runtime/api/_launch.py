@@ -17,6 +17,8 @@ from clpy_runtime.api._host import HostMemory, bytes_of
 from clpy_runtime.api._registry import entry_point
 from clpy_runtime.compiler.abi import BuildError, KernelInfo, Size3
 from clpy_runtime.compiler.features import MAX_WORK_GROUP_SIZE
+from clpy_runtime.compiler.launch import suggest_local_size
+from clpy_runtime.core.build import Module
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.event import Event
 from clpy_runtime.core.kernel import Kernel, Launch, Range
@@ -41,7 +43,7 @@ def _padded(sizes: Sizes, dimensions: int, filler: int) -> Size3:
     return x, y, z
 
 
-def _check_range(offset: Sizes | None, global_size: Sizes, local_size: Sizes | None) -> Range:
+def _check_range(offset: Sizes | None, global_size: Sizes) -> Range:
     dimensions = len(global_size)
     require(1 <= dimensions <= 3, CL_INVALID_WORK_DIMENSION, "work_dim must be 1, 2 or 3")
     sizes = _padded(global_size, dimensions, 1)
@@ -56,16 +58,23 @@ def _check_range(offset: Sizes | None, global_size: Sizes, local_size: Sizes | N
         CL_INVALID_GLOBAL_OFFSET,
         "global_work_offset plus global_work_size must fit in a size_t",
     )
-    group = None if local_size is None else _padded(local_size, dimensions, 1)
+    return Range(dimensions, start, sizes, None)
+
+
+def _check_work(offset: Sizes | None, global_size: Sizes, local_size: Sizes | None) -> Range:
+    work = _check_range(offset, global_size)
+    if local_size is None:
+        return work
+    group = _padded(local_size, work.dimensions, 1)
     require(
-        group is None or max(group) <= MAX_WORK_GROUP_SIZE,
+        max(group) <= MAX_WORK_GROUP_SIZE,
         CL_INVALID_WORK_ITEM_SIZE,
         f"local_work_size is {group}, and no dimension may exceed {MAX_WORK_GROUP_SIZE}",
     )
-    return Range(dimensions, start, sizes, group)
+    return work._replace(local_size=group)
 
 
-def _check_group(kernel: KernelInfo, work: Range) -> None:
+def _check_group(kernel: KernelInfo, work: Range, uniform: bool) -> None:
     required = kernel.required_group_size
     group = work.local_size or required
     if group is None:
@@ -82,14 +91,15 @@ def _check_group(kernel: KernelInfo, work: Range) -> None:
         f"local_work_size is {group}, and a work-group holds at most {MAX_WORK_GROUP_SIZE} items",
     )
     require(
-        all(size % part == 0 for size, part in zip(work.global_size, group, strict=True)),
+        not uniform
+        or all(size % part == 0 for size, part in zip(work.global_size, group, strict=True)),
         CL_INVALID_WORK_GROUP_SIZE,
-        f"local_work_size {group} does not divide global_work_size {work.global_size}",
+        f"local_work_size {group} does not divide global_work_size {work.global_size}, "
+        "as it must before OpenCL C 2.0 and under -cl-uniform-work-group-size",
     )
 
 
-def _prepare(queue: CommandQueue, kernel: Kernel, key: Hashable, work: Range) -> Launch | None:
-    """None for an empty range, which is valid and runs nothing."""
+def _check_ready(queue: CommandQueue, kernel: Kernel) -> Module:
     executable = kernel.program.executable_for(queue.device)
     if executable is None:
         raise CLError(
@@ -98,7 +108,13 @@ def _prepare(queue: CommandQueue, kernel: Kernel, key: Hashable, work: Range) ->
     if kernel.unset:
         names = ", ".join(kernel.args[index].name for index in sorted(kernel.unset))
         raise CLError(CL_INVALID_KERNEL_ARGS, f"kernel {kernel.name} has no value for: {names}")
-    _check_group(executable.kernels[kernel.name], work)
+    return executable
+
+
+def _prepare(queue: CommandQueue, kernel: Kernel, key: Hashable, work: Range) -> Launch | None:
+    """None for an empty range, which is valid and runs nothing."""
+    executable = _check_ready(queue, kernel)
+    _check_group(executable.kernels[kernel.name], work, executable.facts.uniform_groups)
     require(
         kernel.local_memory_size <= LOCAL_MEMORY_SIZE,
         CL_OUT_OF_RESOURCES,
@@ -127,8 +143,8 @@ def _submit(
     after = wait_for(queue, event_wait_list) if event_wait_list else ()
     if launch is None:
         return queue.stream.nothing(after, queue.lease)
-    code, header, groups, scratch_size = launch
-    keep: list[object] = [queue.lease, kernel.name, code]
+    entry, header, groups, scratch_size, needs = launch
+    keep: list[object] = [queue.lease, kernel.name, needs, kernel.pointees]
     for memory in kernel.memories.values():
         if not memory.alive:
             keep.clear()  # or the traceback would hold the leases
@@ -137,9 +153,7 @@ def _submit(
                 f"an argument of kernel {kernel.name} was released after it was set: {memory}",
             )
         keep.append(memory.lease)
-    return queue.stream.launch(
-        after, keep, code.handle, header + kernel.block, groups, scratch_size
-    )
+    return queue.stream.launch(after, keep, entry, header + kernel.block, groups, scratch_size)
 
 
 @entry_point(since="1.0", spec="5.10")
@@ -154,8 +168,9 @@ def clEnqueueNDRangeKernel(
 ) -> Event | None:
     """Run the kernel, with its present arguments, once for each point of `global_work_size`.
 
-    The range is cut into work-groups of `local_work_size`, which must divide it; None lets the
-    runtime choose. Only the work-items of one group can share local memory and meet at a barrier.
+    The range is cut into work-groups of `local_work_size`, or of a size that the runtime chooses.
+    Only the work-items of one group can share local memory and meet at a barrier. From OpenCL C
+    2.0 on, the size need not divide the range, and the last groups are then smaller.
     """
     queue = live(CommandQueue, command_queue)
     launches = member(Kernel, kernel, queue.context).launches
@@ -166,7 +181,7 @@ def clEnqueueNDRangeKernel(
         global_size = 0 if global_work_size is None else global_work_size
         sizes = _tuple(global_work_offset), _tuple(global_size), _tuple(local_work_size)
         key = queue.device, *sizes
-        launch = launches.get(key) or _prepare(queue, kernel, key, _check_range(*sizes))
+        launch = launches.get(key) or _prepare(queue, kernel, key, _check_work(*sizes))
     command = _submit(queue, kernel, launch, event_wait_list)
     return Event(queue, CL_COMMAND_NDRANGE_KERNEL, command) if event else None
 
@@ -218,3 +233,20 @@ def clEnqueueNativeKernel(
     keep = queue.lease, CL_COMMAND_NATIVE_KERNEL, *(buffer.lease for buffer in buffers)
     command = queue.stream.call(after, keep, lambda: user_func(block))
     return event_if(event, queue, CL_COMMAND_NATIVE_KERNEL, command)
+
+
+@entry_point(since="3.1", spec="5.9.4")
+def clGetKernelSuggestedLocalWorkSize(
+    command_queue: CommandQueue,
+    kernel: Kernel,
+    global_work_offset: Sizes | int | None,
+    global_work_size: Sizes | int,
+) -> tuple[int, ...]:
+    """Tell which work-group size a launch of this range gets if it names none."""
+    queue = live(CommandQueue, command_queue)
+    member(Kernel, kernel, queue.context)
+    global_size = 0 if global_work_size is None else global_work_size
+    work = _check_range(_tuple(global_work_offset), _tuple(global_size))
+    require(all(work.global_size), CL_INVALID_GLOBAL_WORK_SIZE, "global_work_size is empty")
+    info = _check_ready(queue, kernel).kernels[kernel.name]
+    return suggest_local_size(info, work.global_size, queue.device.compute_units)[: work.dimensions]

@@ -15,12 +15,13 @@ from clpy_runtime.api._checks import (
 from clpy_runtime.api._commands import WaitList, event_if, wait_for
 from clpy_runtime.api._errors import CLError, require
 from clpy_runtime.api._host import Address, HostMemory
-from clpy_runtime.api._info import answer, fixed
+from clpy_runtime.api._info import answer
 from clpy_runtime.api._registry import Query, entry_point
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.event import Event
 from clpy_runtime.core.memory import MemObject, Storage, allocate
 from clpy_runtime.core.queue import CommandQueue
+from clpy_runtime.core.svm import Allocation
 
 KERNEL_ACCESS = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY
 HOST_ACCESS = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS
@@ -40,7 +41,7 @@ _QUERIES = {
     CL_MEM_CONTEXT: Query("handle", lambda memory: memory.context),
     CL_MEM_ASSOCIATED_MEMOBJECT: Query("handle", lambda memory: memory.parent),
     CL_MEM_OFFSET: Query("size_t", lambda memory: memory.offset),
-    CL_MEM_USES_SVM_POINTER: fixed("cl_bool", False),
+    CL_MEM_USES_SVM_POINTER: Query("cl_bool", lambda memory: isinstance(memory.owner, Allocation)),
     CL_MEM_PROPERTIES: Query("properties[]", lambda memory: memory.properties),
 }
 

@@ -48,16 +48,6 @@ def clGetPlatformInfo(platform: Platform | None, param_name: int) -> Any:
     return answer(_QUERIES, param_name, platform_or_default(platform))
 
 
-@entry_point(since="1.2", spec="4.5")
-def clGetExtensionFunctionAddressForPlatform(platform: Platform | None, func_name: str) -> None:
-    """Look up a function that an extension adds. None of ours adds one for applications to call."""
-
-
-@entry_point(since="1.0", spec="4.5")
-def clGetExtensionFunctionAddress(func_name: str) -> None:
-    """The deprecated form of clGetExtensionFunctionAddressForPlatform."""
-
-
 @entry_point(since="1.2", spec="5.8.8")
 def clUnloadPlatformCompiler(platform: Platform) -> None:
     """Hint that nothing will be built for a while. Python can't unload modules, so ours stays."""

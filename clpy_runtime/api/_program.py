@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 from clpy_runtime.api._checks import device_of, live, release
 from clpy_runtime.api._errors import CLError, require
 from clpy_runtime.api._host import HostMemory, bytes_of
-from clpy_runtime.api._info import answer, fixed
+from clpy_runtime.api._info import answer
 from clpy_runtime.api._registry import Query, entry_point
 from clpy_runtime.compiler.abi import Unit
 from clpy_runtime.core import binary
@@ -55,7 +55,10 @@ _BUILD_QUERIES = {
     CL_PROGRAM_BUILD_OPTIONS: Query("char[]", lambda build: build.options),
     CL_PROGRAM_BUILD_LOG: Query("char[]", lambda build: build.log),
     CL_PROGRAM_BINARY_TYPE: Query("cl_uint", lambda build: build.binary_type),
-    CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE: fixed("size_t", 0),
+    CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE: Query(
+        "size_t",
+        lambda build: len(build.executable.facts.variables.data) if build.executable else 0,
+    ),
 }
 
 

@@ -1,33 +1,88 @@
-"""Shared virtual memory, which is optional. These are the answers of a device that lacks it."""
+"""Shared virtual memory: pointers that mean the same to kernels and to the host.
 
+The device has the strongest kind, fine-grained system SVM with atomics. Any memory of the process
+will do, a NumPy array included, and maps only order commands.
+"""
+
+import struct
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from typing import Any
 
-from clpy_runtime.api._checks import live
-from clpy_runtime.api._commands import WaitList
+from clpy_runtime.api._buffer import check_pattern, require_apart
+from clpy_runtime.api._checks import live, require_known_bits
+from clpy_runtime.api._commands import WaitList, block_on, block_on_transfer, event_if, wait_for
 from clpy_runtime.api._errors import CLError, require
-from clpy_runtime.api._host import Address, HostMemory
+from clpy_runtime.api._host import Address, HostMemory, bytes_of, host_memory
+from clpy_runtime.api._kernel import parameter
+from clpy_runtime.api._mapping import check_map_flags
+from clpy_runtime.api._memory import KERNEL_ACCESS, check_flags, check_migration_flags
 from clpy_runtime.api._registry import entry_point
+from clpy_runtime.compiler.launch import HUGE
+from clpy_runtime.core import limits
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.context import Context
 from clpy_runtime.core.event import Event
 from clpy_runtime.core.kernel import Kernel
+from clpy_runtime.core.memory import line
 from clpy_runtime.core.queue import CommandQueue
+from clpy_runtime.core.svm import Allocation
+
+_SHARING = CL_MEM_SVM_FINE_GRAIN_BUFFER | CL_MEM_SVM_ATOMICS
+_POINTER = struct.Struct("P")
+_BOOL = struct.Struct("I")
 
 
-def _refuse() -> NoReturn:
-    raise CLError(CL_INVALID_OPERATION, "the device has no shared virtual memory")
+def _pointer(
+    context: Context, given: HostMemory, size: int, writable: bool, argument: str
+) -> tuple[int, object]:
+    """The address, and what keeps it valid if we know of anything."""
+    address, owner = host_memory(given, size, writable, CL_INVALID_VALUE, argument)
+    allocation = context.heap.find(address)
+    require(
+        size >= 0 and (not allocation or address + size <= allocation.address + allocation.size),
+        CL_INVALID_VALUE,
+        f"{size} bytes from {argument} reach outside its allocation",
+    )
+    return address, owner or allocation
+
+
+def _allocation(context: Context, given: Address, argument: str) -> Allocation:
+    allocation = context.heap.find(given) if isinstance(given, int) else None
+    if not allocation or allocation.address != given:
+        raise CLError(CL_INVALID_VALUE, f"{argument} is not a live result of clSVMAlloc in context")
+    return allocation
 
 
 @entry_point(since="2.0", spec="5.6.1")
-def clSVMAlloc(context: Context, flags: int, size: int, alignment: int = 0) -> Address | None:
-    """Allocate memory whose pointers mean the same to kernels and the host. None on failure."""
-    return None
+def clSVMAlloc(context: Context, flags: int, size: int, alignment: int = 0) -> Address:
+    """Allocate shared memory, which lasts no longer than the context. C gets NULL for an error."""
+    live(Context, context)
+    require_known_bits(flags, KERNEL_ACCESS | _SHARING, "flags")
+    check_flags(flags & KERNEL_ACCESS)
+    require(
+        flags & _SHARING != CL_MEM_SVM_ATOMICS,
+        CL_INVALID_VALUE,
+        "in flags, CL_MEM_SVM_ATOMICS needs CL_MEM_SVM_FINE_GRAIN_BUFFER",
+    )
+    require(
+        0 < size <= limits.max_allocation(),
+        CL_INVALID_BUFFER_SIZE,
+        f"size is {size}, and must be from 1 to CL_DEVICE_MAX_MEM_ALLOC_SIZE",
+    )
+    require(
+        alignment >= 0 and alignment.bit_count() <= 1,
+        CL_INVALID_VALUE,
+        "alignment must be 0 or a power of two",
+    )
+    return Address(context.heap.allocate(int(size), alignment or 1))
 
 
 @entry_point(since="2.0", spec="5.6.1")
 def clSVMFree(context: Context, svm_pointer: Address | None) -> None:
-    """Free what clSVMAlloc returned, without waiting for commands."""
+    """Free what clSVMAlloc returned, without waiting for commands. None does nothing."""
+    heap = live(Context, context).heap
+    if svm_pointer is not None:
+        heap.free(_allocation(context, svm_pointer, "svm_pointer"))
 
 
 @entry_point(since="2.0", spec="5.6.1")
@@ -39,9 +94,21 @@ def clEnqueueSVMFree(
     event_wait_list: WaitList = None,
     event: bool = False,
 ) -> Event | None:
-    """Free shared memory in its turn, as a command."""
-    live(CommandQueue, command_queue)
-    _refuse()
+    """Free shared memory in its turn, or have `pfn_free_func(queue, pointers, user_data)` do it."""
+    queue = live(CommandQueue, command_queue)
+    kind, pointers = CL_COMMAND_SVM_FREE, list(svm_pointers or ())
+    after = wait_for(queue, event_wait_list)
+    if pfn_free_func:
+        call = pfn_free_func
+        command = queue.stream.call(
+            after, (queue.lease, kind), lambda: call(queue, pointers, user_data)
+        )
+    else:
+        doomed = {_allocation(queue.context, p, "an entry of svm_pointers") for p in pointers if p}
+        command = queue.stream.nothing(after, (queue.lease, doomed))
+        for allocation in doomed:
+            queue.context.heap.free(allocation)
+    return event_if(event, queue, kind, command)
 
 
 @entry_point(since="2.0", spec="5.6.1")
@@ -54,9 +121,18 @@ def clEnqueueSVMMemcpy(
     event_wait_list: WaitList = None,
     event: bool = False,
 ) -> Event | None:
-    """Copy bytes between pointers."""
-    live(CommandQueue, command_queue)
-    _refuse()
+    """Copy bytes between two ranges of memory that don't overlap."""
+    queue = live(CommandQueue, command_queue)
+    target, target_owner = _pointer(queue.context, dst_ptr, size, True, "dst_ptr")
+    source, source_owner = _pointer(queue.context, src_ptr, size, False, "src_ptr")
+    require_apart(line(target, size), line(source, size))
+    kind, after = CL_COMMAND_SVM_MEMCPY, wait_for(queue, event_wait_list)
+    command = queue.stream.copy(
+        after, (queue.lease, kind, target_owner, source_owner), target, source, size
+    )
+    if blocking_copy:
+        block_on_transfer(command)
+    return event_if(event, queue, kind, command)
 
 
 @entry_point(since="2.0", spec="5.6.1")
@@ -68,9 +144,13 @@ def clEnqueueSVMMemFill(
     event_wait_list: WaitList = None,
     event: bool = False,
 ) -> Event | None:
-    """Repeat a pattern over shared memory."""
-    live(CommandQueue, command_queue)
-    _refuse()
+    """Repeat a pattern over shared memory that is aligned to the pattern's size."""
+    queue = live(CommandQueue, command_queue)
+    target, owner = _pointer(queue.context, svm_ptr, size, True, "svm_ptr")
+    data = check_pattern(pattern, target, size)
+    kind, after = CL_COMMAND_SVM_MEMFILL, wait_for(queue, event_wait_list)
+    command = queue.stream.fill(after, (queue.lease, kind, owner), target, data, size)
+    return event_if(event, queue, kind, command)
 
 
 @entry_point(since="2.0", spec="5.6.1")
@@ -83,9 +163,15 @@ def clEnqueueSVMMap(
     event_wait_list: WaitList = None,
     event: bool = False,
 ) -> Event | None:
-    """Let the host use coarse-grained shared memory."""
-    live(CommandQueue, command_queue)
-    _refuse()
+    """Let the host use coarse-grained memory. Other devices need this; a CPU only keeps order."""
+    queue = live(CommandQueue, command_queue)
+    _pointer(queue.context, svm_ptr, size, False, "svm_ptr")
+    require(size, CL_INVALID_VALUE, "size is 0")
+    check_map_flags(flags)
+    command = queue.stream.nothing(wait_for(queue, event_wait_list), queue.lease)
+    if blocking_map:
+        block_on(command)
+    return event_if(event, queue, CL_COMMAND_SVM_MAP, command)
 
 
 @entry_point(since="2.0", spec="5.6.1")
@@ -95,9 +181,11 @@ def clEnqueueSVMUnmap(
     event_wait_list: WaitList = None,
     event: bool = False,
 ) -> Event | None:
-    """Give coarse-grained shared memory back to the device."""
-    live(CommandQueue, command_queue)
-    _refuse()
+    """Give coarse-grained memory back to the device."""
+    queue = live(CommandQueue, command_queue)
+    _pointer(queue.context, svm_ptr, 0, False, "svm_ptr")
+    command = queue.stream.nothing(wait_for(queue, event_wait_list), queue.lease)
+    return event_if(event, queue, CL_COMMAND_SVM_UNMAP, command)
 
 
 @entry_point(since="2.1", spec="5.6.1")
@@ -109,25 +197,67 @@ def clEnqueueSVMMigrateMem(
     event_wait_list: WaitList = None,
     event: bool = False,
 ) -> Event | None:
-    """Move shared memory to the queue's device ahead of its use."""
-    live(CommandQueue, command_queue)
-    _refuse()
+    """Move shared memory to the queue's device ahead of its use. On a CPU it is there already."""
+    queue = live(CommandQueue, command_queue)
+    require(svm_pointers, CL_INVALID_VALUE, "svm_pointers is empty")
+    for pointer, size in zip(svm_pointers, sizes or [0] * len(svm_pointers), strict=False):
+        _pointer(queue.context, pointer or None, size, False, "an entry of svm_pointers")
+    check_migration_flags(flags)
+    command = queue.stream.nothing(wait_for(queue, event_wait_list), queue.lease)
+    return event_if(event, queue, CL_COMMAND_SVM_MIGRATE_MEM, command)
+
+
+def _may_reach_far(owner: object) -> bool:
+    """Code that knows all its offsets to be small is faster. Of unknown memory we can't tell."""
+    if isinstance(owner, Allocation):
+        return owner.size >= HUGE
+    return not isinstance(owner, memoryview) or owner.nbytes >= HUGE
 
 
 @entry_point(since="2.0", spec="5.9.2")
 def clSetKernelArgSVMPointer(kernel: Kernel, arg_index: int, arg_value: HostMemory | None) -> None:
-    """Set a pointer argument to an address in shared memory."""
-    live(Kernel, kernel)
-    _refuse()
+    """Set a `global` or `constant` pointer to any place in shared memory."""
+    arg = parameter(kernel, arg_index)
+    require(
+        arg.kind == "buffer",
+        CL_INVALID_ARG_VALUE,
+        "arg_value is a pointer, and the parameter is not a global or constant one",
+    )
+    if arg_value is None:
+        kernel.set_buffer(arg_index, arg, None)
+        return
+    writable = arg.address_space != "constant" and "const" not in arg.qualifiers
+    address, owner = host_memory(arg_value, 0, writable, CL_INVALID_ARG_VALUE, "arg_value")
+    owner = kernel.context.heap.find(address) or owner
+    kernel.set_pointer(arg_index, arg, address, owner)
+    if _may_reach_far(owner):
+        kernel.allow_huge_offsets()
 
 
 @entry_point(since="2.0", spec="5.9.2")
-def clSetKernelExecInfo(kernel: Kernel, param_name: int, param_value: HostMemory | None) -> None:
-    """Name the shared memory that a kernel reaches other than through its arguments."""
-    live(Kernel, kernel)
+def clSetKernelExecInfo(
+    kernel: Kernel, param_name: int, param_value: Sequence[Address] | bool | HostMemory | None
+) -> None:
+    """Say what shared memory a kernel reaches through pointers that it loads from memory.
+
+    CL_KERNEL_EXEC_INFO_SVM_PTRS takes a list of addresses, and _SVM_FINE_GRAIN_SYSTEM a bool.
+    """
+    heap = live(Kernel, kernel).context.heap
+    listing = param_name == CL_KERNEL_EXEC_INFO_SVM_PTRS
     require(
-        param_name in (CL_KERNEL_EXEC_INFO_SVM_PTRS, CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM),
+        listing or param_name == CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM,
         CL_INVALID_VALUE,
         "param_name must be one of the CL_KERNEL_EXEC_INFO_* values",
     )
-    _refuse()
+    values = _numbers(param_value, _POINTER if listing else _BOOL)
+    require(listing or len(values) == 1, CL_INVALID_VALUE, "param_value must be one cl_bool")
+    if any(_may_reach_far(heap.find(p)) for p in values) if listing else values[0]:
+        kernel.allow_huge_offsets()
+
+
+def _numbers(given: Any, item: struct.Struct) -> list[int]:
+    if given is None or isinstance(given, int | list | tuple):
+        return [given] if isinstance(given, int) else list(given or ())
+    data = bytes_of(given, CL_INVALID_VALUE, "param_value")
+    require(len(data) % item.size == 0, CL_INVALID_VALUE, "param_value ends inside a value")
+    return [number for (number,) in item.iter_unpack(data)]

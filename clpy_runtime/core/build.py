@@ -8,19 +8,22 @@ compiler is never imported.
 import hashlib
 import json
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from clpy_runtime import engine
-from clpy_runtime.compiler.abi import ENTRY_POINT, ArgInfo, KernelInfo, Unit, Variant
+from clpy_runtime.compiler.abi import ENTRY_POINT, ArgInfo, KernelInfo, Unit, VariableBlock, Variant
 from clpy_runtime.core import cache, settings
 from clpy_runtime.core.binary import Binary, encode
 from clpy_runtime.core.constants import *
+from clpy_runtime.core.device import Device
 
 if TYPE_CHECKING:
     from clpy_runtime.compiler.driver import Linked
 
-_SCRATCH_SIZE = struct.Struct("<Q")  # in a cache entry, before the library
+UNIFORM_GROUPS = "-cl-uniform-work-group-size"
+
+_WORD = struct.Struct("=Q")
 
 
 class LoadedKernel(NamedTuple):
@@ -28,19 +31,39 @@ class LoadedKernel(NamedTuple):
     scratch_size: int
 
 
+class Facts(NamedTuple):
+    """All that the runtime learns from a build, and so all that the cache has to keep of one."""
+
+    log: str
+    kernels: tuple[KernelInfo, ...] = ()
+    variables: VariableBlock = VariableBlock()
+    uniform_groups: bool = True  # the work-group size has to divide the range
+
+
 class Module:
     """What a successful compile, link or build leaves: an object, a library or an executable."""
 
-    def __init__(
-        self, binary: Binary, log: str, kernels: Sequence[KernelInfo], linked: "Linked | None"
-    ) -> None:
+    def __init__(self, binary: Binary, facts: Facts, linked: "Linked | None" = None) -> None:
         self.binary = binary
-        self.log = log
-        self.kernels = {kernel.name: kernel for kernel in kernels}
+        self.facts = facts
+        self.kernels = {kernel.name: kernel for kernel in facts.kernels}
         self.width = settings.simd_width()
         self.variants: dict[str, dict[Variant, LoadedKernel]] = {name: {} for name in self.kernels}
         self._digest = hashlib.sha256(encode(binary)).digest()
         self._linked = linked
+        self._variables: dict[Device, engine.Memory] = {}
+
+    def variables_on(self, device: Device) -> engine.Memory | None:
+        """The program's `global` variables. Each device has its own, from its first launch on."""
+        data, pointers = self.facts.variables
+        if data and device not in self._variables:
+            memory = engine.Memory(len(data))
+            block = engine.view(memory.address, len(data))
+            block[:] = data
+            for place, target in pointers:
+                _WORD.pack_into(block, place, (memory.address + target) % 2**64)
+            self._variables.setdefault(device, memory)
+        return self._variables.get(device)
 
     def load(self, name: str, variant: Variant) -> LoadedKernel:
         """Raises BuildError if code can't be generated, and OSError if it can't be loaded."""
@@ -51,15 +74,16 @@ class Module:
             if entry is None:
                 entry = self._generate(name, variant)
                 cache.store(key, entry)
-            code = engine.Code(entry[_SCRATCH_SIZE.size :], ENTRY_POINT)
-            loaded.setdefault(variant, LoadedKernel(code, *_SCRATCH_SIZE.unpack_from(entry)))
+            code = engine.Code(entry[_WORD.size :], ENTRY_POINT)
+            loaded.setdefault(variant, LoadedKernel(code, *_WORD.unpack_from(entry)))
         return loaded[variant]
 
     def _generate(self, name: str, variant: Variant) -> bytes:
+        """A cache entry: the size of the scratch memory, and then the library."""
         self._linked = self._linked or _run_compiler(self.binary, read_disk=False)._linked
         assert self._linked, "only an executable has kernels"
         code = self._linked.generate(name, variant)
-        return _SCRATCH_SIZE.pack(code.scratch_size) + engine.link(code.object_code)
+        return _WORD.pack(code.scratch_size) + engine.link(code.object_code)
 
 
 def build_source(unit: Unit, binary_type: int) -> Module:
@@ -75,16 +99,10 @@ def build_binary(binary: Binary) -> Module:
 def _build(binary: Binary, *, read_disk: bool) -> Module:
     key = cache.make_key(b"source" if read_disk else b"binary", encode(binary))
     entry = cache.load(key)
-    module = entry and _recall(binary, json.loads(entry))
+    module = entry and _recall(binary, entry)
     if not module:
         module = _run_compiler(binary, read_disk=read_disk)
-        files = module.binary.units[0].files if read_disk else {}
-        record = {
-            "files": _digests(files),
-            "log": module.log,
-            "kernels": [*module.kernels.values()],
-        }
-        cache.store(key, json.dumps(record).encode())
+        cache.store(key, _memorise(module.facts, module.binary.units[0].files if read_disk else {}))
     return module
 
 
@@ -96,22 +114,39 @@ def _run_compiler(binary: Binary, *, read_disk: bool) -> Module:
     log = "".join(each.log for each in compiled) if read_disk else ""  # warn only the first time
     if binary.type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE:
         linked = driver.link(compiled)
-        return Module(binary, log, linked.kernels, linked)
+        uniform = any(map(_needs_uniform_groups, binary.units))
+        return Module(binary, Facts(log, linked.kernels, linked.variables, uniform), linked)
     if binary.type == CL_PROGRAM_BINARY_TYPE_LIBRARY:
         driver.link(compiled, library=True)
-    return Module(binary, log, (), None)
+    return Module(binary, Facts(log))
 
 
-def _recall(binary: Binary, record: dict[str, Any]) -> Module | None:
+def _needs_uniform_groups(unit: Unit) -> bool:
+    from clpy_runtime.compiler.options import parse_compile_options
+
+    options = parse_compile_options(unit.options)
+    too_old = unit.language == "opencl-c" and options.version < (2, 0)
+    return too_old or UNIFORM_GROUPS in options.flags
+
+
+def _memorise(facts: Facts, files: Mapping[str, bytes | None]) -> bytes:
+    """A cache entry: one line of JSON, and then the variables' bytes."""
+    log, kernels, (data, pointers), uniform = facts
+    return json.dumps([_digests(files), log, kernels, pointers, uniform]).encode() + b"\n" + data
+
+
+def _recall(binary: Binary, entry: bytes) -> Module | None:
     """The cached result, unless an included file has changed, or one now exists that didn't."""
-    files = {path: _read(path) for path in record["files"]}
-    if _digests(files) != record["files"]:
+    line, _, data = entry.partition(b"\n")
+    digests, log, rows, pointers, uniform = _tuples(json.loads(line))
+    files = {path: _read(path) for path in digests}
+    if _digests(files) != digests:
         return None
     if files:
         binary = binary._replace(units=(binary.units[0]._replace(files=files),))
-    kernels = [KernelInfo(*fields) for fields in _tuples(record["kernels"])]
-    kernels = [k._replace(args=tuple(ArgInfo(*fields) for fields in k.args)) for k in kernels]
-    return Module(binary, record["log"], kernels, None)
+    kernels = (KernelInfo(*row) for row in rows)
+    typed = tuple(k._replace(args=tuple(ArgInfo(*row) for row in k.args)) for k in kernels)
+    return Module(binary, Facts(log, typed, VariableBlock(data, pointers), uniform))
 
 
 def _tuples(value: Any) -> Any:

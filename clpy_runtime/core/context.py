@@ -6,10 +6,11 @@ from collections.abc import Callable
 from clpy_runtime.core import settings
 from clpy_runtime.core.device import Device
 from clpy_runtime.core.objects import CLObject, Lease, call_back, count_of
+from clpy_runtime.core.svm import SharedHeap
 
 
 class Context(CLObject):
-    __slots__ = ("_notify", "devices", "properties")
+    __slots__ = ("_notify", "devices", "heap", "properties")
 
     def __init__(
         self,
@@ -20,7 +21,12 @@ class Context(CLObject):
         super().__init__(*devices)
         self.devices = devices
         self.properties = properties
+        self.heap = SharedHeap()
         self._notify = notify
+
+    def _destroy(self) -> None:
+        super()._destroy()
+        self.heap.clear()
 
     def _describe(self) -> str:
         return count_of(len(self.devices), "device")

@@ -8,7 +8,6 @@ import struct
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from clpy_runtime import engine
 from clpy_runtime.compiler.abi import ALIGNMENT, ArgInfo, KernelInfo, Size3
 from clpy_runtime.compiler.launch import HUGE, plan_launch
 from clpy_runtime.core.build import Module
@@ -31,22 +30,25 @@ class Range(NamedTuple):
 
 
 class Launch(NamedTuple):
-    code: engine.Code
+    entry: int  # the handle of the machine code
     header: bytes
     groups: int
     scratch_size: int
+    needs: object  # keeps the code, and the program's variables, in memory
 
 
 class Kernel(ContextObject):
     __slots__ = (
         "args",
         "block",
+        "huge_offsets",
         "info",
         "launches",
         "local_sizes",
         "memories",
         "name",
         "object_args",
+        "pointees",
         "program",
         "unset",
     )
@@ -64,6 +66,8 @@ class Kernel(ContextObject):
         self.unset = set(self.args)
         self.memories: dict[int, MemObject] = {}  # an argument is not a reference to the object
         self.local_sizes: dict[int, int] = {}
+        self.pointees: dict[int, object] = {}  # commands share it, so it is replaced, not changed
+        self.huge_offsets = False
         self.launches: dict[Hashable, Launch] = {}
 
     def clone(self) -> "Kernel":
@@ -72,6 +76,7 @@ class Kernel(ContextObject):
         twin.unset = self.unset.copy()
         twin.memories = self.memories.copy()
         twin.local_sizes = self.local_sizes.copy()
+        twin.pointees, twin.huge_offsets = self.pointees, self.huge_offsets
         return twin
 
     def set_value(self, index: int, arg: ArgInfo, value: bytes) -> None:
@@ -81,12 +86,24 @@ class Kernel(ContextObject):
 
     def set_buffer(self, index: int, arg: ArgInfo, buffer: Buffer | None) -> None:
         self.set_value(index, arg, _ADDRESS.pack(buffer.address if buffer else 0))
+        if index in self.pointees:
+            self.pointees = self.pointees | {index: None}
         if buffer is None:
             self.memories.pop(index, None)
         else:
             self.memories[index] = buffer
             if buffer.size >= HUGE:
                 self.launches.clear()
+
+    def set_pointer(self, index: int, arg: ArgInfo, address: int, owner: object) -> None:
+        self.set_value(index, arg, _ADDRESS.pack(address))
+        self.memories.pop(index, None)
+        self.pointees = self.pointees | {index: owner}
+
+    def allow_huge_offsets(self) -> None:
+        if not self.huge_offsets:
+            self.huge_offsets = True
+            self.launches.clear()
 
     def set_image(self, index: int, arg: ArgInfo, image: Image) -> None:
         old = self.memories.get(index)
@@ -118,25 +135,29 @@ class Kernel(ContextObject):
         for index, size in self.local_sizes.items():
             _ADDRESS.pack_into(self.block, self.args[index].offset, local_end)
             local_end += -(-size // ALIGNMENT) * ALIGNMENT
+        variables = executable.variables_on(device)
         plan = plan_launch(
             executable.kernels[self.name],
             *work,
             bytes(self.block),
             threads=device.compute_units,
-            huge_buffers=any(memory.size >= HUGE for memory in self.memories.values()),
+            huge_buffers=self.huge_offsets or any(m.size >= HUGE for m in self.memories.values()),
             compiled=executable.variants[self.name],
             width=executable.width,
+            variables=variables.address if variables else 0,
+            local_arguments_size=local_end,
         )
         code, scratch_size = executable.load(self.name, plan.variant)
         if len(self.launches) >= _MAX_REMEMBERED_LAUNCHES:
             self.launches.clear()
         launch = self.launches[key] = Launch(
-            code, plan.header, plan.groups, scratch_size + local_end
+            code.handle, plan.header, plan.groups, scratch_size + local_end, (code, variables)
         )
         return launch
 
     def _destroy(self) -> None:
         super()._destroy()
+        self.pointees = {}
         self.launches.clear()
 
     def _describe(self) -> str:

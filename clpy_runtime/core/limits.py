@@ -7,10 +7,13 @@ import resource
 from typing import NamedTuple
 
 from clpy_runtime._toolchain import cpu
+from clpy_runtime.compiler import features
 
 LOCAL_MEMORY_SIZE = 512 << 10
 MAX_CONSTANT_BUFFER_SIZE = 2 << 20
 MAX_PARAMETER_SIZE = 4096
+MAX_GLOBAL_VARIABLE_SIZE = 64 << 10  # larger ones work, and cost build time if they have values
+MAX_SUB_GROUPS = features.MAX_WORK_GROUP_SIZE // features.SUB_GROUP_SIZE
 MAX_IMAGE_2D = 16384
 MAX_IMAGE_3D = 2048
 MAX_IMAGE_LAYERS = 2048

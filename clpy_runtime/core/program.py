@@ -64,7 +64,7 @@ class Program(ContextObject):
             module = make()
             runs = module.binary.type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE
             executable = module if runs else None
-            outcome = Build(CL_BUILD_SUCCESS, options, module.log, module.binary, executable)
+            outcome = Build(CL_BUILD_SUCCESS, options, module.facts.log, module.binary, executable)
         except OptionError as error:
             outcome = outcome._replace(log=f"error: {error}\n")
             raise

@@ -1,0 +1,35 @@
+"""The functions that extensions add. Each of ours has since become a core function too."""
+
+from collections.abc import Callable
+from typing import Any
+
+from clpy_runtime import api
+from clpy_runtime.api._registry import entry_point
+from clpy_runtime.compiler import features
+from clpy_runtime.core.device import PLATFORM, Platform
+
+_CORE_NAMES = {
+    "cl_khr_create_command_queue": "clCreateCommandQueueWithProperties",
+    "cl_khr_il_program": "clCreateProgramWithIL",
+    "cl_khr_subgroups": "clGetKernelSubGroupInfo",
+    "cl_khr_suggested_local_work_size": "clGetKernelSuggestedLocalWorkSize",
+}
+_ADDED = {f"{core}KHR": core for name, core in _CORE_NAMES.items() if name in features.EXTENSIONS}
+
+
+def _find(func_name: str) -> Callable[..., Any] | None:
+    return getattr(api, _ADDED[func_name]) if func_name in _ADDED else None
+
+
+@entry_point(since="1.2", spec="4.5")
+def clGetExtensionFunctionAddressForPlatform(
+    platform: Platform | None, func_name: str
+) -> Callable[..., Any] | None:
+    """Look up a function that one of the platform's extensions adds. None if there is none."""
+    return _find(func_name) if platform in (None, PLATFORM) else None
+
+
+@entry_point(since="1.0", spec="4.5")
+def clGetExtensionFunctionAddress(func_name: str) -> Callable[..., Any] | None:
+    """The deprecated form of clGetExtensionFunctionAddressForPlatform."""
+    return _find(func_name)
