@@ -1,10 +1,11 @@
 """The build log: errors and warnings in clang's form, with the source line and a caret."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 from clpy_runtime.compiler.abi import BuildError
 from clpy_runtime.compiler.frontend import limits
-from clpy_runtime.compiler.frontend.tokens import Token, printable
+from clpy_runtime.compiler.frontend.tokens import STRAY, Token, printable
 
 Note = tuple[Token | None, str]
 
@@ -32,7 +33,9 @@ class Log:
         return printable("".join(self._entries))
 
     def report(self, error: SourceError) -> None:
-        if error.message:
+        if error.at.type == STRAY:  # whatever was expected, this is the real trouble
+            self.error(error.at, _describe_stray(error.at.value[0]))
+        elif error.message:
             self.error(error.at, error.message, error.notes)
 
     def error(self, at: Token, message: str, notes: Sequence[Note] = ()) -> None:
@@ -87,3 +90,14 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
     close = difflib.get_close_matches(name[:100], sorted(set(known) - {name}), n=1, cutoff=0.72)
     return f"; did you mean '{close[0]}'?" if close else ""
+
+
+def _describe_stray(character: str) -> str:
+    if character in "\"'":
+        return f"missing terminating {character} character"
+    if character.isascii() and character.isprintable():
+        return f"unexpected character '{character}'"
+    if "\udc80" <= character <= "\udcff":
+        return f"the byte 0x{ord(character) & 0xFF:X} is not UTF-8; retype it in plain ASCII"
+    name = unicodedata.name(character, "a control character")
+    return f"unexpected character U+{ord(character):04X} ({name}); retype it in plain ASCII"

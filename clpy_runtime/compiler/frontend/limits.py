@@ -4,6 +4,7 @@ ERRORS = 20  # reported before giving up
 WARNINGS = 100  # shown in the log
 NESTING = 2_000  # of brackets, operators, declarators and statements; `else if` is one level
 OPERATOR_CHAIN = 20_000  # terms in a row, as in a sum
+RANGE = 1 << 16  # values in `case first ... last` or `[first ... last]`
 INCLUDE_DEPTH = 200
 INCLUDES = 20_000
 EXPANSION_TOKENS = 1_000_000  # handled for one use of a macro

@@ -5,7 +5,6 @@ GNU attributes and vector literals, say where and why it failed, and carry on af
 tree, each node's `coord` is one of our tokens.
 """
 
-import unicodedata
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, NoReturn
 
@@ -31,6 +30,7 @@ Node = Any  # a node of pycparser's tree, or of one of the classes below
 _SPELLINGS = {type: f"'{text}'" for text, type in (PUNCTUATORS | {"while": "WHILE"}).items()}
 _POSTFIX = frozenset({"LBRACKET", "LPAREN", "PERIOD", "ARROW", "PLUSPLUS", "MINUSMINUS"})
 _PREFIX = frozenset({"AND", "TIMES", "PLUS", "MINUS", "NOT", "LNOT", "PLUSPLUS", "MINUSMINUS"})
+_STATEMENT_ENDS = ("SEMI", "LBRACE", "RBRACE", "COLON")
 _QUALIFIERS = frozenset({"CONST", "RESTRICT", "VOLATILE"})
 _SPECIFIER_KINDS = {
     **dict.fromkeys(_QUALIFIERS, "qual"),
@@ -84,8 +84,15 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
     def _peek(self, k: int = 1) -> Token:
         token = self._list[self._at + k - 1]
         if token.value in self._type_names:
-            token.type = "TYPEID" if self._is_type_in_scope(token.value) else "ID"
+            is_type = self._is_type_in_scope(token.value) and not self._is_label(self._at + k - 1)
+            token.type = "TYPEID" if is_type else "ID"
         return token
+
+    def _is_label(self, at: int) -> bool:
+        before = self._list[at - 1].type
+        return before == "GOTO" or (
+            self._list[at + 1].type == "COLON" and before in _STATEMENT_ENDS
+        )
 
     def _peek_type(self, k: int = 1) -> str:
         token = self._list[self._at + k - 1]
@@ -131,8 +138,6 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
 
     def _fail(self, message: str) -> NoReturn:
         token, last = self._peek(), self._list[self._at - 1]
-        if token.type == STRAY:
-            raise SourceError(token, _describe_stray(token.value[0]))
         if last.type == "ID" and token.type == "ID" and not self._is_declared(last.value):
             self._unknown_type(last)
         if token.type != "EOF":
@@ -335,10 +340,23 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
         return decl
 
     def _parse_abstract_declarator_opt(self) -> Node:
+        self._peek_declarator_name_info()  # for its limit on the number of levels
         return self._nested(super()._parse_abstract_declarator_opt)
 
     def _parse_initializer_list(self) -> Node:
         return self._nested(super()._parse_initializer_list)
+
+    def _parse_designator(self) -> Node:
+        if opening := self._accept("LBRACKET"):
+            index = self._parse_range()
+            self._expect("RBRACKET")
+            return c_ast.ArrayDesignator(index, opening)
+        return super()._parse_designator()
+
+    def _parse_range(self) -> tuple[Node, Node]:
+        """The first and last of GNU's `first ... last`, or one constant twice."""
+        first = self._parse_constant_expression()
+        return first, self._parse_constant_expression() if self._accept("ELLIPSIS") else first
 
     # Statements
 
@@ -368,7 +386,7 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
             if token.type == "ID":
                 labels.append(c_ast.Label(token.value, None, token))
             else:
-                value = self._parse_constant_expression() if token.type == "CASE" else None
+                value = self._parse_range() if token.type == "CASE" else None
                 labels.append(c_ast.Case(value, [], token))
             self._expect("COLON")
         if self._starts_statement():
@@ -396,7 +414,8 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
         if operator.type != "CONDOP":
             return condition
         self._at += 1
-        first = self._nested(self._parse_expression)
+        omitted = self._peek_type() == "COLON"  # GNU's `a ?: b`
+        first = None if omitted else self._nested(self._parse_expression)
         self._expect("COLON")
         second = self._nested(self._parse_conditional_expression)
         return c_ast.TernaryOp(condition, first, second, operator)
@@ -428,6 +447,9 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
             node = self._parse_cast_or_postfix()
         self._depth -= 1
         return node
+
+    def _parse_unary_expression(self) -> Node:
+        return self._nested(super()._parse_unary_expression)
 
     def _parse_cast_or_postfix(self) -> Node:
         if parenthesised := self._try_parse_paren_type_name():
@@ -468,14 +490,3 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
         while token := self._accept(STRING):
             pieces.append(literals.string(token))
         return c_ast.Constant(STRING, b"".join(pieces), first)
-
-
-def _describe_stray(character: str) -> str:
-    if character in "\"'":
-        return f"missing terminating {character} character"
-    if character.isascii() and character.isprintable():
-        return f"unexpected character '{character}'"
-    if "\udc80" <= character <= "\udcff":
-        return f"the byte 0x{ord(character) & 0xFF:X} is not UTF-8; retype it in plain ASCII"
-    name = unicodedata.name(character, "a control character")
-    return f"unexpected character U+{ord(character):04X} ({name}); retype it in plain ASCII"

@@ -165,7 +165,9 @@ def _array(cx: Context, element: CType, length_node: Node, at: Token) -> Array:
 
 def sized_array(element: CType, length: int, at: Token) -> Array:
     if length * max(element.size, 1) > limits.OBJECT_BYTES:
-        raise SourceError(at, f"an array of {length:,} elements is too large")
+        raise SourceError(
+            at, f"an array of {length:,} elements exceeds the limit on the size of a type"
+        )
     return Array(element, length)
 
 

@@ -18,7 +18,7 @@ from clpy_runtime.compiler.ctype import (
     Vector,
     element_of,
 )
-from clpy_runtime.compiler.frontend import literals, tree
+from clpy_runtime.compiler.frontend import limits, literals, tree
 from clpy_runtime.compiler.frontend.checker import (
     calls,
     conversions,
@@ -66,6 +66,13 @@ def integer_constant(cx: Context, node: Node, why: str = "expected an integer co
     if parts is None:
         raise SourceError(operand.at, why)
     return parts[0].signed if operand.type.signed else parts[0].bits
+
+
+def integer_range(cx: Context, bounds: tuple[Node, Node], why: str) -> range:
+    first, last = (integer_constant(cx, each, why) for each in bounds)
+    if not 0 <= last - first < limits.RANGE:
+        raise SourceError(bounds[0].coord, f"a range must hold from 1 to {limits.RANGE:,} values")
+    return range(first, last + 1)
 
 
 def _identifier(cx: Context, node: Node) -> Expression:
@@ -197,9 +204,22 @@ def _update(
 
 def _conditional(cx: Context, node: Node) -> Expression:
     condition = value(cx, node.cond)
+    if node.iftrue is None:
+        return _first_or_else(cx, node.coord, condition, value(cx, node.iffalse))
     first = _guarded_value(cx, node.iftrue, condition, wanted=True)
     second = _guarded_value(cx, node.iffalse, condition, wanted=False)
     return operations.conditional(cx, node.coord, condition, first, second)
+
+
+def _first_or_else(cx: Context, at: Token, first: Expression, second: Expression) -> Expression:
+    """`first ?: second`, which evaluates `first` once."""
+    if not first.type.parts or constant_value(first):
+        return operations.conditional(cx, at, first, first, second)
+    variable = declarations.new_variable("condition", at, Qualified(first.type))
+    kept = places.read(variable.named_at(at))
+    result = operations.conditional(cx, at, kept, kept, second)
+    keep = tree.Declare(at, variable, tree.Initialiser({0: first}, complete=True))
+    return tree.Sequenced(at, result.type, keep, result)
 
 
 def _comma(cx: Context, node: Node) -> Expression:

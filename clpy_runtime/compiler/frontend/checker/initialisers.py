@@ -94,13 +94,14 @@ class _Walk:
                 cursor.pop()
                 cursor[-1].advance()
             if isinstance(item, c_ast.NamedInitializer):
-                self._designate(cursor, item.name)
-                item = item.expr
+                self.jumped = True
+                self._designate(cursor, 0, item.name, item.expr)
             elif cursor[-1].is_full:
                 self._excess([item], type)
                 continue
+            else:
+                self._item(cursor, item)
             length = max(length, cursor[0].index + 1)
-            self._item(cursor, item)
             cursor[-1].advance()
         return length
 
@@ -122,24 +123,32 @@ class _Walk:
             if cursor[-1].is_full:
                 raise SourceError(item.coord, f"the empty '{type}' needs braces of its own")
 
-    def _designate(self, cursor: list[_Level], designators: list[Node]) -> None:
-        self.jumped = True
-        del cursor[1:]
-        for position, designator in enumerate(designators):
-            if position:
-                cursor.append(_Level(*cursor[-1].current()))
-            type, at = cursor[-1].type, designator.coord
-            if isinstance(designator, c_ast.ID) and isinstance(type, Record):
-                for step, (index, _) in enumerate(records.member_path(self._cx, type, at)):
-                    if step:
-                        cursor.append(_Level(*cursor[-1].current()))
-                    cursor[-1].index = index
-            elif isinstance(designator, c_ast.ArrayDesignator) and isinstance(type, Array):
-                index = cursor[-1].index = expressions.integer_constant(self._cx, designator.expr)
-                if index < 0 or cursor[-1].is_full:
-                    raise SourceError(at, f"the designator [{index}] is outside '{type}'")
+    def _designate(
+        self, cursor: list[_Level], depth: int, designators: list[Node], item: Node
+    ) -> None:
+        """Initialise what the designators name, starting from the cursor's level `depth`."""
+        if depth == len(cursor):
+            cursor.append(_Level(*cursor[-1].current()))
+        (designator, *rest), level = designators, cursor[depth]
+        type, at = level.type, designator.coord
+        if isinstance(designator, c_ast.ID) and isinstance(type, Record):
+            (index, _), *deeper = records.member_path(self._cx, type, at)
+            indices = range(index, index + 1)
+            rest = designators if deeper else rest  # it is inside an anonymous member
+        elif isinstance(designator, c_ast.ArrayDesignator) and isinstance(type, Array):
+            why = "a designator needs an integer constant"
+            indices = expressions.integer_range(self._cx, designator.expr, why)
+        else:
+            raise SourceError(at, f"this designator cannot be used in a '{type}'")
+        for index in indices:
+            del cursor[depth + 1 :]
+            level.index = index
+            if index < 0 or level.is_full:
+                raise SourceError(at, f"the designator [{index}] is outside '{type}'")
+            if rest:
+                self._designate(cursor, depth + 1, rest, item)
             else:
-                raise SourceError(at, f"this designator cannot be used in a '{type}'")
+                self._item(cursor, item)
 
     def _vector(self, type: Vector, offset: int, node: Node) -> None:
         operands = [expressions.value(self._cx, _unbraced(each)) for each in node.exprs]

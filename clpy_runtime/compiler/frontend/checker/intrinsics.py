@@ -35,6 +35,8 @@ def check(cx: Context, at: Token, operands: list[Node]) -> Expression | None:
     name = at.value
     if name == "printf":
         return _printf(cx, at, operands)
+    if name in ("to_global", "to_local", "to_private"):
+        return _to_space(cx, at, operands)
     if name.startswith("as_"):
         type = ctype.SCALARS.get(name[3:]) or cx.dialect.types.get(name[3:])
         if isinstance(type, Scalar | Vector):
@@ -74,6 +76,16 @@ def _printf(cx: Context, at: Token, operands: list[Node]) -> Expression:
     for warning in builtins.check_printf(format, [each.type for each in args]):
         cx.log.warn(at, warning)
     return tree.Printf(at, INT, format, args)
+
+
+def _to_space(cx: Context, at: Token, operands: list[Node]) -> Expression:
+    """The built-in works on `void *`, but its result points to what its argument points to."""
+    args = [expressions.value(cx, each) for each in operands]
+    call = calls.builtin_call(cx, at, at.value, args)
+    given, result = args[0].type, call.type
+    if isinstance(given, Pointer) and isinstance(result, Pointer):
+        return conversions.convert(call, Pointer(given.target._replace(space=result.target.space)))
+    return call
 
 
 def _astype(cx: Context, at: Token, operands: list[Node]) -> Expression:

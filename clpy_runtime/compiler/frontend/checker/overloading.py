@@ -43,16 +43,18 @@ def choose(at: Token, candidates: Sequence[Signature], args: list[tree.Expressio
             candidates, key=lambda each: (len(each) != len(args), sum(_costs(args, each)))
         )
         raise SourceError(at, f"no matching function for the call {given}", _notes(at, closest))
-    best, lowest = min(viable.values(), key=lambda entry: sum(entry[1]))
-    rivals = [
-        params
-        for params, (position, costs) in viable.items()
-        if position != best and (costs == lowest or any(map(int.__lt__, costs, lowest)))
-    ]
-    if rivals:
+    unbeaten: dict[int, list[_Cost]] = {}
+    for position, costs in sorted(viable.values(), key=lambda entry: sum(entry[1])):
+        if not any(_beats(other, costs) for other in unbeaten.values()):
+            unbeaten[position] = costs
+    if len(unbeaten) > 1:
         message = f"the call {given} is ambiguous; cast the arguments to the types of one candidate"
-        raise SourceError(at, message, _notes(at, [candidates[best], *rivals]))
-    return best
+        raise SourceError(at, message, _notes(at, [candidates[each] for each in unbeaten]))
+    return next(iter(unbeaten))
+
+
+def _beats(first: list[_Cost], second: list[_Cost]) -> bool:
+    return first != second and all(map(int.__le__, first, second))
 
 
 def _costs(args: list[tree.Expression], params: Signature) -> list[_Cost]:

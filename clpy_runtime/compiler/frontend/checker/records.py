@@ -98,7 +98,7 @@ def _lay_out(cx: Context, record: Record, node: Node) -> None:
     record.alignment = max(alignment, attributes.alignment(cx, own_attributes))
     record.byte_size = _round_up(size, record.alignment)
     if size > limits.OBJECT_BYTES:
-        raise SourceError(node.coord, f"'{record}' is too large")
+        raise SourceError(node.coord, f"'{record}' exceeds the limit on the size of a type")
 
 
 def _member(cx: Context, node: Node, *, packed: bool, is_last: bool) -> Member | None:

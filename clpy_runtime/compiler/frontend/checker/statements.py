@@ -65,7 +65,6 @@ def as_expression(cx: Context, node: Node) -> tree.Expression:
         raise SourceError(at, "a statement expression can only be used in a function")
     outer = body.statement_expressions, body.switch, body.entries
     body.statement_expressions, body.switch = (*body.statement_expressions, at), None
-    errors = cx.log.errors
     with cx.scope():
         whole = _sequence(cx, at, node.block_items or [])
     whole.entered = body.entries > outer[2]
@@ -76,7 +75,7 @@ def as_expression(cx: Context, node: Node) -> tree.Expression:
     if statements and isinstance(last := statements[-1], tree.Evaluate):
         statements.pop()
         return tree.Sequenced(at, last.value.type, whole, last.value)
-    if cx.log.errors > errors:
+    if cx.log.errors:  # the statement that gave the value may have been dropped
         raise SourceError(at, "")
     return tree.Sequenced(at, VOID, whole, tree.Constant(at, VOID, ()))
 
@@ -155,7 +154,7 @@ def _switch(cx: Context, node: Node) -> Statement:
     body.switch, body.can_break = cases, True
     inner = _inner(cx, node.stmt, node.coord)
     body.switch, body.can_break = outer
-    body.entries -= len(cases.labels)  # only the switch itself jumps to those
+    body.entries -= len(set(cases.labels.values()))  # only the switch itself jumps to those
     return tree.Switch(node.coord, value, inner, cases.labels)
 
 
@@ -163,14 +162,15 @@ def _case(cx: Context, node: Node) -> Statement:
     at, body = node.coord, _body(cx)
     if body.switch is None:
         raise SourceError(at, f"'{at.value}' is not in a switch statement")
-    value, name = None, "default"
+    names: dict[Const | None, str] = {None: "default"}
     if node.expr is not None:
-        number = expressions.integer_constant(cx, node.expr, "a case needs an integer constant")
-        value, name = Const(body.switch.type.parts[0], number), f"case {number}"
-    if value in body.switch.labels:
-        note = (body.switch.labels[value].at, "the first is here")
-        raise SourceError(at, f"duplicate '{name}' in one switch", [note])
-    label = body.switch.labels[value] = tree.Label(at, name)
+        numbers = expressions.integer_range(cx, node.expr, "a case needs an integer constant")
+        names = {Const(body.switch.type.parts[0], each): f"case {each}" for each in numbers}
+    label = tree.Label(at, next(iter(names.values())))
+    for value, name in names.items():
+        if (first := body.switch.labels.setdefault(value, label)) is not label:
+            note = (first.at, "the first is here")
+            raise SourceError(at, f"duplicate '{name}' in one switch", [note])
     body.entries += 1
     return label
 

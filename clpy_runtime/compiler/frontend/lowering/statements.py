@@ -7,6 +7,7 @@ into the nodes of a control-flow graph, and `ir.structurise` nests those again.
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import groupby
 
 from clpy_runtime.compiler.ctype import Array
 from clpy_runtime.compiler.frontend import limits, tree
@@ -244,10 +245,16 @@ class FunctionLowering(ExpressionLowering):
     def _cut_switch(self, node: tree.Switch) -> None:
         b, end = self.b, Node()
         selector = self._condition(node.value)
-        for value, label in node.cases.items():
-            if value is not None:
-                with b.when(b.op("eq", selector, value)):
-                    b.break_(self._labels[label])
+        for label, cases in groupby(node.cases, key=node.cases.__getitem__):
+            first, *rest = cases
+            if first is None:
+                continue
+            if rest:  # a range
+                matches = b.op("ule", b.op("sub", selector, first), len(rest))
+            else:
+                matches = b.op("eq", selector, first)
+            with b.when(matches):
+                b.break_(self._labels[label])
         b.break_(self._labels[node.cases[None]] if None in node.cases else end)
         with self._targets(end):
             self._cut(node.body)

@@ -196,7 +196,7 @@ class Preprocessor:
             operands = self._expander.expand(operands)
         match = re.match(r'"([^"]+)"|<([^>]+)>', spell(operands))
         if match is None:
-            raise SourceError(at, 'expected "FILENAME" or <FILENAME>')
+            raise SourceError([*operands, at][0], 'expected "FILENAME" or <FILENAME>')
         name = match[1] or match[2]
         return name, self._includes.find(name, at.site.source.name if match[1] else None)
 
