@@ -29,7 +29,7 @@ from clpy_runtime.compiler.pipeline import LLVM_PIPELINE, KernelBuild
 T = TypeVar("T")
 
 _STACK_SIZE = 256 << 20  # address space; only what is used takes memory
-_RECURSION_LIMIT = 100_000
+_RECURSION_LIMIT = 200_000
 _busy = threading.Lock()
 os.register_at_fork(
     before=_busy.acquire, after_in_parent=_busy.release, after_in_child=_busy.release

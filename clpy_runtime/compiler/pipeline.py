@@ -18,7 +18,8 @@ from clpy_runtime.compiler.passes.prune import prune
 from clpy_runtime.compiler.passes.regions import build_regions
 from clpy_runtime.compiler.passes.shapes import Shapes, varies_by_lane
 from clpy_runtime.compiler.passes.unroll import unroll
-from clpy_runtime.compiler.passes.width import Registers, choose_width, sub_group_width
+from clpy_runtime.compiler.passes.width import choose_width, sub_group_width
+from clpy_runtime.compiler.target import target_of
 
 Observer = Callable[[str, Function], None]  # is shown each stage's result, before the next runs
 LLVM_PIPELINE = ("O2",)
@@ -38,6 +39,7 @@ class KernelBuild:
         self._program = program
         self._variant = variant
         self._observer = observer
+        target = target_of(cpu)
         node = program.graph.node(kernel.name)
         self._inlined = choose_inlined(node)
         self._subroutines: dict[str, Function] = {}
@@ -46,7 +48,7 @@ class KernelBuild:
         self.width = (
             sub_group_width(variant)
             if node.uses_sub_groups
-            else choose_width(function, variant, _registers(cpu))
+            else choose_width(function, variant, target)
         )
         function = interchange_strided_loops(function)
         lanes = self.width.lanes
@@ -54,7 +56,7 @@ class KernelBuild:
         signature = Signature(kernel.name, lanes, (False,) * len(function.params), masked=False)
         # A pointer's address space is told from where it lies in the scratch block.
         scratch = Scratch(use_stack="address_space" not in node.opcodes)
-        writer = ModuleWriter(cpu, scratch, self._prepare, self._is_cold, program.definitions)
+        writer = ModuleWriter(target, scratch, self._prepare, self._is_cold, program.definitions)
         self.text = writer.entry_point(*self._widen(function, signature), lanes)
         self.scratch_size = scratch.size
 
@@ -108,9 +110,3 @@ class KernelBuild:
 def _has_private_memory(function: Function) -> bool:
     args = (arg for op in walk([function.body]) for arg in op.args)
     return any(isinstance(arg, Slot) and arg.space == "private" for arg in args)
-
-
-def _registers(cpu: Cpu) -> Registers:
-    if cpu.has("avx512bw"):
-        return Registers(64, 32)
-    return Registers(32 if cpu.has("avx2") else 16, 32 if cpu.architecture == "aarch64" else 16)

@@ -20,9 +20,7 @@ def reduce(frame: Frame, opcode: str, values: Operand) -> Operand:
     code = frame.code
     values = _only_active(frame, opcode, values)
     while values.lanes > 1:
-        half = values.lanes // 2
-        low, high = (code.shuffle(values, None, range(at, at + half)) for at in (0, half))
-        values = combine(code, opcode, low, high)
+        values = combine(code, opcode, *code.halves(values))
     return code.extract(values, 0)
 
 
@@ -40,22 +38,21 @@ def scan(frame: Frame, opcode: str, values: Operand, *, inclusive: bool) -> Oper
 
 
 def _only_active(frame: Frame, opcode: str, values: Operand) -> Operand:
-    if frame.mask is None:
-        return values
-    neutral = literal(identity(opcode, values.element), frame.width)
-    return frame.code.select(frame.mask, values, neutral)
+    return frame.where_active(values, literal(identity(opcode, values.element), frame.width))
 
 
 def emit_across_lanes(frame: Frame, op: Op) -> Operand:
     code, values = frame.code, frame.vector(op.args[0])
     match op.opcode:
         case "all_lanes":
-            fails = frame.among_active(code.binary("xor", values, 1))
-            return code.binary("xor", frame.any(fails), 1)
+            fails = frame.among_active(frame.masks.invert(frame.mask_of(op.args[0])))
+            return code.binary("xor", frame.masks.any(fails), 1)
         case "lane_zero":
             return code.freeze(code.extract(values, 0))
         case "ballot":
-            return code.cast("trunc", frame.bits(frame.among_active(values)), I32)
+            return code.cast(
+                "trunc", frame.masks.bits(frame.among_active(frame.mask_of(op.args[0]))), I32
+            )
         case "reduce":
             return reduce(frame, op.attr, values)
         case "scan":

@@ -51,6 +51,8 @@ def emit_pure(frame: Frame, op: Op, *, is_index: bool) -> Operand:
         condition, x, y = op.args
         return code.select(frame.get(condition), frame.shaped(x, lanes), frame.shaped(y, lanes))
 
+    if type is I1 and lanes and opcode in ("and", "or", "xor"):
+        return code.binary(opcode, *map(frame.mask_of, op.args))
     args = [frame.shaped(arg, lanes) for arg in op.args]
     if opcode in _INSTRUCTIONS:
         # LLVM needs "nsw" to turn index arithmetic into pointer increments. Elsewhere, programs
@@ -106,7 +108,7 @@ def _equals(code: Code, x: Operand, number: int) -> Operand:
 def _multiply_add(frame: Frame, op: Op, type: Type, x: Operand, y: Operand, z: Operand) -> Operand:
     """The choice is ours and not LLVM's, so that it is the same at every width."""
     code = frame.code
-    if type is not F16 and (frame.cpu.architecture == "aarch64" or frame.cpu.has("fma")):
+    if type is not F16 and frame.target.has_fma:
         return code.intrinsic("fma", x, x, y, z)
     return code.binary("fadd", code.binary("fmul", x, y), z)
 

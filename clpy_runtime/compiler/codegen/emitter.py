@@ -14,8 +14,8 @@ from clpy_runtime.compiler.codegen.arithmetic import emit_pure
 from clpy_runtime.compiler.codegen.atomics import emit_atomic
 from clpy_runtime.compiler.codegen.frame import Frame
 from clpy_runtime.compiler.codegen.memory import emit_access
-from clpy_runtime.compiler.codegen.text import Cell, Operand, integer
-from clpy_runtime.compiler.ir.nodes import I1, Construct, Function, If, Jump, Loop, Op, Value, walk
+from clpy_runtime.compiler.codegen.text import Cell, Operand
+from clpy_runtime.compiler.ir.nodes import Construct, Function, If, Jump, Loop, Op, Value, walk
 from clpy_runtime.compiler.ir.opcodes import LANE_ACCESSES, LIKELY, NEVER_UNROLL, PURE
 from clpy_runtime.compiler.passes.rewrite import latch, types_of
 
@@ -35,8 +35,10 @@ class _Exit:
         self.label = code.fresh(f"end_{construct.opcode}")
         self.resume = self.label  # where to go once no lane is left in the current region
         self.awaited = construct in shapes.awaited
-        self.results = [Cell(code, v.type, frame.lanes(v)) for v in construct.results]
-        self.mask = Cell(code, I1, frame.width) if construct in shapes.leaky else None
+        self.results = [frame.cell(v) for v in construct.results]
+        self.mask = (
+            Cell(code, frame.masks.element, frame.width) if construct in shapes.leaky else None
+        )
         self.start = ""
         self.params: list[Cell] = []
         self.start_mask: Cell | None = None
@@ -113,16 +115,16 @@ class Emitter:
         if exit.awaited:
             self.awaiting.pop()
             if exit.mask and frame.mask:
-                code.unless(frame.any(frame.mask), self.awaiting[-1].resume)
+                code.unless(frame.masks.any(frame.mask), self.awaiting[-1].resume)
         for result, cell in zip(construct.results, exit.results, strict=True):
             frame.define(result, cell.get())
 
     def _loop(self, loop: Loop, exit: _Exit) -> None:
         frame, code = self.frame, self.code
         exit.start = code.fresh("loop")
-        exit.params = [Cell(code, param.type, frame.lanes(param)) for param in loop.params]
+        exit.params = [frame.cell(param) for param in loop.params]
         if exit.awaited or exit.mask:
-            exit.start_mask = Cell(code, I1, frame.width)
+            exit.start_mask = Cell(code, frame.masks.element, frame.width)
         self._enter(exit, loop.args)
         code.jump(exit.start)
         code.start(exit.start)
@@ -134,7 +136,7 @@ class Emitter:
 
     def _enter(self, exit: _Exit, args: Sequence[Value]) -> None:
         for cell, arg in zip(exit.params, args, strict=True):
-            cell.set(self.frame.shaped(arg, cell.count))
+            cell.set(self.frame.for_cell(arg, cell))
         if exit.start_mask:
             exit.start_mask.set(self._mask())
 
@@ -149,15 +151,15 @@ class Emitter:
 
     def _masked_if(self, branch: If, exit: _Exit) -> None:
         frame, code = self.frame, self.code
-        condition = frame.get(branch.args[0])
-        masks = frame.among_active(condition), frame.among_active(code.binary("xor", condition, 1))
+        condition = frame.mask_of(branch.args[0])
+        masks = frame.among_active(condition), frame.among_active(frame.masks.invert(condition))
         for mask, arm in zip(masks, branch.regions, strict=True):
             frame.mask, only = mask, arm[0]
             if isinstance(only, Jump) and (only.target is branch or len(only.args) <= _FEW_VALUES):
                 self._arrive(only)
                 continue
             exit.resume = code.fresh("next_arm")
-            code.unless(frame.any(mask), exit.resume)
+            code.unless(frame.masks.any(mask), exit.resume)
             self.region(arm)
             code.start(exit.resume)
         code.jump(exit.label)
@@ -176,15 +178,16 @@ class Emitter:
     def _arrive(self, jump: Jump) -> None:
         frame, code, exit = self.frame, self.code, self.exits[jump.target]
         for cell, arg in zip(exit.results, jump.args, strict=True):
-            value = frame.shaped(arg, cell.count)
-            blends = exit.awaited and cell.count
-            cell.set(code.select(frame.mask, value, cell.get()) if blends and frame.mask else value)
+            value = frame.for_cell(arg, cell)
+            cell.set(
+                frame.where_active(value, cell.get()) if exit.awaited and cell.count else value
+            )
         if exit.mask:
             mask = self._mask()
             exit.mask.set(code.binary("or", exit.mask.get(), mask) if exit.awaited else mask)
 
     def _mask(self) -> Operand:
-        return self.frame.mask or integer(I1, 1, self.frame.width)
+        return self.frame.mask or self.frame.masks.full
 
 
 def _index_arithmetic(function: Function) -> set[Value]:

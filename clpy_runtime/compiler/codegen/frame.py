@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
-from clpy_runtime._toolchain.llvm import Cpu
+from clpy_runtime.compiler.codegen.masks import Masks
 from clpy_runtime.compiler.codegen.text import Cell, Code, Operand, integer, literal, type_name
 from clpy_runtime.compiler.ir.nodes import I1, I8, I64, Const, Slot, Type, Value
 from clpy_runtime.compiler.passes.shapes import Shapes
+from clpy_runtime.compiler.target import Target
 
 _SPILL_ALIGNMENT = 32
 
@@ -14,15 +15,22 @@ class Frame:
     """A uniform value is an LLVM scalar, and a varying one a vector of `width`."""
 
     def __init__(
-        self, code: Code, cpu: Cpu, width: int, shapes: Shapes, place: Callable[[Slot], Operand]
+        self,
+        code: Code,
+        target: Target,
+        width: int,
+        shapes: Shapes,
+        place: Callable[[Slot], Operand],
     ) -> None:
         self.code = code
-        self.cpu = cpu
+        self.target = target
+        self.masks = Masks(code, target, width)
         self.width = width
         self.shapes = shapes
         self.mask: Operand | None = None  # None while all lanes are on. At least one always is.
         self._place = place
         self._operands: dict[Value, Operand] = {}
+        self._masks: dict[Value, Operand] = {}  # truth values that are held as masks
         self._defined_at: dict[Value, int] = {}
         self._splats: dict[Value, Operand] = {}
         self._spill_areas: dict[int, Operand] = {}
@@ -31,6 +39,9 @@ class Frame:
         return self.width if value in self.shapes.varying else 0
 
     def define(self, value: Value, operand: Operand) -> None:
+        if operand.element is not value.type:
+            self._masks[value] = operand
+            return
         if not operand.lanes and value in self.shapes.varying:
             operand = self.splat(operand)
         self._operands[value] = operand
@@ -40,6 +51,8 @@ class Frame:
     def get(self, value: Value) -> Operand:
         if isinstance(value, Const):
             return literal(value)
+        if value in self._masks:
+            return self.masks.flags(self._masks[value])
         if value not in self._operands and isinstance(value, Slot):
             self._operands[value] = self._place(value)
             self._defined_at[value] = 0
@@ -62,6 +75,16 @@ class Frame:
     def shaped(self, value: Value, lanes: int) -> Operand:
         return self.vector(value) if lanes else self.get(value)
 
+    def cell(self, value: Value) -> Cell:
+        lanes = self.lanes(value)
+        return Cell(
+            self.code, self.masks.element if lanes and value.type is I1 else value.type, lanes
+        )
+
+    def for_cell(self, value: Value, cell: Cell) -> Operand:
+        is_mask = cell.count and value.type is I1
+        return self.mask_of(value) if is_mask else self.shaped(value, cell.count)
+
     def splat(self, scalar: Operand) -> Operand:
         type = type_name(scalar.element, self.width)
         one = self.code.let(
@@ -72,28 +95,24 @@ class Frame:
 
     # Masks
 
-    def among_active(self, condition: Operand) -> Operand:
-        return self.code.binary("and", self.mask, condition) if self.mask else condition
+    def mask_of(self, condition: Value) -> Operand:
+        if condition in self._masks:
+            return self._masks[condition]
+        if isinstance(condition, Const):
+            return integer(self.masks.element, -condition.bits, self.width)
+        flags = self.get(condition)
+        if flags.lanes:
+            return self.masks.of(flags)
+        return self.splat(self.code.cast("sext", flags, self.masks.element))
 
-    def any(self, mask: Operand) -> Operand:
-        return self.code.let(I1, 0, f"icmp ne i{self.width} {self._packed(mask)}, 0")
+    def among_active(self, mask: Operand) -> Operand:
+        return self.code.binary("and", self.mask, mask) if self.mask else mask
 
-    def all(self, mask: Operand) -> Operand:
-        return self.code.let(I1, 0, f"icmp eq i{self.width} {self._packed(mask)}, -1")
-
-    def _packed(self, mask: Operand) -> str:
-        name = self.code.fresh()
-        self.code.do(f"{name} = bitcast {mask} to i{self.width}")
-        return name
+    def where_active(self, on: Operand, off: Operand) -> Operand:
+        return self.masks.blend(self.mask, on, off) if self.mask else on
 
     def active_bits(self) -> Operand:
-        return self.bits(self.mask) if self.mask else integer(I64, (1 << self.width) - 1)
-
-    def bits(self, mask: Operand) -> Operand:
-        packed = self._packed(mask)
-        if self.width == I64.bits:
-            return Operand(I64, 0, packed)
-        return self.code.let(I64, 0, f"zext i{self.width} {packed} to i64")
+        return self.masks.bits(self.mask) if self.mask else integer(I64, (1 << self.width) - 1)
 
     def first_active(self) -> Operand:
         bits = self.active_bits()

@@ -100,7 +100,7 @@ class _Access:
         base, index, extend, scale = self._base_and_index()
         if frame.mask:
             safe = frame.splat(code.extract(index, frame.first_active()))
-            index = code.select(frame.mask, index, safe)
+            index = frame.where_active(index, safe)
         picked = [code.extract(index, lane) for lane in range(self.width)]
         return [code.address(base, code.cast(extend, i, I64), scale) if base else i for i in picked]
 
@@ -163,7 +163,7 @@ class _PatternAccess(_Access):
         if contiguous and self._cpu_masks(cheaply=True):
             return code.mostly(guard, lambda: self._masked(mask), self._lane_by_lane)
 
-        safe = frame.all(mask)
+        safe = frame.masks.all(mask)
         if not self.stored and self._is_compact() and self.access.space != "frame":
             safe = code.binary("or", safe, self._in_one_page())
 
@@ -200,28 +200,30 @@ class _PatternAccess(_Access):
         return code.let(I1, 0, f"icmp sle {within}, {_PAGE - self.span}")
 
     def _cpu_masks(self, *, cheaply: bool) -> bool:
-        cpu = self.frame.cpu
+        target = self.frame.target
         if self.access.volatile:
             return False
-        if cpu.has("avx512bw"):
+        if target.has_mask_registers:
             return True
-        return cpu.has("avx2") and self.type.size >= 4 and not (cheaply and self.stored)
+        return target.masks_words and self.type.size >= 4 and not (cheaply and self.stored)
 
     def _broadcast(self) -> list[Operand]:
         return [self.frame.splat(value) for value in self._scalars(self.first, [])]
 
     def _masked(self, mask: Operand) -> list[Operand]:
-        pointer = f"ptr align {self.align} {self.first.name}"
+        pointer, flags = f"ptr align {self.align} {self.first.name}", self.frame.masks.flags(mask)
         if self.stored:
             value = self.frame.vector(self.stored[0])
-            self.code.do(f"call void @llvm.masked.store({value}, {pointer}, {mask})")
+            self.code.do(f"call void @llvm.masked.store({value}, {pointer}, {flags})")
             return []
         zeros = Operand(self.type, self.width, "zeroinitializer")
-        return [self.code.intrinsic("masked.load", zeros, pointer, mask, zeros)]
+        return [self.code.intrinsic("masked.load", zeros, pointer, flags, zeros)]
 
     def _blend(self, mask: Operand) -> list[Operand]:
         value = self.frame.vector(self.stored[0])
-        self._store(self.code.select(mask, value, self._load(self.first, self.width)), self.first)
+        self._store(
+            self.frame.masks.blend(mask, value, self._load(self.first, self.width)), self.first
+        )
         return []
 
     def _unmasked(self, run: int) -> list[Operand]:

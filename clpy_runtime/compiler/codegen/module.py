@@ -6,15 +6,15 @@ Every function gets the scratch block as a first parameter.
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from clpy_runtime._toolchain.llvm import Cpu
 from clpy_runtime.compiler.abi import ENTRY_POINT
 from clpy_runtime.compiler.codegen.emitter import Emitter
 from clpy_runtime.compiler.codegen.frame import Frame
 from clpy_runtime.compiler.codegen.scratch import Scratch
 from clpy_runtime.compiler.codegen.text import METADATA, Code, Operand, type_name
-from clpy_runtime.compiler.ir.nodes import I1, PTR, Function, Op, Slot, Type
+from clpy_runtime.compiler.ir.nodes import PTR, Function, Op, Slot, Type
 from clpy_runtime.compiler.passes.rewrite import types_of
 from clpy_runtime.compiler.passes.shapes import Shapes
+from clpy_runtime.compiler.target import Target
 
 
 class Signature(NamedTuple):
@@ -29,13 +29,13 @@ class Signature(NamedTuple):
 class ModuleWriter:
     def __init__(
         self,
-        cpu: Cpu,
+        target: Target,
         scratch: Scratch,
         prepare: Callable[[Signature], tuple[Function, Shapes]],
         is_cold: Callable[[str], bool],
         definitions: Mapping[Slot, Slot],
     ) -> None:
-        self.cpu = cpu
+        self._target = target
         self._scratch = scratch
         self._prepare = prepare
         self._is_cold = is_cold
@@ -55,8 +55,8 @@ class ModuleWriter:
 
     def _body(self, function: Function, shapes: Shapes, width: int, *, masked: bool) -> str:
         code = Code(self._loop_ids)
-        frame = Frame(code, self.cpu, width, shapes, lambda slot: self._place(code, slot))
-        frame.mask = Operand(I1, width, "%mask") if masked else None
+        frame = Frame(code, self._target, width, shapes, lambda slot: self._place(code, slot))
+        frame.mask = Operand(frame.masks.element, width, "%mask") if masked else None
         for index, param in enumerate(function.params):
             frame.define(param, Operand(param.type, frame.lanes(param), f"%p{index}"))
         Emitter(frame, self, function).construct(function.body)

@@ -121,6 +121,10 @@ class Code:
         text = f"shufflevector {x}, {second}, <{len(picks)} x i32> <{items}>"
         return self.let(x.element, len(picks), text)
 
+    def halves(self, x: Operand) -> tuple[Operand, Operand]:
+        half = x.lanes // 2
+        return self.shuffle(x, None, range(half)), self.shuffle(x, None, range(half, x.lanes))
+
     # Memory
 
     def alloca(self, type: str, align: int = 0) -> Operand:

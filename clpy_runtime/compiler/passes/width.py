@@ -25,16 +25,12 @@ from clpy_runtime.compiler.ir.opcodes import DIVISIONS, PURE
 from clpy_runtime.compiler.passes.algebra import made_by
 from clpy_runtime.compiler.passes.pointers import elements
 from clpy_runtime.compiler.passes.shapes import Shapes, varies_in_row
+from clpy_runtime.compiler.target import Target
 
 _TRIPS = 16  # a guess for any loop
 _IDLE_LANES = 1.6  # how much longer a vector takes where its lanes leave a loop at different times
 _LARGE = 500  # operations; wider code would be slow to build and no faster to run
 _TIGHT_LOOP = 40
-
-
-class Registers(NamedTuple):
-    size: int
-    number: int
 
 
 class Width(NamedTuple):
@@ -43,12 +39,12 @@ class Width(NamedTuple):
     reason: str
 
 
-def choose_width(function: Function, variant: Variant, registers: Registers) -> Width:
+def choose_width(function: Function, variant: Variant, target: Target) -> Width:
     row = variant.group_size[0]
     if variant.width:
         return Width(variant.width, 0 < row < variant.width, "it was asked for")
     shapes = Shapes(function, varies_in_row)
-    model = _CostModel(shapes, registers)
+    model = _CostModel(shapes, target)
     if _may_spin(function, shapes):
         return Width(1, False, "a loop waits on an atomic, and lanes in lockstep could deadlock")
     if variant.capacity == 1:
@@ -92,10 +88,10 @@ def _polls(op: Op) -> bool:
 
 
 class _CostModel:
-    def __init__(self, shapes: Shapes, registers: Registers) -> None:
+    def __init__(self, shapes: Shapes, target: Target) -> None:
         self.shapes = shapes
-        self.registers = registers
-        self.native = registers.size // 4  # lanes of 32 bits
+        self.registers = target.registers
+        self.native = target.register_size // 4  # lanes of 32 bits
 
     def cost(self, ops: Sequence[Op]) -> tuple[float, float]:
         """Cycles for one work-item, and for one register's worth of them."""
@@ -148,16 +144,12 @@ class _CostModel:
         if loop is None:
             return 2 * native, "two registers for each value hide latency"
         held, body = self._held_in(loop), sum(1 for _ in walk([loop]))
-        if (
-            loop not in self.shapes.awaited
-            and body <= _TIGHT_LOOP
-            and 8 * held <= self.registers.number
-        ):
+        if loop not in self.shapes.awaited and body <= _TIGHT_LOOP and 8 * held <= self.registers:
             return (
                 4 * native,
                 "a tight loop carries few values, so four registers each hide latency",
             )
-        if 2 * held <= self.registers.number:
+        if 2 * held <= self.registers:
             return 2 * native, "the inner loop's values fit two registers each"
         return native, "the inner loop holds too many values for more than one register each"
 
