@@ -124,6 +124,8 @@ def test_types_and_statements(expected, line):
     pointers to functions  int (*f)(void);
     no pointers to functions  void f() {} @ &f;
     variable length arrays  int a[one];
+    no 'register' storage class  register int x;
+    cannot be called 'main'  int main() { return 0; } @
     bit-fields  struct S { int a : 3; };
     variadic functions  void f(int a, ...); @
     a kernel must return void  kernel int f() { return 1; } @

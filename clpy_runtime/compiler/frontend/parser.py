@@ -31,6 +31,11 @@ _SPELLINGS = {type: f"'{text}'" for text, type in (PUNCTUATORS | {"while": "WHIL
 _POSTFIX = frozenset({"LBRACKET", "LPAREN", "PERIOD", "ARROW", "PLUSPLUS", "MINUSMINUS"})
 _PREFIX = frozenset({"AND", "TIMES", "PLUS", "MINUS", "NOT", "LNOT", "PLUSPLUS", "MINUSMINUS"})
 _STATEMENT_ENDS = ("SEMI", "LBRACE", "RBRACE", "COLON")
+_UNSUPPORTED_TYPES = {
+    **dict.fromkeys(("pipe", "reserve_id_t"), "pipes"),
+    **dict.fromkeys(("queue_t", "ndrange_t", "clk_event_t"), "device-side queues"),
+    **dict.fromkeys(("image2d_depth_t", "image2d_array_depth_t"), "depth images"),
+}
 _QUALIFIERS = frozenset({"CONST", "RESTRICT", "VOLATILE"})
 _SPECIFIER_KINDS = {
     **dict.fromkeys(_QUALIFIERS, "qual"),
@@ -138,7 +143,13 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
 
     def _fail(self, message: str) -> NoReturn:
         token, last = self._peek(), self._list[self._at - 1]
-        if last.type == "ID" and token.type == "ID" and not self._is_declared(last.value):
+        if (token.type, self._peek_type(2)) in (("LPAREN", "XOR"), ("XOR", "LBRACE")):
+            raise SourceError(token, "blocks are not supported: this device can't enqueue kernels")
+        if (
+            last.type == "ID"
+            and token.type in ("ID", "TYPEID")
+            and not self._is_declared(last.value)
+        ):
             self._unknown_type(last)
         if token.type != "EOF":
             keyword = "the keyword " if token.value in KEYWORDS else ""
@@ -163,6 +174,8 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
     def _unknown_type(self, name: Token) -> NoReturn:
         if name.value in self.skipped_names:
             raise SourceError(name, "")
+        if feature := _UNSUPPORTED_TYPES.get(name.value):
+            raise SourceError(name, f"{feature} are not supported by this device")
         hint = suggestion(name.value, [*self._type_names, *KEYWORDS])
         raise SourceError(name, f"unknown type name '{name.value}'{hint}")
 
@@ -241,7 +254,9 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
         while True:
             token = self._peek()
             kind = _SPECIFIER_KINDS.get(token.type)
-            if kind == "qual" or (kind and allow_storage_and_function):
+            if token.type in ("AUTO", "REGISTER"):
+                self._log.error(self._advance(), f"OpenCL C has no '{token.value}' storage class")
+            elif kind == "qual" or (kind and allow_storage_and_function):
                 spec[kind].append(self._advance().value.strip("_"))
             elif token.type in c_parser._TYPE_SPEC_SIMPLE or (
                 token.type == "TYPEID" and not spec["type"]
@@ -256,10 +271,14 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
             elif token.type == "_ALIGNAS":
                 alignment = self._nested(self._parse_alignment_specifier).alignment
                 spec["qual"].append(Attribute("aligned", [alignment], token))
-            elif not spec["type"] and token.type == "ID" and self._peek_type(2) in ("ID", "TIMES"):
+            elif not spec["type"] and token.type == "ID" and self._continues_specifiers(2):
                 self._unknown_type(token)
             else:
                 return spec if self._at > start else None, bool(spec["type"]), first
+
+    def _continues_specifiers(self, k: int) -> bool:
+        following = self._peek(k)
+        return following.type in ("ID", "TIMES") or self._starts_declaration(following)
 
     def _parse_tagged_type(self) -> Node:
         is_enum = self._peek_type() == "ENUM"

@@ -149,8 +149,6 @@ def _define_unlinked(cx: Context, variable: tree.Variable, node: Node) -> None:
 
 def _linked_variable(cx: Context, node: Node, qualified: Qualified) -> None:
     name, at = node.name, node.coord
-    if {"auto", "register"} & set(node.storage):
-        raise SourceError(at, f"a program scope variable cannot be '{node.storage[0]}'")
     variable = cx.linked.get(name)
     if variable is None:
         variable = cx.linked[name] = new_variable(name, at, qualified)
@@ -207,7 +205,8 @@ def compound_literal(cx: Context, node: Node) -> tree.Expression:
     at = node.coord
     qualified = declarators.resolve(cx, node.type.type, at)
     if cx.body is None or qualified.space == "constant":
-        qualified = declarators.placed(qualified, "constant")
+        if not cx.dialect.has("program_scope_global_variables"):
+            qualified = declarators.placed(qualified, "constant")
         variable = new_variable("literal", at, _static_space(cx, qualified, at))
         _define_unlinked(cx, variable, node.init)
         return variable.named_at(at)

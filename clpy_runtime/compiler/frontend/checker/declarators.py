@@ -205,7 +205,7 @@ def _parameter(cx: Context, node: Node) -> Parameter:
     if qualified.space not in (NO_SPACE, "private"):
         message = f"a parameter cannot be in the __{qualified.space} address space"
         raise SourceError(at, f"{message}; only what a pointer points to can")
-    if set(getattr(node, "storage", ())) - {"register"}:
+    if getattr(node, "storage", None):
         raise SourceError(at, "a parameter cannot have a storage class")
     return Parameter(node.name, at, placed(qualified, "private"), node)
 

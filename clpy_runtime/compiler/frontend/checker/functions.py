@@ -35,8 +35,8 @@ def declare(cx: Context, node: Node, type: "declarators.FunctionType") -> tree.F
         raise SourceError(at, "variadic functions are not allowed in OpenCL C")
     if node.init is not None:
         raise SourceError(at, "a function cannot have an initialiser")
-    if {"auto", "register"} & set(node.storage):
-        raise SourceError(at, f"a function cannot be '{node.storage[0]}'")
+    if name == "main":
+        raise SourceError(at, "a function cannot be called 'main' in OpenCL C")
     found = attributes.of_declaration(cx, node)
     function = _find_or_add(cx, at, name, type, overloadable=attributes.has(found, "overloadable"))
     function.is_static |= "static" in node.storage

@@ -34,8 +34,6 @@ def check_declaration(
         cx.log.error(function.at, "a kernel cannot be static")
     if function.overloadable:
         cx.log.error(function.at, "a kernel cannot be overloadable")
-    if function.name == "main":
-        cx.log.error(function.at, "a kernel cannot be called 'main'")
     for param in params:
         if problem := _problem(cx, param):
             cx.log.error(param.at, problem)
