@@ -11,6 +11,7 @@ from collections.abc import Collection, Sequence
 
 from clpy_runtime.compiler.builtins import (
     atomics,
+    collectives,
     common,
     conversions,
     geometric,
@@ -40,6 +41,7 @@ _TABLES: tuple[Table, ...] = (
     memory.TABLE,
     atomics.TABLE,
     images.TABLE,
+    collectives.TABLE,
 )
 
 

@@ -8,7 +8,13 @@ from collections.abc import Sequence
 from functools import partial
 
 from clpy_runtime.compiler.builtins.conversions import as_integer
-from clpy_runtime.compiler.builtins.form import Form, Instance, Table, WholeLowering
+from clpy_runtime.compiler.builtins.form import (
+    Form,
+    Instance,
+    Table,
+    WholeLowering,
+    arithmetic_opcode,
+)
 from clpy_runtime.compiler.builtins.overload import Parts
 from clpy_runtime.compiler.ctype import FLOAT, FLOATS, INT, LONG, UINT, ULONG, Scalar
 from clpy_runtime.compiler.ir.builder import Builder
@@ -29,10 +35,8 @@ def _atomic(b: Builder, g: Instance, operation: str, pointer: Parts, *operands: 
         operands = tuple(as_integer(b, each) for each in operands)
     elif type.is_float and operation == "sub":
         operation, operands = "fadd", (b.op("fneg", *operands),)
-    elif type.is_float:
-        operation = f"f{operation}"
-    elif operation in ("min", "max"):
-        operation = f"s{operation}" if g.element.signed else f"u{operation}"
+    else:
+        operation = arithmetic_opcode(operation, g.element)
     old = b.atomic(pointer[0], in_memory, g.access(0, operation=operation), *operands)
     return b.cast("bitcast", old, type)
 

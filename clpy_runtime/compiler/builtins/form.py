@@ -29,6 +29,8 @@ NUMBERS = ctype.INTEGERS + ctype.FLOATS
 SPACES: dict[str, tuple[Space, ...]] = {
     "global": ("global",),
     "local": ("local",),
+    "private": ("private",),
+    "generic": ("generic",),
     "shared": ("global", "local", "generic"),
     "writable": ("global", "local", "private", "generic"),
     "readable": ("global", "local", "private", "constant", "generic"),
@@ -76,7 +78,7 @@ class Form(NamedTuple):
             return
         result_name, *param_names = re.findall(r"\w[\w *]*", self.signature)
         for element, length in itertools.product(self.elements, self.lengths):
-            result = _type(result_name, element, length)
+            (result,) = _choices(result_name, element, length, version)
             choices = [_choices(name, element, length, version) for name in param_names]
             for params in itertools.product(*choices):
                 instance = Instance(element, length, params, result)
@@ -102,6 +104,15 @@ def componentwise(
 
 def instruction(opcode: str) -> ComponentLowering:
     return lambda b, g, *operands: b.op(opcode, *operands)
+
+
+def arithmetic_opcode(operation: str, type: Scalar) -> str:
+    """The IR's "add", "sub", "min" or "max" for that type."""
+    if type.is_float:
+        return f"f{operation}"
+    if operation in ("min", "max"):
+        return f"s{operation}" if type.signed else f"u{operation}"
+    return operation
 
 
 def widen_half(b: Builder, value: Value) -> Value:

@@ -1,4 +1,4 @@
-"""Vector loads and stores, and the copies that a work-group makes together."""
+"""Vector loads and stores, the copies that a work-group makes together, and address spaces."""
 
 from functools import partial
 
@@ -10,7 +10,8 @@ from clpy_runtime.compiler.builtins.overload import LIBRARY_PREFIX, Parts
 from clpy_runtime.compiler.builtins.work_item import group_item_count, local_linear_id
 from clpy_runtime.compiler.ctype import DOUBLE, FLOAT, HALF, Scalar
 from clpy_runtime.compiler.ir.builder import Builder
-from clpy_runtime.compiler.ir.nodes import F16, F32, I32, I64, Const
+from clpy_runtime.compiler.ir.nodes import F16, F32, I32, I64, PTR, Const, Value
+from clpy_runtime.compiler.ir.opcodes import FLAT_SPACES
 
 # Every async copy starts with a call to this, which shows the checker the copy's arguments:
 # (destination, source, count, stride, event).
@@ -76,6 +77,21 @@ def _wait(b: Builder, g: Instance, count: Parts, events: Parts) -> Parts:
     return b.effect("barrier", (Const(I32, LOCAL_FENCE | GLOBAL_FENCE),))
 
 
+def _points_into(space: str, b: Builder, pointer: Parts) -> Value:
+    found = b.pure("address_space", (*pointer, b.work_item("local_arguments_size")), I32)
+    return b.op("eq", found, FLAT_SPACES.index(space))
+
+
+def _to_space(space: str, b: Builder, g: Instance, pointer: Parts) -> Parts:
+    return [b.select(_points_into(space, b, pointer), pointer[0], Const(PTR, 0))]
+
+
+def _get_fence(b: Builder, g: Instance, pointer: Parts) -> Parts:
+    return [b.select(_points_into("local", b, pointer), Const(I32, LOCAL_FENCE), GLOBAL_FENCE)]
+
+
+_ANY_POINTER = "generic const volatile void*"
+
 TABLE: Table = {
     **{
         f"vload{n}": [Form("T(size_t, readable const S*)", partial(_load, False), NUMBERS, (n,))]
@@ -108,6 +124,14 @@ TABLE: Table = {
     "async_work_group_copy": _async_copies("size_t"),
     "async_work_group_strided_copy": _async_copies("size_t, size_t"),
     "wait_group_events": [Form("void(int, writable event_t*)", _wait)],
+    # The type checker gives the result the argument's own target type.
+    **{
+        f"to_{space}": [
+            Form(f"{space} void*({_ANY_POINTER})", partial(_to_space, space), since=(2, 0))
+        ]
+        for space in FLAT_SPACES
+    },
+    "get_fence": [Form(f"uint({_ANY_POINTER})", _get_fence, since=(2, 0))],
     # A hint, and the CPU's own prefetcher needs none.
     "prefetch": [Form("void(global const T*, size_t)", lambda *_: (), NUMBERS, ALL_LENGTHS)],
 }

@@ -37,8 +37,8 @@ def local_linear_id(b: Builder) -> Value:
     return _linear(b, [b.work_item("local_id", each) for each in range(3)], "local_size")
 
 
-def group_item_count(b: Builder) -> Value:
-    x, y, z = (b.work_item("local_size", each) for each in range(3))
+def group_item_count(b: Builder, size_query: str = "local_size") -> Value:
+    x, y, z = (b.work_item(size_query, each) for each in range(3))
     return b.op("mul", b.op("mul", x, y), z)
 
 
@@ -54,7 +54,7 @@ def _barrier(b: Builder, g: Instance, flags: Parts, *scope: Parts) -> Parts:
     return b.effect("barrier", tuple(flags))
 
 
-def _fence(b: Builder, g: Instance, flags: Parts, *order_and_scope: Parts) -> Parts:
+def fence(b: Builder, g: Instance, flags: Parts, *order_and_scope: Parts) -> Parts:
     # One thread runs a whole work-group, so local memory needs no fence.
     with b.when(b.op("ne", b.op("and", flags[0], ~LOCAL_FENCE), 0)):
         b.effect("fence", ())
@@ -74,6 +74,6 @@ TABLE: Table = {
         Form("void(uint)", _barrier, since=(2, 0)),
         Form("void(uint, uint)", _barrier, since=(2, 0)),
     ],
-    **{f"{kind}mem_fence": [Form("void(uint)", _fence)] for kind in ("", "read_", "write_")},
-    "atomic_work_item_fence": [Form("void(uint, uint, uint)", _fence, since=(2, 0))],
+    **{f"{kind}mem_fence": [Form("void(uint)", fence)] for kind in ("", "read_", "write_")},
+    "atomic_work_item_fence": [Form("void(uint, uint, uint)", fence, since=(2, 0))],
 }
