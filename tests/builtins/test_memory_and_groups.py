@@ -81,7 +81,7 @@ def test_atomics_combine_the_values_of_all_items(name, pattern):
 
 def test_atomics_return_the_old_value():
     source = """
-    kernel void k(global int *tickets, global int *shared, global float *swapped) {
+    kernel void k(global int *tickets, global uint *shared, global float *swapped) {
         local int counter;
         int i = get_global_id(0);
         counter = 0;

@@ -43,8 +43,10 @@ def choose(at: Token, candidates: Sequence[Signature], args: list[tree.Expressio
             candidates, key=lambda each: (len(each) != len(args), sum(_costs(args, each)))
         )
         raise SourceError(at, f"no matching function for the call {given}", _notes(at, closest))
+    # A pointer to the wrong type is a last resort, however well the other arguments fit.
+    proper = [entry for entry in viable.values() if _Cost.OTHER_POINTER not in entry[1]]
     unbeaten: dict[int, list[_Cost]] = {}
-    for position, costs in sorted(viable.values(), key=lambda entry: sum(entry[1])):
+    for position, costs in sorted(proper or viable.values(), key=lambda entry: sum(entry[1])):
         if not any(_beats(other, costs) for other in unbeaten.values()):
             unbeaten[position] = costs
     if len(unbeaten) > 1:
