@@ -4,9 +4,10 @@ Any thread may call these. The work is done on a thread of our own, one job at a
 stages recurse and the caller's stack may be tiny. A fault of ours comes out as a `BuildError`.
 """
 
+import _thread
+import ctypes
 import os
 import sys
-import threading
 import traceback
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
@@ -30,7 +31,8 @@ T = TypeVar("T")
 
 _STACK_SIZE = 256 << 20  # address space; only what is used takes memory
 _RECURSION_LIMIT = 200_000
-_busy = threading.Lock()
+_LIBM, _DEFAULT_FLOAT_MODE = ctypes.CDLL("libm.so.6"), ctypes.c_void_p(-1)
+_busy = _thread.allocate_lock()
 os.register_at_fork(
     before=_busy.acquire, after_in_parent=_busy.release, after_in_child=_busy.release
 )
@@ -82,24 +84,30 @@ def run_job(work: Callable[[], T]) -> T:
     failures: list[Exception] = []
 
     def job() -> None:
-        with _busy:
-            host_limit = sys.getrecursionlimit()
-            sys.setrecursionlimit(max(host_limit, _RECURSION_LIMIT))
-            try:
-                results.append(work())
-            except Exception as error:
-                failures.append(_explained(error))
-            finally:
-                sys.setrecursionlimit(host_limit)
-
-    thread = threading.Thread(target=job, name="clpy compiler", daemon=True)
-    with _busy:
-        host_size = threading.stack_size(_STACK_SIZE)
+        host_limit = sys.getrecursionlimit()
         try:
-            thread.start()
+            sys.setrecursionlimit(max(host_limit, _RECURSION_LIMIT))
+            _LIBM.fesetenv(_DEFAULT_FLOAT_MODE)  # a new thread inherits the host's rounding mode
+            results.append(work())
+        except Exception as error:
+            failures.append(_explained(error))
         finally:
-            threading.stack_size(host_size)
-    thread.join()
+            sys.setrecursionlimit(host_limit)
+            _busy.release()
+            done.release()
+
+    done = _thread.allocate_lock()
+    done.acquire()
+    _busy.acquire()  # the job releases it, so there is only ever one such stack
+    host_size = _thread.stack_size(_STACK_SIZE)
+    try:
+        _thread.start_new_thread(job, ())
+    except RuntimeError:
+        _busy.release()
+        raise MemoryError("can't start the compiler's thread") from None
+    finally:
+        _thread.stack_size(host_size)
+    done.acquire()
     if failures:
         raise failures.pop()
     return results.pop()
