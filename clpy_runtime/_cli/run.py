@@ -34,7 +34,8 @@ def run_command(command: Sequence[str], variables: Mapping[str, str] | None = No
         print("clpy: name a command, as in `clpy run -- clinfo`", file=sys.stderr)
         return 2
     with tempfile.TemporaryDirectory(prefix="clpy-") as folder:
-        environment = {**os.environ, **registration.select_alone(Path(folder)), **(variables or {})}
+        environment = {**os.environ, **(variables or {})}
+        registration.select_alone(Path(folder), environment)
         try:
             process = subprocess.Popen(command, env=environment, close_fds=False)
         except OSError as error:

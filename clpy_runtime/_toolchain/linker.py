@@ -13,7 +13,7 @@ from clpy_runtime._toolchain import elf
 from clpy_runtime._toolchain.relocations import BY_MACHINE
 
 C_LIBRARIES = ("libc.so.6", "libm.so.6", "libgcc_s.so.1")
-_SEGMENTS = 4
+_SEGMENTS, _SECTIONS = 4, 5
 _WORD = 8
 
 
@@ -50,7 +50,7 @@ class _Linker:
         code_start = min(self.stubs.values(), default=len(self.image))
         self.add_sections(writable=False)
         code_end = len(self.image)
-        section_table = self.add(bytes(4 * elf.SECTION.size))
+        section_table = self.add(bytes(_SECTIONS * elf.SECTION.size))
 
         data_start = self.add(b"", target.page_size)
         self.add_dynamic_section(hash_table, loader_table, pointers)
@@ -61,7 +61,9 @@ class _Linker:
         self.relocate()
         self.write(loader_table, self.left_to_loader)
         self.write_symbols()
-        self.write_section_table(section_table, code_start, code_end)
+        self.write_section_table(
+            section_table, range(code_start, code_end), range(data_start, dynamic_end)
+        )
         readable, writable = elf.PF_R | elf.PF_X, elf.PF_R | elf.PF_W
         self.write_headers(
             section_table,
@@ -84,7 +86,7 @@ class _Linker:
         self.strings: dict[bytes, int] = {}
         text = bytearray(1)
         names = [symbol.name for symbol in self.public]
-        for string in (*names, *self.needed, b".text", b".dynsym", b".dynstr"):
+        for string in (*names, *self.needed, b".text", b".dynsym", b".dynstr", b".dynamic"):
             self.strings[string] = len(text)
             text += string + b"\0"
         self.string_table, self.string_table_size = self.add(bytes(text)), len(text)
@@ -162,22 +164,24 @@ class _Linker:
             record = (self.strings[symbol.name], symbol.info, 0, section, address, symbol.size)
             self.write(self.symbol_table + number * elf.SYMBOL.size, elf.SYMBOL.pack(*record))
 
-    def write_section_table(self, address: int, code_start: int, code_end: int) -> None:
+    def write_section_table(self, address: int, code: range, dynamic: range) -> None:
         """The loader ignores it, but debuggers and profilers find names through it."""
 
         def section(name: bytes, kind: int, flags: int, start: int, size: int, *rest: int) -> bytes:
             flags |= elf.SHF_ALLOC
             return elf.SECTION.pack(self.strings[name], kind, flags, start, start, size, *rest)
 
-        code = (code_start, code_end - code_start, 0, 0, 1, 0)
+        text = (code.start, len(code), 0, 0, 1, 0)
+        tags = (dynamic.start, len(dynamic), 3, 0, _WORD, elf.DYNAMIC.size)
         symbols_size = (len(self.public) + 1) * elf.SYMBOL.size
         symbols = (self.symbol_table, symbols_size, 3, 1, _WORD, elf.SYMBOL.size)
         strings = (self.string_table, self.string_table_size, 0, 0, 1, 0)
         self.write(
             address + elf.SECTION.size,
-            section(b".text", elf.SHT_PROGBITS, elf.SHF_EXECINSTR, *code)
+            section(b".text", elf.SHT_PROGBITS, elf.SHF_EXECINSTR, *text)
             + section(b".dynsym", elf.SHT_DYNSYM, 0, *symbols)
-            + section(b".dynstr", elf.SHT_STRTAB, 0, *strings),
+            + section(b".dynstr", elf.SHT_STRTAB, 0, *strings)
+            + section(b".dynamic", elf.SHT_DYNAMIC, elf.SHF_WRITE, *tags),
         )
 
     def segment(self, kind: int, flags: int, start: int, file_end: int, end: int) -> bytes:
@@ -188,5 +192,5 @@ class _Linker:
     def write_headers(self, section_table: int, *segments: bytes) -> None:
         identity = (elf.IDENTIFICATION, elf.ET_DYN, self.source.machine, 1)
         places = (0, elf.HEADER.size, section_table)  # entry point, segment table, section table
-        sizes = (elf.HEADER.size, elf.SEGMENT.size, len(segments), elf.SECTION.size, 4, 3)
+        sizes = (elf.HEADER.size, elf.SEGMENT.size, len(segments), elf.SECTION.size, _SECTIONS, 3)
         self.write(0, elf.HEADER.pack(*identity, *places, 0, *sizes) + b"".join(segments))

@@ -1,6 +1,8 @@
 """Turn LLVM IR, as text, into machine code. No other module touches llvmlite."""
 
+import atexit
 import functools
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -8,6 +10,7 @@ from typing import Any, NamedTuple
 from llvmlite import binding
 from llvmlite.binding import ffi
 
+from clpy_runtime._toolchain import AFTER_LOADING_LLVM
 from clpy_runtime._toolchain.cpu import architecture
 
 # A pipeline is a list of steps. "O1" to "O3" are LLVM's own; any other step names one pass, as
@@ -50,6 +53,8 @@ def _machine(cpu: Cpu) -> Any:
     binding.initialize_all_targets()
     binding.initialize_all_asmprinters()
     binding.initialize_native_asmparser()
+    for hook in AFTER_LOADING_LLVM:
+        hook()
     target = binding.Target.from_triple(f"{cpu.architecture}-unknown-linux-gnu")
     return target.create_target_machine(cpu.name, cpu.features, 2, "pic", "small")
 
@@ -82,3 +87,21 @@ def _run(pipeline: Pipeline, module: Any, machine: Any) -> None:
                 finally:  # llvmlite never frees a module pass manager by itself
                     ffi.lib.LLVMPY_DisposeNewModulePassManger(passes)
                     passes.detach()
+
+
+class _ExitGuard:
+    """Exit runs LLVM's destructors, and those crash any thread that is still compiling.
+
+    So we take llvmlite's lock, for good. Exit hooks may want to compile, and `atexit` drops its
+    arguments only when all of them have run: that is the moment.
+    """
+
+    def __del__(self) -> None:
+        _LLVM_LOCK.acquire()
+
+
+_LLVM_LOCK = ffi.lib._lock._lock
+atexit.register(id, _ExitGuard())
+os.register_at_fork(
+    before=_LLVM_LOCK.acquire, after_in_parent=_LLVM_LOCK.release, after_in_child=_LLVM_LOCK.release
+)

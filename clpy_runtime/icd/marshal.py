@@ -15,7 +15,11 @@ from collections.abc import Callable
 
 from clpy_runtime.api import Address, CLError
 from clpy_runtime.api._registry import ENTRY_POINTS
-from clpy_runtime.core.constants import *
+from clpy_runtime.core.constants import (
+    CL_INVALID_OPERATION,
+    CL_OUT_OF_HOST_MEMORY,
+    CL_OUT_OF_RESOURCES,
+)
 from clpy_runtime.core.objects import CLObject
 from clpy_runtime.icd import callbacks, read, write
 from clpy_runtime.icd.handles import MEMORY, find, handle_of

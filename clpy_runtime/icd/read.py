@@ -11,7 +11,12 @@ from typing import Any
 
 from clpy_runtime.api import Address, CLError, ImageDesc, ImageFormat
 from clpy_runtime.api._errors import require
-from clpy_runtime.core.constants import *
+from clpy_runtime.core.constants import (
+    CL_CONTEXT_PLATFORM,
+    CL_DEPTH,
+    CL_INVALID_EVENT_WAIT_LIST,
+    CL_INVALID_VALUE,
+)
 from clpy_runtime.core.image import Image
 from clpy_runtime.core.kernel import Kernel
 from clpy_runtime.icd import callbacks
@@ -88,7 +93,8 @@ def properties(address: int) -> list[Any] | None:
     """Names and values in turn, and the 0 that stands in place of a last name."""
     if not address:
         return None
-    items, result = _endless_words(address), []
+    items = _endless_words(address)
+    result: list[int] = []
     while name := next(items):
         result += name, next(items)
     return [*result, 0]

@@ -3,6 +3,7 @@ the library that it names."""
 
 import os
 import sysconfig
+from collections.abc import MutableMapping
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -28,10 +29,11 @@ def register(folder: Path) -> None:
     _write_if_changed(folder / ICD_FILE, os.fsencode(library) + b"\n")
 
 
-def select_alone(folder: Path) -> dict[str, str]:
-    """Register in an empty folder, and return the variables that make loaders read only that."""
+def select_alone(folder: Path, environment: MutableMapping[str, str]) -> None:
+    """Register in an empty folder, and make loaders read only that."""
     register(folder)
-    return {"OCL_ICD_VENDORS": f"{folder}/", "OCL_ICD_FILENAMES": ""}
+    environment["OCL_ICD_VENDORS"] = f"{folder}/"
+    environment.pop("OCL_ICD_FILENAMES", None)
 
 
 def _write_if_changed(path: Path, data: bytes) -> None:

@@ -30,7 +30,7 @@ def start(is_embedded: int, loader: int, library: int) -> int:
 
 
 def _on_exit() -> None:
-    """An embedded interpreter is never finalised, so the host's own exit hooks can still call us."""
+    """An embedded interpreter is never finalised, so the host's exit hooks can still call us."""
     atexit._run_exitfuncs()
     for stream in (sys.stdout, sys.stderr):
         if stream:

@@ -8,7 +8,7 @@ from typing import Any
 from clpy_runtime.api import CLError
 from clpy_runtime.api._errors import require
 from clpy_runtime.api._registry import Query
-from clpy_runtime.core.constants import *
+from clpy_runtime.core.constants import CL_INVALID_VALUE
 from clpy_runtime.core.image import Image
 from clpy_runtime.core.objects import CLObject
 from clpy_runtime.engine import address_of

@@ -68,7 +68,7 @@ def _definitions(path: str) -> dict[int, ast.FunctionDef]:
     with open(path, "rb") as file:
         nodes = ast.walk(ast.parse(file.read()))
     functions = (node for node in nodes if isinstance(node, ast.FunctionDef))
-    return {min(n.lineno for n in [node, *node.decorator_list]): node for node in functions}
+    return {(node.decorator_list or [node])[0].lineno: node for node in functions}
 
 
 @functools.cache

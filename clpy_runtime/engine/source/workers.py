@@ -2,7 +2,8 @@
 
 A command has a seat for each thread of its team. A thread takes a seat, claims chunks until none
 are left, and the last to leave ends the command. A worker with nothing to do spins for a moment,
-because waking a thread costs more than a small kernel does, and then sleeps.
+because waking a thread costs more than a small kernel does, and then sleeps. It does not yield
+while it spins: on a busy machine that gives the core away for milliseconds.
 """
 
 from clpy_runtime._toolchain.native import libc
@@ -26,7 +27,7 @@ from clpy_runtime.engine.status import ABANDONED, COMPLETE, SUBMITTED
 
 TINY = 10 * MICROSECOND
 BRIEF = 50 * MILLISECOND
-WORKER_SPIN = 200 * MICROSECOND
+WORKER_SPIN = 100 * MICROSECOND
 WAITER_SPIN = 50 * MICROSECOND
 WAITER_NAP = 100 * MILLISECOND  # then it looks for Ctrl-C, which another thread may have received
 WORKER_STACK = 1 << 20  # commands don't run on it
@@ -125,10 +126,11 @@ def work(team: Team) -> None:
 
 def idle(team: Team) -> None:
     """Called with the lock, and returns with it when there may be work."""
+    leaves_a_core_free = team.searching < team.threads
     unlock()
-    deadline = now() + WORKER_SPIN
+    deadline = now() + WORKER_SPIN if leaves_a_core_free else 0
     while not team.ready.first and now() < deadline:
-        libc.sched_yield()
+        pass
     lock()
     if team.ready.first or now() < deadline:
         return
@@ -172,15 +174,14 @@ def help_with(runner: Runner, awaited: Command, is_interruptible: bool) -> bool:
 
 def wait_a_while(runner: Runner, awaited: Command, is_interruptible: bool) -> None:
     """Help, spin, then sleep. Returns early when a signal may need the interpreter's attention."""
-    began = active = now()
+    began = now()
+    deadline = began + WAITER_SPIN if awaited.is_tiny else 0
     while awaited.status > COMPLETE:
         if help_with(runner, awaited, is_interruptible):
-            active = now()
-            if active - began > WAITER_NAP:
+            deadline = now() + WAITER_SPIN
+            if deadline - began > WAITER_NAP:
                 return
-        elif now() - active < WAITER_SPIN:
-            libc.sched_yield()
-        else:
+        elif now() > deadline:
             sleep_until_ended(runner, awaited)
             return
 

@@ -1,0 +1,82 @@
+"""After `pip install` alone, PyOpenCL finds the platform. These tests need a package index."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+NOTHING_SET = dict.fromkeys(["OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "PYTHONPATH"])
+NO_OTHER_VENDORS = {**NOTHING_SET, "OPENCL_VENDOR_PATH": "/var/empty"}
+COUNT_PLATFORMS = """
+import pyopencl as cl
+try:
+    print(sum("clpy" in platform.name for platform in cl.get_platforms()))
+except cl.Error:
+    print(0)
+"""
+BESIDE_NUMBA = """
+import numba, runpy, sys
+twice = numba.njit(lambda x: 2 * x)
+assert twice(2) == 4
+runpy.run_path(sys.argv[1])
+assert twice(0.25) == 0.5
+"""
+# PYTHONS="python3.12 python3.13" tries those too.
+PYTHONS = ["/usr/bin/python3", *os.environ.get("PYTHONS", "").split()]
+
+
+@pytest.fixture(scope="module")
+def repository(need, run, tmp_path_factory):
+    need("git")
+    folder = tmp_path_factory.mktemp("repository")
+    by_products = shutil.ignore_patterns("__pycache__", "_generated")
+    shutil.copytree(ROOT / "clpy_runtime", folder / "clpy_runtime", ignore=by_products)
+    for name in ("pyproject.toml", "setup.py", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, folder)
+    git = ("git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.org")
+    for command in (["init"], ["add", "."], ["commit", "--no-verify", "-m", "Snapshot"]):
+        run(*git, *command)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def wheel(run, repository, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    url = f"git+{repository.as_uri()}"
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", folder, url, timeout=280)
+    (wheel,) = folder.iterdir()
+    return wheel
+
+
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize("interpreter", PYTHONS)
+def test_pip_alone(need, run, wheel, tmp_path, interpreter):
+    need(interpreter, "clinfo")
+    if run(
+        interpreter, "-c", "import sys; exit(sys.version_info < (3, 11))", status=None
+    ).returncode:
+        need(f"{interpreter} of version 3.11 or later")
+    run(interpreter, "-m", "venv", "--without-pip", tmp_path / "env")
+    python, clpy = tmp_path / "env/bin/python", tmp_path / "env/bin/clpy"
+    pip = (sys.executable, "-m", "pip", "--python", python)
+    bare = {"cwd": tmp_path, "env": {**NO_OTHER_VENDORS, "PATH": "/nowhere"}}  # so, no C compiler
+
+    run(*pip, "install", "--no-compile", wheel, "pyopencl", "numba", timeout=600)
+    assert run(python, "-c", COUNT_PLATFORMS, **bare).stdout == "1\n"
+    assert "is right" in run(python, "-c", BESIDE_NUMBA, ROOT / "examples/demo.py", **bare).stdout
+    assert len(list(tmp_path.glob("env/lib/*/site-packages/clpy_runtime/_generated/*"))) == 3
+    assert "<getWGsizes" not in (report := run(clpy, "run", "clinfo", cwd=tmp_path).stdout)
+    assert "clpy-runtime" in report
+
+    run(clpy, "uninstall", **bare)
+    assert run(python, "-c", COUNT_PLATFORMS, **bare).stdout == "0\n"
+    run(clpy, "install", **bare)
+    assert run(clpy, "run", python, "-c", COUNT_PLATFORMS, **bare).stdout == "1\n"
+    assert run(python, "-c", COUNT_PLATFORMS, **bare).stdout == "1\n"
+
+    run(*pip, "uninstall", "--yes", "clpy-runtime")
+    process = run(python, "-c", COUNT_PLATFORMS, **bare)
+    assert (process.stdout, process.stderr) == ("0\n", "")
