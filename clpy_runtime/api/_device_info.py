@@ -203,6 +203,7 @@ _LANGUAGE = {
     CL_DEVICE_LINKER_AVAILABLE: fixed("cl_bool", True),
     # The newest version that has no optional features. The next query lists them all.
     CL_DEVICE_OPENCL_C_VERSION: fixed("char[]", "OpenCL C 1.2 clpy"),
+    CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR: fixed("cl_uint", CL_MAKE_VERSION(1, 2, 0)),
     CL_DEVICE_OPENCL_C_ALL_VERSIONS: fixed("cl_name_version[]", _LANGUAGE_VERSIONS),
     CL_DEVICE_OPENCL_C_FEATURES: with_versions(
         dict.fromkeys(features.LANGUAGE_FEATURES, (3, 0, 0))
