@@ -102,7 +102,9 @@ def test_interleaved_rectangles(lab):
 def test_fill(lab, size):
     pattern, waits = noise(size), [lab.gate]
     where = {"offset": size, "size": 3 * size}
-    lab.call("EnqueueFillBuffer", pattern=pattern, pattern_size=size, event_wait_list=waits, **where)
+    lab.call(
+        "EnqueueFillBuffer", pattern=pattern, pattern_size=size, event_wait_list=waits, **where
+    )
     pattern[:] = 0
     cl.SetUserEventStatus(lab.gate, cl.COMPLETE)
     expected = [*[0] * size, *np.tile(noise(size), 3), 0]

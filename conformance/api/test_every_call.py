@@ -201,7 +201,11 @@ def test_an_optional_call_agrees_with_the_devices_claim(lab, function):
 def test_retain_and_release_move_the_count(lab, function):
     kind = function.removeprefix("Retain")
     prefix = {"CommandQueue": "QUEUE", "MemObject": "MEM"}.get(kind, kind.upper())
-    maker = {"MEM": "CreateBuffer", "PROGRAM": "CreateProgramWithSource", "EVENT": "CreateUserEvent"}
+    maker = {
+        "MEM": "CreateBuffer",
+        "PROGRAM": "CreateProgramWithSource",
+        "EVENT": "CreateUserEvent",
+    }
     handle = lab.call(maker.get(prefix, f"Create{kind}"))
     counts = [query(f"{prefix}_REFERENCE_COUNT", handle)]
     for step in (function, f"Release{kind}"):

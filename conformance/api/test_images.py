@@ -92,7 +92,9 @@ def test_copy(lab, kind):
     (source, pixels), (origin, _, box) = patterned(lab, kind), inner_box(kind)
     target, expected = patterned(lab, "3D")
     images = {"src_image": source, "dst_image": target}
-    lab.call("EnqueueCopyImage", **images, src_origin=origin, dst_origin=(0, 3, 2), region=(4, 1, 1))
+    lab.call(
+        "EnqueueCopyImage", **images, src_origin=origin, dst_origin=(0, 3, 2), region=(4, 1, 1)
+    )
     expected[2, 3, :4] = pixels[box][0, 0]
     assert_array_equal(read(lab, target, "3D"), expected)
 
@@ -134,7 +136,9 @@ def test_map(lab, kind):
     (image, pixels), (origin, region, box) = patterned(lab, kind), inner_box(kind)
     row, slice = out(), out()
     where = {"origin": origin, "region": region, "image_row_pitch": row, "image_slice_pitch": slice}
-    address = lab.call("EnqueueMapImage", image=image, map_flags=cl.MAP_READ | cl.MAP_WRITE, **where)
+    address = lab.call(
+        "EnqueueMapImage", image=image, map_flags=cl.MAP_READ | cl.MAP_WRITE, **where
+    )
     steps = (int(slice[0]), int((slice if kind == "1D_ARRAY" else row)[0]), 4)
     mapped = np.lib.stride_tricks.as_strided(view(address, 1, np.uint32), region[::-1], steps)
     assert_array_equal(mapped, pixels[box])

@@ -183,7 +183,9 @@ MINIMUMS = {
     [
         row(
             f"DEVICE_{name}",
-            f"CL_DEVICE_{name} is at least {least}" + f" with {feature}, else 0" * bool(feature) + ".",
+            f"CL_DEVICE_{name} is at least {least}"
+            + f" with {feature}, else 0" * bool(feature)
+            + ".",
             *(least, feature),
         )
         for feature, minimums in MINIMUMS.items()
