@@ -47,6 +47,7 @@ def _create(
             f"size is {size}, and must be from 1 to CL_DEVICE_MAX_MEM_ALLOC_SIZE",
         )
     check_host_ptr(flags, host_ptr)
+    size = int(size)
     if host_ptr is None:
         storage = new_storage(size)
     else:
@@ -56,7 +57,7 @@ def _create(
         if flags & CL_MEM_COPY_HOST_PTR:
             storage = new_storage(size)
             copy_now(line(storage.address, size), line(given.address, size))
-    return Buffer(context, flags or CL_MEM_READ_WRITE, int(size), storage, None, properties)
+    return Buffer(context, flags or CL_MEM_READ_WRITE, size, storage, None, properties)
 
 
 @entry_point(since="1.0", spec="5.2.1")
@@ -116,12 +117,13 @@ def clCreateSubBuffer(
 
 
 def address_in(buffer: Buffer, offset: int, size: int, argument: str) -> int:
+    offset = int(offset)
     if offset < 0 or not 0 <= size <= buffer.size - offset:
         raise CLError(
             CL_INVALID_VALUE,
             f"{argument} puts {size} bytes at {offset}, outside a buffer of {buffer.size}",
         )
-    return buffer.address + int(offset)
+    return buffer.address + offset
 
 
 def _transfer(

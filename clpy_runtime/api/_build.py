@@ -26,7 +26,9 @@ _LINKABLE = (CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT, CL_PROGRAM_BINARY_TYPE_LIBR
 
 
 def _chosen(given: Sequence[Device] | None, devices: Collection[Device], of: str) -> list[Device]:
-    return [device_of(devices, device, of) for device in given] if given else list(devices)
+    """What is built for a device is also built for its sub-devices."""
+    named = {device_of(devices, device, of) for device in given or devices}
+    return [device for device in devices if not named.isdisjoint(device.lineage())]
 
 
 def _require_idle(program: Program, devices: Sequence[Device]) -> None:

@@ -5,6 +5,7 @@ to the functions beside it, carries constant arguments along, and notes every `C
 """
 
 import ast
+import dis
 import functools
 import inspect
 import textwrap
@@ -31,7 +32,8 @@ def possible_errors(name: str) -> tuple[PossibleError, ...]:
     functions = [entry.function]
     for query in entry.queries.values():
         getter: Any = query.getter
-        named = [getter.__globals__.get(name) for name in getter.__code__.co_names]
+        loads = (i.argval for i in dis.get_instructions(getter) if i.opname == "LOAD_GLOBAL")
+        named = map(getter.__globals__.get, loads)
         functions += filter(_is_ours, named if getter.__name__ == "<lambda>" else [getter])
     return tuple(dict.fromkeys(error for each in functions for error in _follow(each, {})))
 

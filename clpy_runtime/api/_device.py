@@ -7,7 +7,7 @@ from typing import Any
 
 from clpy_runtime.api._checks import live, release
 from clpy_runtime.api._device_info import DEVICE_QUERIES, PARTITION_SCHEMES
-from clpy_runtime.api._errors import CLError, require
+from clpy_runtime.api._errors import require
 from clpy_runtime.api._info import answer
 from clpy_runtime.api._platform import platform_or_default
 from clpy_runtime.api._registry import entry_point
@@ -91,16 +91,17 @@ def clCreateSubDevices(in_device: Device, properties: Sequence[int]) -> list[Dev
             "CL_DEVICE_PARTITION_EQUALLY takes one positive count of compute units",
         )
         require(
-            counts[0] <= units,
+            counts[0] != units,
             CL_DEVICE_PARTITION_FAILED,
-            f"properties asks for devices of {counts[0]} compute units, and in_device has {units}",
+            "properties asks for devices as large as in_device, which partitions nothing",
         )
+    require(
+        counts and min(counts) > 0 and sum(counts) <= units,
+        CL_INVALID_DEVICE_PARTITION_COUNT,
+        f"the counts in properties must be positive, and add up to at most {units}",
+    )
+    if scheme == CL_DEVICE_PARTITION_EQUALLY:
         return in_device.split(counts * (units // counts[0]), (scheme, *counts, 0))
-    if not counts or min(counts) < 0 or sum(counts) > units:
-        raise CLError(
-            CL_INVALID_DEVICE_PARTITION_COUNT,
-            f"the counts in properties must be positive, and add up to at most {units}",
-        )
     return in_device.split(counts, (scheme, *counts, CL_DEVICE_PARTITION_BY_COUNTS_LIST_END, 0))
 
 

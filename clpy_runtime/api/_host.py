@@ -21,7 +21,7 @@ class Address(int):
     __slots__ = ()
 
     def __add__(self, offset: int) -> "Address":
-        return Address(int(self) + offset)
+        return Address(int(self) + int(offset))
 
     def view(self, count: int, dtype: "DTypeLike" = "uint8") -> "NDArray[Any]":
         """The `count` items that start here, as a NumPy array that shares their memory."""
@@ -59,7 +59,7 @@ def host_storage(
     """`code` is the error for a `host_ptr` from clSVMAlloc that is too small."""
     address, owner = host_memory(given, size, writable, CL_INVALID_HOST_PTR, "host_ptr")
     if shared := context.heap.find(address):
-        if address + size > shared.address + shared.size:
+        if address + int(size) > shared.address + shared.size:
             raise CLError(code, f"{size} bytes from host_ptr reach outside its SVM allocation")
         owner = shared
     return Storage(int(address), owner)

@@ -63,7 +63,7 @@ def _check_format(image_format: ImageFormat) -> ImageFormat:
         "image_format must be a channel order, and a channel type that goes with it",
     )
     require(
-        image_format in SUPPORTED_FORMATS,
+        tuple(image_format) in SUPPORTED_FORMATS,
         CL_IMAGE_FORMAT_NOT_SUPPORTED,
         "image_format is not one of those that clGetSupportedImageFormats lists",
     )

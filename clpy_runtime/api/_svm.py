@@ -39,7 +39,8 @@ def _pointer(
     address, owner = host_memory(given, size, writable, CL_INVALID_VALUE, argument)
     allocation = context.heap.find(address)
     require(
-        size >= 0 and (not allocation or address + size <= allocation.address + allocation.size),
+        size >= 0
+        and (not allocation or address + int(size) <= allocation.address + allocation.size),
         CL_INVALID_VALUE,
         f"{size} bytes from {argument} reach outside its allocation",
     )
@@ -201,7 +202,7 @@ def clEnqueueSVMMigrateMem(
     queue = live(CommandQueue, command_queue)
     require(svm_pointers, CL_INVALID_VALUE, "svm_pointers is empty")
     for pointer, size in zip(svm_pointers, sizes or [0] * len(svm_pointers), strict=False):
-        _pointer(queue.context, pointer or None, size, False, "an entry of svm_pointers")
+        _pointer(queue.context, pointer, size, False, "an entry of svm_pointers")
     check_migration_flags(flags)
     command = queue.stream.nothing(wait_for(queue, event_wait_list), queue.lease)
     return event_if(event, queue, CL_COMMAND_SVM_MIGRATE_MEM, command)

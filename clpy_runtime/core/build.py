@@ -7,6 +7,7 @@ compiler is never imported.
 
 import hashlib
 import json
+import os
 import struct
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -162,8 +163,10 @@ def _digests(files: Mapping[str, bytes | None]) -> dict[str, str | None]:
 
 
 def _read(path: str) -> bytes | None:
+    if not os.path.isfile(path):  # a pipe or a device might never end
+        return None
     try:
         with open(path, "rb") as file:
             return file.read()
-    except (OSError, ValueError):
+    except OSError:
         return None

@@ -46,6 +46,10 @@ class Device(CLObject):
     def compute_units(self) -> int:
         return len(self.cores)
 
+    def lineage(self) -> list["Device"]:
+        """This device, the one that it was split from, and so on to the root."""
+        return [self, *self.parent.lineage()] if self.parent else [self]
+
     def team(self) -> engine.Team:
         return engine.team(self.cores if self.parent else None)
 

@@ -30,6 +30,11 @@ IMAGE_TYPES = {
         "image3d_t", {"width": MAX_IMAGE_3D, "height": MAX_IMAGE_3D, "depth": MAX_IMAGE_3D}
     ),
 }
+_SLICE_AXES = {
+    CL_MEM_OBJECT_IMAGE1D_ARRAY: 1,
+    CL_MEM_OBJECT_IMAGE2D_ARRAY: 2,
+    CL_MEM_OBJECT_IMAGE3D: 2,
+}
 
 
 class Layout(NamedTuple):
@@ -44,8 +49,7 @@ class Layout(NamedTuple):
     @property
     def slice_axis(self) -> int:
         """Which coordinate counts slices or layers. 0 if the image has neither."""
-        axes = IMAGE_TYPES[self.type].limits
-        return len(axes) - 1 if "depth" in axes or "array_size" in axes else 0
+        return _SLICE_AXES.get(self.type, 0)
 
     @property
     def size(self) -> int:
@@ -53,7 +57,8 @@ class Layout(NamedTuple):
 
     def length(self, axis: str) -> int:
         """The "width", "height", "depth" or "array_size". 0 for an axis that the type lacks."""
-        return dict(zip(IMAGE_TYPES[self.type].limits, self.extent, strict=False)).get(axis, 0)
+        axes = tuple(IMAGE_TYPES[self.type].limits)
+        return self.extent[axes.index(axis)] if axis in axes else 0
 
     def box(self, address: int, origin: Size3 = (0, 0, 0), region: Size3 | None = None) -> Box:
         x, y, z = origin

@@ -1,5 +1,6 @@
 """Image formats: which exist, which the device has, and how a colour becomes a pixel."""
 
+import functools
 import math
 import struct
 from collections.abc import Sequence
@@ -52,7 +53,7 @@ CHANNELS = {
     CL_LUMINANCE: "r",
 }
 
-SUPPORTED_FORMATS = tuple(
+SUPPORTED_FORMATS = dict.fromkeys(  # an ordered set
     ImageFormat(order, kind)
     for order in CHANNELS
     for kind in _VALID_TYPES[order]
@@ -67,6 +68,7 @@ def is_valid(image_format: ImageFormat) -> bool:
     return kind in _VALID_TYPES.get(order, ())
 
 
+@functools.cache
 def pixel_size(image_format: ImageFormat) -> int:
     order, kind = image_format
     return len(CHANNELS[order]) * struct.calcsize(CHANNEL_CODES[kind])

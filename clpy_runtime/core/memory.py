@@ -55,6 +55,7 @@ class Box(NamedTuple):
 
 
 def line(address: int, size: int) -> Box:
+    size = int(size)  # a narrow NumPy integer would overflow when added to an address
     return Box(address, (size, 1, 1), size, size)
 
 
@@ -68,13 +69,13 @@ def copy_now(target: Box, source: Box) -> None:
     width, rows, slices = target.size
     if all((box.row_pitch, box.slice_pitch) == (width, width * rows) for box in (target, source)):
         width, rows, slices = width * rows * slices, 1, 1
+    to = engine.view(target.address, target.end - target.address)
+    given = engine.view(source.address, source.end - source.address)
     for z in range(slices):
         for y in range(rows):
-            to, given = (
-                engine.view(box.address + z * box.slice_pitch + y * box.row_pitch, width)
-                for box in (target, source)
-            )
-            to[:] = given
+            at = z * target.slice_pitch + y * target.row_pitch
+            start = z * source.slice_pitch + y * source.row_pitch
+            to[at : at + width] = given[start : start + width]
 
 
 class MappedRegion:

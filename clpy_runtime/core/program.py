@@ -48,12 +48,11 @@ class Program(ContextObject):
     def executables(self) -> list[Module]:
         return [build.executable for build in self.builds.values() if build.executable]
 
-    def executable_for(self, device: Device | None) -> Module | None:
+    def executable_for(self, device: Device) -> Module | None:
         """A sub-device can also run what was built for the device that it was split from."""
-        while device:
-            if device in self.builds and self.builds[device].executable:
-                return self.builds[device].executable
-            device = device.parent
+        for each in device.lineage():
+            if each in self.builds and self.builds[each].executable:
+                return self.builds[each].executable
         return None
 
     def build(self, devices: Sequence[Device], options: str, make: Callable[[], Module]) -> None:

@@ -9,7 +9,9 @@ from clpy_runtime.api import *
 from clpy_runtime.api._catalogue import possible_errors
 from clpy_runtime.api._registry import ENTRY_POINTS
 from clpy_runtime.core.names import name_of
-from tests.api.mistakes import MEMORIES, MISTAKES, REFUSED
+from tests.api import mistakes_with_programs  # noqa: F401 (it adds to MISTAKES)
+from tests.api.mistakes import MISTAKES, REFUSED
+from tests.api.mistakes_with_memory import MEMORIES
 from tests.api.valid_calls import valid_arguments
 
 

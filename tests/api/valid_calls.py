@@ -29,6 +29,7 @@ BY_PARAMETER = {
     "command_queue": lambda w: w.queue,
     **_names("buffer src_buffer dst_buffer memobj pipe", lambda w: w.buffer()),
     **_names("image src_image dst_image", lambda w: w.image()),
+    "svm_pointers": lambda w: [clSVMAlloc(w.context, 0, 8)],
     "mem_objects": lambda w: [w.buffer()],
     "sampler": lambda w: w.sampler(),
     "program": lambda w: w.program(),
@@ -80,6 +81,7 @@ BY_FUNCTION = {
     "clEnqueueUnmapMemObject": _mapped,
     "clGetEventProfilingInfo": _profiled,
     "clGetKernelArgInfo": lambda w: {"kernel": w.kernel(options="-cl-kernel-arg-info")},
+    "clSetKernelArgSVMPointer": _fixed({"arg_index": 0, "arg_value": None}),
     "clSetKernelExecInfo": _fixed({"param_name": CL_KERNEL_EXEC_INFO_SVM_PTRS}),
 }
 

@@ -1,0 +1,169 @@
+"""A kernel object remembers its launches. Whatever a launch depends on must still be obeyed."""
+
+import os
+import threading
+
+import numpy as np
+import pytest
+
+from clpy_runtime import engine
+from clpy_runtime.api import *
+from clpy_runtime.core.build import Module
+from tests.api.world import ADD, eventually, set_args, status_of
+
+
+def test_a_new_local_size_moves_the_arguments_after_it(w):
+    source = """kernel void k(global int *out, local int *a, local int *b, int n) {
+        for (int i = 0; i < n; i++) a[i] = 1;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        for (int i = 0; i < n; i++) b[i] = 0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        *out = 0;
+        for (int i = 0; i < n; i++) *out += a[i];
+    }"""
+    out = w.buffer(4)
+    kernel = w.kernel(source, out)
+    for count in (1, 5000, 3):
+        clSetKernelArg(kernel, 1, None, 4 * count)
+        clSetKernelArg(kernel, 2, None, 4 * count)
+        clSetKernelArg(kernel, 3, count)
+        w.launch(kernel, (1,))
+        assert w.read(out)[0] == count
+
+
+def test_a_new_image_format_or_sampler_gets_its_own_code(w):
+    source = """kernel void k(global float *out, read_only image1d_t image, sampler_t sampler) {
+        *out = read_imagef(image, sampler, -1).x;
+    }"""
+    out = w.buffer(4)
+    kernel = w.kernel(source, out)
+    for kind, addressing, expected in [
+        (CL_FLOAT, CL_ADDRESS_CLAMP_TO_EDGE, 2),
+        (CL_UNORM_INT8, CL_ADDRESS_CLAMP_TO_EDGE, 1),
+        (CL_UNORM_INT8, CL_ADDRESS_CLAMP, 0),
+    ]:
+        image = w.image(0, ImageFormat(CL_R, kind), CL_MEM_OBJECT_IMAGE1D)
+        clEnqueueFillImage(w.queue, image, (2, 0, 0, 0), (0,), (4,))
+        set_args(kernel, out, image, clCreateSampler(w.context, 0, addressing, CL_FILTER_NEAREST))
+        w.launch(kernel, (1,))
+        assert w.read(out, np.float32)[0] == expected
+
+
+def test_many_ranges_share_a_few_variants_and_are_not_all_remembered(w):
+    data = w.buffer(4 * 200)
+    kernel = w.kernel(ADD, data, 1)
+    for size in range(1, 201):
+        clEnqueueNDRangeKernel(w.queue, kernel, None, (size,))
+    assert w.read(data).tolist() == list(range(200, 0, -1))
+    assert len(kernel.launches) <= 64
+
+
+@pytest.mark.parametrize("width", ["1", "4"])
+def test_the_width_is_read_when_the_program_is_built(w, monkeypatch, width):
+    monkeypatch.setenv("CLPY_WIDTH", width)
+    kernel = w.kernel(ADD, w.buffer(), 1)
+    monkeypatch.delenv("CLPY_WIDTH")
+    w.launch(kernel, 64)
+    assert [variant.width for variant in kernel.program.executables[0].variants["k"]] == [
+        int(width)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "allowed"),
+    [("", False), ("-cl-std=CL3.0", True), ("-cl-std=CL3.0 -cl-uniform-work-group-size", False)],
+)
+def test_the_last_group_may_be_smaller_in_the_newer_language(w, options, allowed):
+    source = "kernel void k(global int *out) { out[get_global_id(0)] = get_local_size(0); }"
+    out = w.buffer(4 * 7)
+    kernel = w.kernel(source, out, options=options)
+    if allowed:
+        w.launch(kernel, 7, 4)
+        assert w.read(out).tolist() == [4] * 4 + [3] * 3
+    else:
+        with pytest.raises(CLError, match="CL_INVALID_WORK_GROUP_SIZE"):
+            w.launch(kernel, 7, 4)
+
+
+def test_the_suggested_group_size_is_the_one_that_a_launch_gets(w):
+    out = w.buffer(8)
+    source = (
+        "kernel void k(global int2 *out) { *out = (int2)(get_local_size(0), get_local_size(1)); }"
+    )
+    kernel = w.kernel(source, out)
+    w.launch(kernel, (24, 300))
+    assert tuple(w.read(out)) == clGetKernelSuggestedLocalWorkSize(w.queue, kernel, None, (24, 300))
+
+
+def test_a_crash_fails_the_event_and_names_the_kernel(w):
+    event = w.launch(w.kernel(ADD, None, 1), 64)
+    clFinish(w.queue)
+    assert status_of(event) < 0
+    eventually(lambda: w.messages)
+    assert w.messages[0].startswith("kernel k accessed invalid memory")
+    assert "clpy check" in w.messages[0]
+
+
+def test_code_that_cannot_be_loaded_is_a_resource_error(w, monkeypatch):
+    def refuse(*_):
+        raise OSError("too many mappings")
+
+    monkeypatch.setattr(Module, "load", refuse)
+    with pytest.raises(CLError, match=r"CL_OUT_OF_RESOURCES.*too many mappings"):
+        w.launch(w.kernel(ADD, w.buffer(), 1), 4)
+
+
+def test_building_for_a_device_builds_for_its_sub_devices(w):
+    family = type(w)([w.device, *w.halves.devices])
+    program, data = family.program(devices=[w.device]), family.buffer(4)
+    kernel = set_args(clCreateKernel(program, "k"), data, 1)
+    for device in family.devices:
+        assert clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_STATUS) == CL_BUILD_SUCCESS
+        clWaitForEvents([family.launch(kernel, 1, queue=family.new_queue(device=device))])
+    assert family.read(data)[0] == 3
+
+
+@pytest.mark.skipif(len(set(engine.usable_cores())) < 2, reason="needs two cores")
+def test_a_sub_device_runs_on_its_own_core(w):
+    halves = w.halves
+    kernel = halves.kernel(ADD, halves.buffer(1 << 22), 1)
+    for device in halves.devices:
+        queue = halves.new_queue(device=device)
+        event = halves.launch(kernel, 1 << 20, queue=queue)
+        eventually(lambda event=event: status_of(event) == CL_COMPLETE)
+    masks = [os.sched_getaffinity(int(thread)) for thread in os.listdir("/proc/self/task")]
+    assert all(set(device.cores) in masks for device in halves.devices)
+
+
+def test_a_program_cannot_be_used_while_another_thread_builds_it(w, monkeypatch):
+    started, resume = threading.Event(), threading.Event()
+    original = Module.__init__
+
+    def slow(*arguments):
+        started.set()
+        resume.wait()
+        original(*arguments)
+
+    monkeypatch.setattr(Module, "__init__", slow)
+    program = w.source()
+    thread = threading.Thread(target=clBuildProgram, args=(program,))
+    thread.start()
+    started.wait()
+    try:
+        status = clGetProgramBuildInfo(program, w.device, CL_PROGRAM_BUILD_STATUS)
+        with pytest.raises(CLError, match="CL_INVALID_OPERATION"):
+            clBuildProgram(program)
+    finally:
+        resume.set()
+        thread.join()
+    assert status == CL_BUILD_IN_PROGRESS
+
+
+@pytest.mark.parametrize(
+    ("setting", "reported"), [("GPU", CL_DEVICE_TYPE_GPU), ("toaster", CL_DEVICE_TYPE_CPU)]
+)
+def test_the_device_can_pose_as_a_gpu(monkeypatch, capsys, setting, reported):
+    monkeypatch.setenv("CLPY_DEVICE_TYPE", setting)
+    (device,) = clGetDeviceIDs(None, reported)
+    assert clGetDeviceInfo(device, CL_DEVICE_TYPE) == reported
+    assert ("ignoring CLPY_DEVICE_TYPE" in capsys.readouterr().err) == (setting == "toaster")
