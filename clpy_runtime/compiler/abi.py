@@ -118,7 +118,7 @@ class Variant(NamedTuple):
 
     group_size: Size3 = (0, 0, 0)  # every work-group has exactly this size; 0 if it may differ
     capacity: int = 4096  # no work-group has more work-items
-    row_multiple: int = 1  # every work-group's size in dimension 0 is a multiple of this
+    multiples: Size3 = (1, 1, 1)  # every work-group's size is a multiple of this
     known_words: tuple[tuple[int, int], ...] = ()  # (offset in the launch block, 32-bit value)
     huge: bool = False  # ids or buffer offsets may not fit in 30 bits
     width: int = 0  # work-items side by side in SIMD lanes; 0 leaves the choice to the compiler

@@ -25,7 +25,7 @@ from clpy_runtime.compiler.abi import (
 )
 from clpy_runtime.compiler.ir.nodes import Module
 from clpy_runtime.compiler.link import Program
-from clpy_runtime.compiler.pipeline import LLVM_PIPELINE, KernelBuild
+from clpy_runtime.compiler.pipeline import KernelBuild
 
 T = TypeVar("T")
 
@@ -57,7 +57,7 @@ class Linked(NamedTuple):
             cpu = llvm.host_cpu()
             (kernel,) = (each for each in self.kernels if each.name == kernel_name)
             build = KernelBuild(self.program, kernel, variant, cpu)
-            object_code = llvm.compile_ir(build.text, cpu, LLVM_PIPELINE)
+            object_code = llvm.compile_ir(build.text, cpu, build.llvm_pipeline)
             return KernelCode(object_code, build.scratch_size, build.width.lanes)
 
         return run_job(work)

@@ -11,6 +11,7 @@ MAX_VARIANTS = 6  # past this many, new launches share general code
 _WIDEST_ROW = 64  # no kernel runs more work-items side by side
 _NARROW_ROW = 8  # shorter rows can't fill the lanes, which then span several rows
 _TILE_ITEMS = 2048
+_TILE_ROWS = 32  # enough for the lanes to run down a column instead, should that be faster
 _GROUP_ITEMS = 256
 _GROUPS_PER_THREAD = 8
 
@@ -64,22 +65,16 @@ def plan_launch(
     huge = huge_buffers or max(map(sum, zip(offset, global_size, strict=True))) >= HUGE
 
     capacity = 1 << (math.prod(local_size) - 1).bit_length()
-    general = Variant(
-        capacity=max(capacity, _GROUP_ITEMS) if kernel.observes_groups else _TILE_ITEMS,
-        huge=huge,
-        width=width,
-    )
+    if kernel.observes_groups:
+        capacity = max(capacity, _GROUP_ITEMS)
+    else:
+        capacity = _TILE_ITEMS if global_size[1:] == (1, 1) else _TILE_ITEMS * _TILE_ROWS
+    general = Variant(capacity=capacity, huge=huge, width=width)
     variant = general._replace(known_words=_known_words(kernel, args))
     if even and kernel.observes_groups:
         variant = variant._replace(group_size=local_size, capacity=math.prod(local_size))
     else:
-        across, down, deep = global_size
-        narrow = across == local_size[0] < _NARROW_ROW and down * deep >= _NARROW_ROW
-        multiple = math.gcd(across, local_size[0], _WIDEST_ROW)
-        variant = variant._replace(
-            group_size=(across if narrow else 0, int(down == 1), int(deep == 1)),
-            row_multiple=multiple if multiple >= _NARROW_ROW else 1,
-        )
+        variant = _roughly_shaped(variant, global_size, local_size)
     if len(compiled) >= MAX_VARIANTS and variant not in compiled:
         variant = general
     geometry = (work_dim, *offset, *global_size, *local_size, *groups)
@@ -92,15 +87,33 @@ def _items_per_group(global_size: Size3, threads: int, most: int) -> int:
     return min(max(1 << max(share.bit_length() - 1, 0), _WIDEST_ROW), most)
 
 
+def _roughly_shaped(variant: Variant, global_size: Size3, local_size: Size3) -> Variant:
+    """Tell the code only what matters most, so that it serves many ranges."""
+    across, down, deep = global_size
+    narrow = across == local_size[0] < _NARROW_ROW and down * deep >= _NARROW_ROW
+    x, y, z = (
+        multiple if (multiple := math.gcd(extent, size, _WIDEST_ROW)) >= _NARROW_ROW else 1
+        for extent, size in zip(global_size, local_size, strict=True)
+    )
+    if local_size == (1, 1, 1):
+        return variant._replace(group_size=local_size, capacity=1)
+    known = (across if narrow else 0, int(down == 1), int(deep == 1))
+    return variant._replace(group_size=known, multiples=(x, y, z))
+
+
 def _tile(global_size: Size3, threads: int) -> Size3:
     """Pieces of the range for a kernel that ignores groups. They need not divide the range."""
-    room = _items_per_group(global_size, threads, _TILE_ITEMS)
-    if math.prod(global_size) < _WIDEST_ROW * threads:  # few items may each have much to do
-        room = max(math.prod(global_size) // threads, 1)
-    sizes = []
-    for extent in global_size:
-        sizes.append(min(extent, room))
+    items = math.prod(global_size)
+    if items < _NARROW_ROW * threads:
+        return 1, 1, 1  # these are tasks, and each may have much to do
+    rows = 1 << (min(items // global_size[0], _TILE_ROWS) - 1).bit_length()
+    room = _items_per_group(global_size, threads, _TILE_ITEMS * rows)
+    if items < _WIDEST_ROW * threads:
+        room = 1 << max(items // threads, 1).bit_length() - 1
+    sizes = [min(global_size[0], max(room // rows, min(room, _WIDEST_ROW)))]
+    for extent in global_size[1:]:
         room = 1 << (room // sizes[-1]).bit_length() - 1
+        sizes.append(min(extent, room))
     return sizes[0], sizes[1], sizes[2]
 
 

@@ -2,31 +2,36 @@
 
 from collections.abc import Callable
 
-from clpy_runtime._toolchain.llvm import Cpu
+from clpy_runtime._toolchain.llvm import Cpu, Pipeline
 from clpy_runtime.compiler.abi import KernelInfo, Variant
 from clpy_runtime.compiler.codegen.module import ModuleWriter, Signature
 from clpy_runtime.compiler.codegen.scratch import Scratch
-from clpy_runtime.compiler.ir.nodes import Function, Slot, walk
+from clpy_runtime.compiler.features import MAX_WORK_GROUP_SIZE
+from clpy_runtime.compiler.ir.nodes import Function, Loop, Slot, walk
 from clpy_runtime.compiler.link import Program
+from clpy_runtime.compiler.passes.calls import callers_first
+from clpy_runtime.compiler.passes.fission import split_crowded_loops
 from clpy_runtime.compiler.passes.induction import split_inductions
 from clpy_runtime.compiler.passes.inline import Inliner, choose_inlined
 from clpy_runtime.compiler.passes.interchange import interchange_strided_loops
 from clpy_runtime.compiler.passes.lanes import plan_lanes
+from clpy_runtime.compiler.passes.ndrange import Schedule
 from clpy_runtime.compiler.passes.private import lay_out_private_memory
 from clpy_runtime.compiler.passes.promote import promote
 from clpy_runtime.compiler.passes.prune import prune
 from clpy_runtime.compiler.passes.regions import build_regions
-from clpy_runtime.compiler.passes.shapes import Shapes, varies_by_lane
+from clpy_runtime.compiler.passes.rows import merge_row_loads
+from clpy_runtime.compiler.passes.shapes import Shapes, varies_along, varies_by_lane
 from clpy_runtime.compiler.passes.unroll import unroll
-from clpy_runtime.compiler.passes.width import choose_width, sub_group_width
-from clpy_runtime.compiler.target import target_of
+from clpy_runtime.compiler.passes.width import choose_schedule, sub_group_schedule
+from clpy_runtime.compiler.target import Target, target_of
 
 Observer = Callable[[str, Function], None]  # is shown each stage's result, before the next runs
-LLVM_PIPELINE = ("O2",)
+_MOST_OPTIMISED_LINES = 6000
 
 
 class KernelBuild:
-    """One variant of one kernel. Its results are `text`, `width` and `scratch_size`."""
+    """One variant of a kernel. The results: `text`, `llvm_pipeline`, `width`, `scratch_size`."""
 
     def __init__(
         self,
@@ -45,20 +50,23 @@ class KernelBuild:
         self._subroutines: dict[str, Function] = {}
 
         function = self._simplify(self._inliner().kernel(kernel))
-        self.width = (
-            sub_group_width(variant)
+        called = set(callers_first(node)) - self._inlined
+        hides_atomics = any("atomic" in callee.opcodes for callee in called)
+        self.width = schedule = (
+            sub_group_schedule(variant)
             if node.uses_sub_groups
-            else choose_width(function, variant, target)
+            else choose_schedule(function, variant, target, hides_atomics=hides_atomics)
         )
-        function = interchange_strided_loops(function)
-        lanes = self.width.lanes
-        function = self._show("regions", build_regions(function, variant, lanes, self.width.flat))
+        lanes = schedule.lanes
+        function = self._show("loops", self._reshape_loops(function, schedule, target))
+        function = self._show("regions", build_regions(function, variant, schedule))
         signature = Signature(kernel.name, lanes, (False,) * len(function.params), masked=False)
         # A pointer's address space is told from where it lies in the scratch block.
         scratch = Scratch(use_stack="address_space" not in node.opcodes)
         writer = ModuleWriter(target, scratch, self._prepare, self._is_cold, program.definitions)
         self.text = writer.entry_point(*self._widen(function, signature), lanes)
         self.scratch_size = scratch.size
+        self.llvm_pipeline = _llvm_pipeline(lanes, self.text.count("\n"))
 
     def _inliner(self) -> Inliner:
         return Inliner(self._program, self._inlined, self._variant)
@@ -71,6 +79,25 @@ class KernelBuild:
         if unrolled is not function:
             function = self._show("unroll", promote(unrolled))
         return self._show("simplify", split_inductions(function))
+
+    def _reshape_loops(self, function: Function, schedule: Schedule, target: Target) -> Function:
+        if not any(isinstance(op, Loop) for op in walk([function.body])):
+            return function
+        source = varies_along(schedule.dimension)
+        shapes = Shapes(function, source)
+        if schedule.lanes > 1:
+            fit = target.registers * target.register_size // (4 * schedule.lanes)
+            split = split_crowded_loops(function, shapes, fit)
+            merged = split
+            if not self._variant.huge:
+                merged = merge_row_loads(
+                    split, shapes if split is function else Shapes(split, source)
+                )
+            if merged is not function:
+                function, shapes = merged, Shapes(merged, source)
+        if 1 < self._variant.capacity <= MAX_WORK_GROUP_SIZE:
+            interchange_strided_loops(function, shapes)
+        return function
 
     def _widen(self, function: Function, signature: Signature) -> tuple[Function, Shapes]:
         function = self._show("private", lay_out_private_memory(function, signature.width))
@@ -105,6 +132,13 @@ class KernelBuild:
         if self._observer:
             self._observer(stage, function)
         return function
+
+
+def _llvm_pipeline(lanes: int, lines: int) -> Pipeline:
+    """Our code gains about a tenth from LLVM's optimiser, whose time grows faster than the code."""
+    if lines > _MOST_OPTIMISED_LINES:
+        return ("sroa", "simplify_cfg")
+    return ("O2",) if lanes > 1 else ("O2+vectorise",)
 
 
 def _has_private_memory(function: Function) -> bool:

@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from clpy_runtime.compiler.codegen.frame import Frame
 from clpy_runtime.compiler.codegen.text import Operand
 from clpy_runtime.compiler.ir.nodes import I1, I64, TRUE, Access, Op, Type, Value
-from clpy_runtime.compiler.passes.algebra import made_by
+from clpy_runtime.compiler.passes.algebra import made_by, number
 from clpy_runtime.compiler.passes.lanes import LaneLayout
 
 _PAGE = 4096  # no system has smaller ones
@@ -119,12 +119,15 @@ class _Access:
 
     def _store_runs(self, starts: Sequence[Operand], lanes: int) -> list[Operand]:
         code = self.code
-        whole = self._joined([self.frame.vector(value) for value in self.stored])
+        whole = self._joined(self._stored_vectors())
         for first, start in zip(range(0, self.width, lanes), starts, strict=True):
             picks = self._interleaving(range(first, first + lanes))
             piece = code.shuffle(whole, None, picks) if picks[1:] else code.extract(whole, first)
             self._store(piece, start)
         return []
+
+    def _stored_vectors(self) -> list[Operand]:
+        return [self.frame.vector(value) for value in self.stored]
 
     def _interleaving(self, lanes: Sequence[int]) -> list[int]:
         return [index * self.width + lane for lane in lanes for index in range(self.count)]
@@ -139,7 +142,7 @@ class _Access:
 class _PatternAccess(_Access):
     def __init__(self, frame: Frame, op: Op) -> None:
         layout: LaneLayout = op.attr
-        _, self.guard, first, *rest = op.args
+        _, self.guard, first, self.swizzle, *rest = op.args
         super().__init__(frame, op, layout.access, rest[len(layout.patterns) :])
         self.first = frame.get(first)
         self.steps = layout.steps
@@ -152,7 +155,7 @@ class _PatternAccess(_Access):
         frame, code = self.frame, self.code
         guard = None if self.guard == TRUE else frame.get(self.guard)
         run = self._longest_run()
-        contiguous = run == self.width and self.count == 1
+        contiguous = run == self.width and self.count == 1 and number(self.swizzle) == 0
         mask = frame.mask
         if not self.stored and not self.terms and not any(self.steps):
             return code.mostly(guard, self._broadcast, self._lane_by_lane)
@@ -226,14 +229,30 @@ class _PatternAccess(_Access):
         )
         return []
 
+    def _stored_vectors(self) -> list[Operand]:
+        return self._swizzled(super()._stored_vectors())
+
+    def _swizzled(self, vectors: list[Operand]) -> list[Operand]:
+        if not vectors or number(self.swizzle) == 0:
+            return vectors
+        code, swizzle = self.code, self.frame.get(self.swizzle)
+        for bit in (1 << shift for shift in range(self.width.bit_length() - 1)):
+            is_set = code.let(I1, 0, f"icmp ne {code.binary('and', swizzle, bit)}, 0")
+            picks = [lane ^ bit for lane in range(self.width)]
+            vectors = [code.select(is_set, code.shuffle(x, None, picks), x) for x in vectors]
+        return vectors
+
     def _unmasked(self, run: int) -> list[Operand]:
+        return self._swizzled(self._in_pattern_order(run))
+
+    def _in_pattern_order(self, run: int) -> list[Operand]:
         if run < self.width and not self.terms:
             if not self.stored and self._is_compact():
                 return self._load_compact()
             order = sorted(range(self.width), key=self.steps.__getitem__)
             gapless = range(self.low, self.low + self.span, self.item_size)
             if self.stored and [self.steps[lane] for lane in order] == list(gapless):
-                whole = self._joined([self.frame.vector(value) for value in self.stored])
+                whole = self._joined(self._stored_vectors())
                 value = self.code.shuffle(whole, None, self._interleaving(order))
                 self._store(value, self.code.address(self.first, self.low))
                 return []

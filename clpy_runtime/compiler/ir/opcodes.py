@@ -70,7 +70,7 @@ EFFECTS = frozenset(
 )
 
 # Made by `passes.lanes`. Their operands are a load's or store's, with a `Linear` form after the
-# pointer: (pointer, guard, first, factors..., elements...). `attr` is a `LaneLayout`.
+# pointer: (pointer, guard, first, swizzle, factors..., elements...). `attr` is a `LaneLayout`.
 LANE_ACCESSES = frozenset({"load_lanes", "store_lanes"})
 
 # The active work-items of a sub-group take part in these.

@@ -8,23 +8,21 @@ loop gives just that schedule, and `regions` already copes with items that leave
 from clpy_runtime.compiler.ir.nodes import I32, Const, Function, If, Loop, Op, Slot, Value, walk
 from clpy_runtime.compiler.ir.opcodes import PURE
 from clpy_runtime.compiler.passes.rewrite import latch
-from clpy_runtime.compiler.passes.shapes import Shapes, varies_in_row
+from clpy_runtime.compiler.passes.shapes import Shapes
 
 _LONGEST_BODY = 250  # beyond this, arithmetic hides the cache misses
 _MOST_PRIVATE_BYTES = 256  # they would have to be kept for every item
 _WIDEST_ITEM = 64  # bytes between the accesses of neighbouring items
 
 
-def interchange_strided_loops(function: Function) -> Function:
+def interchange_strided_loops(function: Function, shapes: Shapes) -> None:
     ops = list(walk([function.body]))
     loops = [op for op in ops if isinstance(op, Loop) and op.params]
     private = {a for op in ops for a in op.args if isinstance(a, Slot) and a.space == "private"}
     if loops and sum(slot.size for slot in private) <= _MOST_PRIVATE_BYTES:
-        shapes = Shapes(function, varies_in_row)
         for loop in loops:
             if _is_grid_stride(loop, shapes):
                 loop.regions[0].insert(0, Op("barrier", (Const(I32, 0),), location=loop.location))
-    return function
 
 
 def _is_grid_stride(loop: Loop, shapes: Shapes) -> bool:

@@ -95,7 +95,8 @@ class _Planner(Rewriter):
         reusable = bool(types) and not op.attr.volatile
         if reusable and key in self.in_scope:
             return list(self.in_scope[key])
-        args = [address, form.guard, form.first, *form.terms.values(), *values]
+        swizzle = form.swizzle or Const(I32, 0)
+        args = [address, form.guard, form.first, swizzle, *form.terms.values(), *values]
         layout = LaneLayout(op.attr, form.steps, tuple(form.terms))
         results = self.effect(f"{op.opcode}_lanes", args, types, layout)
         if reusable:

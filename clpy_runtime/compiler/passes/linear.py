@@ -38,6 +38,7 @@ class Linear(NamedTuple):
     steps: Pattern
     terms: dict[Pattern, Value]  # uniform factors, by their patterns
     guard: Value
+    swizzle: Value | None = None  # with it, lane k has what lane `k ^ swizzle` would have had
 
     @property
     def is_uniform(self) -> bool:
@@ -99,11 +100,17 @@ class LinearForms:
             if form is None:
                 return None
             forms.append(form)
-        if all(form.is_uniform for form in forms):
+        moving = [form for form in forms if not form.is_uniform]
+        swizzle = next((form.swizzle for form in moving if form.swizzle), None)
+        if swizzle and (len(moving) > 1 or op.opcode not in ("add", "mul", "shl", "offset")):
+            return None
+        if not moving:
             result: Linear | None = self._uniform(self._on_firsts(op, *forms), TRUE)
         else:
             rule = self.rules.get(op.opcode)
             result = rule(op, *forms) if rule else None
+        if result and swizzle:
+            result = result._replace(swizzle=swizzle)
         return result and self._guarded(result, *[form.guard for form in forms])
 
     def _observed(self, old: Value) -> Linear | None:
@@ -146,7 +153,7 @@ class LinearForms:
 
     def _widened(self, form: Linear, opcode: str, type: Type) -> Linear:
         terms = {each: self.b.cast("sext", factor, type) for each, factor in form.terms.items()}
-        return Linear(self.b.cast(opcode, form.first, type), form.steps, terms, form.guard)
+        return form._replace(first=self.b.cast(opcode, form.first, type), terms=terms)
 
     def _ends(self, form: Linear, *, signed: bool) -> tuple[Value, Value, Value]:
         """The least and the greatest lane, and whether no lane between them has wrapped."""
@@ -247,6 +254,8 @@ class LinearForms:
             touched = (~bits if op.opcode == "and" else bits).bit_length()
             if (bits < 0) == (op.opcode == "and") and all(k % (1 << touched) == 0 for k in x.steps):
                 return x._replace(first=self._on_firsts(op, x, y))  # only bits that all lanes share
+        if op.opcode == "xor" and x.steps == self.lanes and x.first.type.bits >= I32.bits:
+            return self._butterfly(x, y.first)
         if op.opcode != "and":
             return None
         modulus = b.op("add", y.first, 1)
@@ -255,6 +264,13 @@ class LinearForms:
             return None
         is_mask = b.op("eq", b.op("and", modulus, y.first), 0)
         return self._guarded(form, is_mask)
+
+    def _butterfly(self, x: Linear, distance: Value) -> Linear:
+        """`i ^ d` picks an aligned vector by d's high bits, and permutes it by the low ones."""
+        b, last = self.b, self.lanes[-1]
+        aligned = b.op("eq", b.op("and", x.first, last), 0)
+        first = b.op("xor", x.first, b.op("and", distance, ~last))
+        return Linear(first, x.steps, {}, aligned, b.resize(b.op("and", distance, last), I32))
 
     def _order(self, op: Op, x: Linear, y: Linear) -> Linear | None:
         if not (x.is_uniform or y.is_uniform) or x.first.type is PTR:

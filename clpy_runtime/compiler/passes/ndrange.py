@@ -1,7 +1,9 @@
 """The loops over work-groups and work-items, and the answers to the work-item functions."""
 
+import math
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
 
 from clpy_runtime.compiler.abi import HEADER_FIELDS, Variant
 from clpy_runtime.compiler.ir.builder import Builder
@@ -16,27 +18,36 @@ def _round_up(number: int, multiple: int) -> int:
     return -(-number // multiple) * multiple
 
 
+class Schedule(NamedTuple):
+    """The order in which a work-group's items run."""
+
+    lanes: int
+    reason: str
+    dimension: int = 0  # the lanes lie along it, in what we call a row
+    flat: bool = False  # they run on from one row into the next
+    strips: bool = False  # a vector goes down all the rows before the next one starts
+
+
 class NDRange:
-    """Writes loops that take `width` work-items at a time.
+    """Writes loops that take one vector of work-items at a time."""
 
-    The lanes lie along a row of the group. If `flat`, they run on from one row into the next.
-    """
-
-    def __init__(self, b: Builder, launch: Value, variant: Variant, width: int, flat: bool) -> None:
+    def __init__(self, b: Builder, launch: Value, variant: Variant, schedule: Schedule) -> None:
         self.b = b
         self.launch = launch
         self.variant = variant
-        self.width = width
-        self.flat = flat
+        self.schedule = schedule
+        self.width = schedule.lanes
+        self.flat = schedule.flat
+        self.order = sorted(DIMENSIONS, key=lambda each: each != schedule.dimension)
         self.group_ids: list[Value] = []
         self.sizes: list[Value] = []  # of this group, as I32
-        self.local_ids: list[Value] = []
+        self.local_ids: dict[int, Value] = {}
         self.first_item: Value = Const(I32, 0)  # where lane 0 is in arrays of `capacity` items
 
     @property
     def capacity(self) -> int:
         """How many elements an array needs, to have one for every lane of every pass."""
-        row, *others = self.variant.group_size
+        row, *others = (self.variant.group_size[each] for each in self.order)
         if self.flat:
             return _round_up(self.variant.capacity, self.width)
         return _round_up(row, self.width) * others[0] * others[1]
@@ -104,31 +115,32 @@ class NDRange:
             yield
 
     def _row_items(self, nest: ExitStack) -> None:
-        b = self.b
-        across, down, deep = self.sizes
+        b, along = self.b, self.schedule.dimension
+        across, down, deep = (self.sizes[each] for each in self.order)
         z = self._count(nest, deep, 1)
-        y = self._count(nest, down, 1)
-        x = self._count(nest, across, self.width)
+        if self.schedule.strips:
+            x, y = self._count(nest, across, self.width), self._count(nest, down, 1)
+        else:
+            y, x = self._count(nest, down, 1), self._count(nest, across, self.width)
         row = b.op("add", b.op("mul", z, down), y)
-        padded = _round_up(self.variant.group_size[0], self.width)
+        padded = _round_up(self.variant.group_size[along], self.width)
         self.first_item = b.op("add", b.op("mul", row, padded), x)
-        multiple = self.variant.group_size[0] or self.variant.row_multiple
-        self.local_ids = [self._lanes(nest, x, across, multiple), y, z]
+        multiple = self.variant.group_size[along] or self.variant.multiples[along]
+        ids = (self._lanes(nest, x, across, multiple), y, z)
+        self.local_ids = dict(zip(self.order, ids, strict=True))
 
     def _flat_items(self, nest: ExitStack) -> None:
-        b = self.b
+        b, known = self.b, self.variant.group_size
         total = self._item_count()
         self.first_item = self._count(nest, total, self.width)
-        multiple = total.bits if isinstance(total, Const) else self.variant.row_multiple
+        multiple = math.prod(known[each] or self.variant.multiples[each] for each in DIMENSIONS)
         rest = self._lanes(nest, self.first_item, total, multiple)
-        self.local_ids = []
-        for dimension, size in enumerate(self.sizes):
-            if all(higher == 1 for higher in self.variant.group_size[dimension + 1 :]):
-                self.local_ids.append(rest)
-                rest = Const(I32, 0)
+        for position, dimension in enumerate(self.order):
+            if all(known[outer] == 1 for outer in self.order[position + 1 :]):
+                self.local_ids[dimension], rest = rest, Const(I32, 0)
             else:
-                self.local_ids.append(b.op("urem", rest, size))
-                rest = b.op("udiv", rest, size)
+                self.local_ids[dimension] = b.op("urem", rest, self.sizes[dimension])
+                rest = b.op("udiv", rest, self.sizes[dimension])
 
     def _item_count(self) -> Value:
         return self.b.op("mul", self.b.op("mul", self.sizes[0], self.sizes[1]), self.sizes[2])

@@ -30,7 +30,7 @@ from clpy_runtime.compiler.ir.nodes import (
     walk,
 )
 from clpy_runtime.compiler.ir.opcodes import PURE
-from clpy_runtime.compiler.passes.ndrange import NDRange
+from clpy_runtime.compiler.passes.ndrange import NDRange, Schedule
 from clpy_runtime.compiler.passes.prune import prune
 from clpy_runtime.compiler.passes.rewrite import Rewriter, types_of
 from clpy_runtime.compiler.passes.spine import Segment, Spine
@@ -41,14 +41,15 @@ _ACTIVE = Const(I32, 0)
 _YES, _NO = Const(I32, 1), Const(I32, 0)
 
 
-def build_regions(kernel: Function, variant: Variant, width: int, flat: bool) -> Function:
+def build_regions(kernel: Function, variant: Variant, schedule: Schedule) -> Function:
     """The entry point, with parameters (launch block, first group, end). `kernel` is used up."""
     spine = Spine(kernel)
     entry = Function(ENTRY_POINT, [PTR, I64, I64], [], kernel.hints, kernel.location)
     launch, first, end = entry.params
     # Arrays with an element for each item are laid out by rows only if the rows' size is known.
-    flat = flat or (spine.has_barriers and not all(variant.group_size))
-    writer = _GroupWriter(spine, launch, variant, width, flat)
+    if spine.has_barriers and not all(variant.group_size):
+        schedule = schedule._replace(flat=True)
+    writer = _GroupWriter(spine, launch, variant, schedule)
     writer.bind(kernel.params, [launch])
     with writer.inside(entry.body), writer.range.groups(first, end):
         writer.write(spine.top)
@@ -56,11 +57,11 @@ def build_regions(kernel: Function, variant: Variant, width: int, flat: bool) ->
 
 
 class _GroupWriter(Rewriter):
-    def __init__(self, spine: Spine, launch: Value, variant: Variant, width: int, flat: bool):
+    def __init__(self, spine: Spine, launch: Value, variant: Variant, schedule: Schedule):
         super().__init__()
         self.spine = spine
         self.shapes = spine.shapes
-        self.range = NDRange(self, launch, variant, width, flat)
+        self.range = NDRange(self, launch, variant, schedule)
         self.storage: dict[Value, Slot] = {}
         self.segment: Segment | None = None
         self.segment_end: Block | None = None

@@ -35,11 +35,10 @@ def varies_in_group(op: Op) -> bool:
     return op.opcode in _PER_ITEM or op.opcode in SUB_GROUP_OPERATIONS or volatile
 
 
-def varies_in_row(op: Op) -> bool:
-    """What will vary by lane, if the lanes lie along dimension 0."""
-    if op.opcode == "work_item":
-        return op.attr[0] in _IDS and op.attr[1] == 0
-    return op.opcode in _PER_ITEM
+def varies_along(dimension: int) -> Callable[[Op], bool]:
+    """What will vary by lane, if the lanes lie along that dimension."""
+    ids = {(query, dimension) for query in _IDS} | {("sub_group_local_id", 0)}
+    return lambda op: op.attr in ids if op.opcode == "work_item" else op.opcode in _PER_ITEM
 
 
 class Shapes:
@@ -143,10 +142,10 @@ class Shapes:
             return 1
         if op.opcode == "select":
             return _shared_stride(self.stride(op.args[1]), self.stride(op.args[2]))
-        if op.opcode not in _KEEP_STRIDES:
+        if op.opcode not in STRIDE_RULES:
             return None
         strides = [stride for stride in map(self.stride, op.args) if stride is not None]
-        return _KEEP_STRIDES[op.opcode](op, *strides) if len(strides) == len(op.args) else None
+        return STRIDE_RULES[op.opcode](op, *strides) if len(strides) == len(op.args) else None
 
 
 def _shared_stride(first: int | None, second: int | None) -> int | None:
@@ -170,7 +169,7 @@ def _unchanged(op: Op, stride: int, _: int = 0) -> int | None:
     return stride
 
 
-_KEEP_STRIDES: dict[str, Callable[..., int | None]] = {
+STRIDE_RULES: dict[str, Callable[..., int | None]] = {
     "add": lambda op, x, y: x + y,
     "sub": lambda op, x, y: x - y,
     "offset": lambda op, pointer, index: pointer + index * op.attr,

@@ -1,79 +1,99 @@
-"""Choose how many work-items run side by side.
+"""Choose how many work-items run side by side, and which.
 
-First, whether lanes pay at all: they don't where each has to fetch its own data and little is done
-with it. Then, how many registers wide a value should be: more hide the latency of a chain of
-arithmetic, until they no longer fit in the CPU or take too long to compile.
+First, the dimension along which neighbours touch neighbouring memory. Then, whether lanes pay at
+all: they don't where each has to fetch its own data and little is done with it. Last, how many
+registers wide a value should be: more hide the latency of a chain of arithmetic, until they no
+longer fit in the CPU or take too long to compile.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from clpy_runtime.compiler.abi import Variant
 from clpy_runtime.compiler.features import SUB_GROUP_SIZE
-from clpy_runtime.compiler.ir.nodes import (
-    I1,
-    Construct,
-    Function,
-    If,
-    Loop,
-    Op,
-    Slot,
-    Value,
-    walk,
-)
-from clpy_runtime.compiler.ir.opcodes import DIVISIONS, PURE
-from clpy_runtime.compiler.passes.algebra import made_by
-from clpy_runtime.compiler.passes.pointers import elements
-from clpy_runtime.compiler.passes.shapes import Shapes, varies_in_row
+from clpy_runtime.compiler.ir.nodes import I1, Function, If, Loop, Op, Slot, Value, walk
+from clpy_runtime.compiler.passes.cost import CostModel
+from clpy_runtime.compiler.passes.ndrange import Schedule
+from clpy_runtime.compiler.passes.shapes import Shapes, varies_along, varies_in_group
 from clpy_runtime.compiler.target import Target
 
-_TRIPS = 16  # a guess for any loop
-_IDLE_LANES = 1.6  # how much longer a vector takes where its lanes leave a loop at different times
 _LARGE = 500  # operations; wider code would be slow to build and no faster to run
 _TIGHT_LOOP = 40
+_LONG_CHAIN = range(30, 200)  # operations on floats with no loop: bound by latency, yet short
+_CLEAR_GAIN = 0.75  # dimension 0 is what programs are tuned for, so another has to be this cheap
 
 
-class Width(NamedTuple):
-    lanes: int
-    flat: bool  # the lanes run on from one row of the work-group into the next
-    reason: str
-
-
-def choose_width(function: Function, variant: Variant, target: Target) -> Width:
-    row = variant.group_size[0]
+def choose_schedule(
+    function: Function, variant: Variant, target: Target, *, hides_atomics: bool
+) -> Schedule:
+    """`hides_atomics` says that there are some in functions that were not inlined."""
+    ops = list(walk([function.body]))
+    if hides_atomics or _may_spin(function, ops):
+        return Schedule(1, "a loop may wait on an atomic, and lanes in lockstep could deadlock")
     if variant.width:
-        return Width(variant.width, 0 < row < variant.width, "it was asked for")
-    shapes = Shapes(function, varies_in_row)
-    model = _CostModel(shapes, target)
-    if _may_spin(function, shapes):
-        return Width(1, False, "a loop waits on an atomic, and lanes in lockstep could deadlock")
+        return _fitted(variant, Schedule(variant.width, "it was asked for"))
     if variant.capacity == 1:
-        return Width(1, False, "the work-group has one item")
-    scalar, vector = model.cost([function.body])
-    if vector > scalar * model.native and row != 1:
-        return Width(1, False, "lanes would mostly gather, scatter or stand idle")
+        return Schedule(1, "the work-group has one item")
+    asked = {op.attr[1] for op in ops if op.opcode == "work_item" and op.attr[0].endswith("al_id")}
+    dimensions = [each for each in sorted(asked) if variant.group_size[each] != 1] or [0]
+    if any(op.opcode == "atomic" and op.attr.space == "local" for op in ops):
+        dimensions = dimensions[:1]  # work-group scans rely on the items' order
+    models = {each: CostModel(Shapes(function, varies_along(each)), target) for each in dimensions}
+    costs = {each: model.cost([function.body]) for each, model in models.items()}
 
-    lanes, reason = model.best_lanes(function)
+    def handicapped(dimension: int) -> float:
+        idle = max(models[dimension].native / (variant.group_size[dimension] or 64), 1)
+        return costs[dimension].vector * (_CLEAR_GAIN if dimension == dimensions[0] else idle)
+
+    along = min(dimensions, key=handicapped)
+    model = models[along]
+    if costs[along].vector > costs[along].scalar * model.native:
+        return Schedule(1, "lanes would mostly gather, scatter or stand idle", along)
+
+    lanes, reason = _best_lanes(ops, model)
     native = min(model.native, lanes)
     while lanes >= 2 * variant.capacity:
         lanes //= 2
-    multiple = row or variant.row_multiple
+    row = variant.group_size[along]
+    multiple = row or variant.multiples[along]
     while lanes > native and multiple % lanes and (multiple % native == 0 or 0 < row < 4 * lanes):
         lanes //= 2
-    return Width(lanes, 0 < row < lanes, reason)
+    across = next((each for each in dimensions if each != along), None)
+    strips = across is not None and _reuses_across(ops, model, models[across])
+    return _fitted(variant, Schedule(lanes, reason, along, strips=strips))
 
 
-def sub_group_width(variant: Variant) -> Width:
+def sub_group_schedule(variant: Variant) -> Schedule:
     whole_rows = all(variant.group_size) and variant.group_size[0] % SUB_GROUP_SIZE == 0
-    return Width(SUB_GROUP_SIZE, not whole_rows, "the lanes are a sub-group")
+    return Schedule(SUB_GROUP_SIZE, "the lanes are a sub-group", flat=not whole_rows)
 
 
-def _may_spin(function: Function, shapes: Shapes) -> bool:
+def _fitted(variant: Variant, schedule: Schedule) -> Schedule:
+    return schedule._replace(flat=0 < variant.group_size[schedule.dimension] < schedule.lanes)
+
+
+def _reuses_across(ops: Sequence[Op], along: CostModel, across: CostModel) -> bool:
+    """Whether the next row would touch the same cache lines as this vector, or the next ones."""
+    for op in ops:
+        if op.opcode in ("load", "store") and op.attr.space == "global":
+            pointer = op.args[0]
+            if pointer not in along.shapes.varying:
+                continue
+            if pointer not in across.shapes.varying:
+                if _depth(op, along.shapes):
+                    return True
+            elif across.is_dense(op) and not along.is_dense(op):
+                return True
+    return False
+
+
+def _may_spin(function: Function, ops: Sequence[Op]) -> bool:
     """Whether a loop's end depends on what another work-item may be about to write."""
-    for loop in (op for op in walk([function.body]) if isinstance(op, Loop)):
+    if not any(map(_polls, ops)):
+        return False
+    shapes = Shapes(function, varies_in_group)
+    for loop in (op for op in ops if isinstance(op, Loop)):
         polled: set[Value] = set()
-        body = list(walk([loop]))
-        for op in body * 2 if any(map(_polls, body)) else ():  # twice, for the loop's parameters
+        for op in list(walk([loop])) * 2:  # twice, for the loop's parameters
             if _polls(op) or not polled.isdisjoint(op.args):
                 if isinstance(op, If) and (op in shapes.leaky or op.results):
                     return True
@@ -87,90 +107,43 @@ def _polls(op: Op) -> bool:
     return op.opcode == "load" and op.attr.volatile and op.attr.space != "local"
 
 
-class _CostModel:
-    def __init__(self, shapes: Shapes, target: Target) -> None:
-        self.shapes = shapes
-        self.registers = target.registers
-        self.native = target.register_size // 4  # lanes of 32 bits
+def _best_lanes(ops: Sequence[Op], model: CostModel) -> tuple[int, str]:
+    shapes, registers = model.shapes, model.target.registers
+    data = [v for op in ops for v in op.results if v.type.is_float and v in shapes.varying]
+    mostly_double = 2 * sum(value.type.size == 8 for value in data) > len(data)
+    native = model.native // 2 if mostly_double else model.native
+    if len(ops) > _LARGE:
+        return model.native, "the kernel is large, so values are one register wide"
+    loops = [op for op in ops if isinstance(op, Loop)]
+    loops = [each for each in loops if all(op.opcode != "barrier" for op in walk([each]))]
+    loop = max(loops, key=lambda each: (_depth(each, shapes), len(each.regions[0])), default=None)
+    body = list(walk([loop])) if loop else ops
+    if any(op.opcode in ("load", "store") and model.is_strided(op) for op in body):
+        return model.native, "each lane has a row of its own, and more would crowd the cache"
+    if loop is None:
+        if len(data) in _LONG_CHAIN:
+            return 4 * native, "four registers for each value hide the latency of long arithmetic"
+        return 2 * native, "two registers for each value hide latency"
+    held = _held_in(loop, shapes)
+    if loop not in shapes.awaited and len(body) <= _TIGHT_LOOP and 8 * held <= registers:
+        return 4 * native, "a tight loop carries few values, so four registers each hide latency"
+    if 2 * held <= registers:
+        return 2 * native, "the inner loop's values fit two registers each"
+    return native, "the inner loop holds too many values for more than one register each"
 
-    def cost(self, ops: Sequence[Op]) -> tuple[float, float]:
-        """Cycles for one work-item, and for one register's worth of them."""
-        scalar = vector = 0.0
-        for op in ops:
-            if isinstance(op, Construct):
-                inner = self.cost([each for region in op.regions for each in region])
-                trips = _TRIPS if isinstance(op, Loop) else 1
-                idle = _IDLE_LANES if trips > 1 and op in self.shapes.awaited else 1
-                masking = 2 if op in self.shapes.awaited else 0
-                scalar += trips * (inner[0] + 0.5)
-                vector += trips * (inner[1] + masking) * idle
-            else:
-                own = self._op_cost(op)
-                scalar, vector = scalar + own[0], vector + own[1]
-        return scalar, vector
 
-    def _op_cost(self, op: Op) -> tuple[float, float]:
-        varies = not self.shapes.varying.isdisjoint([*op.args, *op.results])
-        if op.opcode in ("load", "store"):
-            count = len(elements(op))
-            scattered = varies and not self._is_dense(op)
-            return 0.5 * count, (1 + 0.4 * count) * self.native if scattered else count**1.5
-        if op.opcode == "atomic":
-            cycles = 1.5 if op.attr.space == "local" else 10
-            return cycles, (cycles + 2) * self.native
-        if op.opcode == "call":
-            return 50, 100
-        if op.opcode in DIVISIONS or op.opcode in ("fdiv", "sqrt"):
-            return 5, 10
-        return (0.35, 0.5 if varies else 0.3) if op.opcode in PURE else (0, 0)
+def _depth(op: Op, shapes: Shapes) -> int:
+    parent = shapes.parents.get(op)
+    return isinstance(op, Loop) + (_depth(parent, shapes) if parent else 0)
 
-    def _is_dense(self, access: Op) -> bool:
-        pointer = access.args[0]
-        stride = self.shapes.stride(pointer)
-        if stride is not None:
-            return abs(stride) <= 4 * sum(value.type.size for value in elements(access))
-        while (op := made_by(pointer, "offset")) and op.args[1] not in self.shapes.varying:
-            pointer = op.args[0]
-        return isinstance(pointer, Slot)  # an interleaved private array
 
-    def best_lanes(self, function: Function) -> tuple[int, str]:
-        ops = list(walk([function.body]))
-        data = [v for op in ops for v in op.results if v.type.is_float and v in self.shapes.varying]
-        mostly_double = 2 * sum(value.type.size == 8 for value in data) > len(data)
-        native = self.native // 2 if mostly_double else self.native
-        if len(ops) > _LARGE:
-            return self.native, "the kernel is large, so values are one register wide"
-        loop = self._hottest_loop(ops)
-        if loop is None:
-            return 2 * native, "two registers for each value hide latency"
-        held, body = self._held_in(loop), sum(1 for _ in walk([loop]))
-        if loop not in self.shapes.awaited and body <= _TIGHT_LOOP and 8 * held <= self.registers:
-            return (
-                4 * native,
-                "a tight loop carries few values, so four registers each hide latency",
-            )
-        if 2 * held <= self.registers:
-            return 2 * native, "the inner loop's values fit two registers each"
-        return native, "the inner loop holds too many values for more than one register each"
-
-    def _hottest_loop(self, ops: Sequence[Op]) -> Loop | None:
-        def depth(op: Op) -> int:
-            parent = self.shapes.parents.get(op)
-            return isinstance(op, Loop) + (depth(parent) if parent else 0)
-
-        loops = [op for op in ops if isinstance(op, Loop)]
-        inner = [each for each in loops if all(op.opcode != "barrier" for op in walk([each]))]
-        return max(inner, key=lambda each: (depth(each), len(each.regions[0])), default=None)
-
-    def _held_in(self, loop: Loop) -> int:
-        """How many vectors stay in registers all through the loop. Affine values are scalars."""
-        body = list(walk(loop.regions[0]))
-        made = {value for op in body for value in op.results}
-        used = {arg for op in body for arg in op.args if arg not in made}
-        carried = {value for value in used if value in loop.params or value.type.is_float}
-        return sum(
-            value.type is not I1
-            and self.shapes.stride(value) is None
-            and not isinstance(value, Slot)
-            for value in carried
-        )
+def _held_in(loop: Loop, shapes: Shapes) -> int:
+    """How many vectors stay in registers all through the loop. Affine values are scalars."""
+    body = list(walk(loop.regions[0]))
+    made = {value for op in body for value in op.results}
+    used = {arg for op in body for arg in op.args if arg not in made}
+    carried = {value for value in used if value in loop.params or value.type.is_float}
+    return sum(
+        value.type is not I1 and shapes.stride(value) is None and not isinstance(value, Slot)
+        for value in carried
+    )
