@@ -35,6 +35,8 @@ def require_supported_system() -> None:
             "clpy-runtime needs 64-bit Linux on x86-64 or AArch64, "
             f"and this is {platform.system()} on {platform.machine()}"
         )
+    if "t" in sys.abiflags:
+        raise ImportError("clpy-runtime needs a Python that has the GIL, not a free-threaded one")
 
 
 def file_name(name: str) -> str:

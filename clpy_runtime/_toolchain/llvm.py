@@ -13,8 +13,8 @@ from llvmlite.binding import ffi
 from clpy_runtime._toolchain import AFTER_LOADING_LLVM
 from clpy_runtime._toolchain.cpu import architecture
 
-# A pipeline is a list of steps. "O1" to "O3" are LLVM's own; any other step names one pass, as
-# llvmlite's `add_*_pass` methods do.
+# A pipeline is a list of steps. "O1" to "O3" are LLVM's own, without its vectorisers unless
+# "+vectorise" follows. Any other step names one pass, as llvmlite's `add_*_pass` methods do.
 Pipeline = Sequence[str]
 
 
@@ -68,14 +68,31 @@ def _optimised(text: str, cpu: Cpu, pipeline: Pipeline) -> Iterator[Any]:
         module.data_layout = str(machine.target_data)
         module.verify()
         _run(pipeline, module, machine)
-        yield module
+        with _in_source_order():
+            yield module
+
+
+@contextmanager
+def _in_source_order() -> Iterator[None]:
+    """LLVM's scheduler undoes the interleaving of our wide vectors' halves, which hides latency.
+
+    The option belongs to the whole process, where numba may be using llvmlite too.
+    """
+    with _LLVM_LOCK:
+        binding.set_option("clpy", "-enable-misched=false")
+        try:
+            yield
+        finally:
+            binding.set_option("clpy", "-enable-misched=true")
 
 
 def _run(pipeline: Pipeline, module: Any, machine: Any) -> None:
     for step in pipeline:
-        level = int(step[1]) if step in ("O1", "O2", "O3") else None
+        level = int(step[1]) if step[:2] in ("O1", "O2", "O3") else None
         with binding.create_pipeline_tuning_options(level or 2) as tuning:
-            tuning.loop_vectorization = tuning.loop_interleaving = tuning.slp_vectorization = False
+            vectorise = step.endswith("+vectorise")
+            tuning.loop_vectorization = tuning.loop_interleaving = vectorise
+            tuning.slp_vectorization = vectorise
             with binding.create_pass_builder(machine, tuning) as builder:
                 if level:
                     passes = builder.getModulePassManager()

@@ -10,6 +10,7 @@ every step is one operation on a list or a dict.
 
 import itertools
 import os
+from collections import defaultdict
 
 from clpy_runtime.engine.loader import native
 
@@ -20,8 +21,9 @@ _PAGE = os.sysconf("SC_PAGE_SIZE")
 _ALIGNMENT = 128
 _HUGE_PAGE = 2 << 20
 _SLACK = 128  # programs that run a few bytes over work elsewhere, so they work here
+_SMALL = 512 << 10
 _MOST_SPARE_BYTES = 256 << 20
-_MOST_SPARE_BLOCKS = 64
+_MOST_SPARES_OF_A_SIZE = 8
 _MOST_PRIVATE_MAPPINGS = 2048
 _SHARED_MAPPING = 8 << 20
 
@@ -31,29 +33,29 @@ _colours = itertools.count()
 class _Pool:
     def __init__(self) -> None:
         self.private: set[int] = set()  # the blocks that are a whole mapping
-        self.spare: dict[int, int] = {}  # the size of each such free block, oldest first
-        self.shared: dict[int, list[int]] = {}  # the other free blocks, by size
+        self.small: defaultdict[int, list[int]] = defaultdict(list)  # free blocks, by size
+        self.large: dict[int, int] = {}  # the size of each free block, oldest first
         self.unmap = native.unmap_pages
 
     def take(self, size: int) -> int:
-        for block, spare_size in reversed(self.spare.copy().items()):
-            if spare_size == size and self.spare.pop(block, 0):
+        if size <= _SMALL:
+            try:
+                return self.small[size].pop()
+            except IndexError:
+                if len(self.private) >= _MOST_PRIVATE_MAPPINGS:
+                    return self.take_shared(size)
+        for block, spare_size in reversed(self.large.copy().items()):
+            if spare_size == size and self.large.pop(block, 0):
                 return block
-        if len(self.private) >= _MOST_PRIVATE_MAPPINGS and size <= _SHARED_MAPPING // 16:
-            return self.take_shared(size)
         block = self.map(_whole_pages(size))
         self.private.add(block)
         return block
 
     def take_shared(self, size: int) -> int:
-        free = self.shared.setdefault(size, [])
-        try:
-            return free.pop()
-        except IndexError:
-            total = min(size * 1024, _SHARED_MAPPING)
-            start = self.map(_whole_pages(total))
-            free += range(start + size, start + total - size + 1, size)
-            return start
+        total = min(size * 1024, _SHARED_MAPPING)
+        start = self.map(_whole_pages(total))
+        self.small[size].extend(range(start + size, start + total - size + 1, size))
+        return start
 
     def map(self, size: int) -> int:
         if size < 1 << 47:
@@ -65,22 +67,25 @@ class _Pool:
         raise MemoryError(f"can't allocate {size} bytes")
 
     def give_back(self, block: int, size: int) -> None:
-        if block in self.private:
-            self.spare[block] = size
+        if size > _SMALL:
+            self.large[block] = size
             self.trim(_MOST_SPARE_BYTES)
+        elif len(self.small[size]) < _MOST_SPARES_OF_A_SIZE or block not in self.private:
+            self.small[size].append(block)
         else:
-            self.shared[size].append(block)
+            self.free(block, size)
 
     def trim(self, most_bytes: int) -> None:
-        spare = self.spare.copy()
-        count, total = len(spare), sum(spare.values())
+        spare = self.large.copy()
+        total = sum(spare.values())
         for block, size in spare.items():
-            if count <= _MOST_SPARE_BLOCKS and total <= most_bytes:
-                break
-            count, total = count - 1, total - size
-            if self.spare.pop(block, 0):
-                self.private.discard(block)
-                self.unmap(block, _whole_pages(size))
+            if total > most_bytes and self.large.pop(block, 0):
+                total -= size
+                self.free(block, size)
+
+    def free(self, block: int, size: int) -> None:
+        self.private.discard(block)
+        self.unmap(block, _whole_pages(size))
 
 
 class Memory:

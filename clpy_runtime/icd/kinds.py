@@ -17,7 +17,7 @@ class Kind(NamedTuple):
     returns: str = ""  # if the function returns a pointer, and not a status
 
 
-_STORE_EVENT = "if {0}: write.word({0}, handle_of(result))"
+_STORE_EVENT = "if {0}: write.pack_word(MEMORY, {0}, handle_of(result))"
 
 KINDS = {
     "-": Kind("p"),
@@ -66,7 +66,9 @@ KINDS = {
     "event_callback": Kind("pp", "callbacks.for_event({0}), {1} or None"),
     "free_callback": Kind("pp", "callbacks.for_svm_free({0}), {1} or None"),
     # Outputs
-    "created": Kind("e", after="write.ints({0}, (0,))", returns="handle_of(result)"),
+    "created": Kind(
+        "e", after="if {0}: write.pack_int(MEMORY, {0}, 0)", returns="handle_of(result)"
+    ),
     "allocation": Kind("", returns="result or 0"),
     "function": Kind("", returns="write.function_address(result)"),
     "event": Kind("p", "{0} != 0", after=_STORE_EVENT),

@@ -35,7 +35,7 @@ def not_null(address: int, name: str) -> None:
 
 
 def block(address: int, size: int) -> bytes | None:
-    return MEMORY[address : address + size].tobytes() if address else None
+    return bridge.block(address, size) if address else None
 
 
 def small_block(address: int, size: int) -> bytes | None:
@@ -141,7 +141,7 @@ def kernel_argument(kernel: object, index: int, size: int, address: int) -> obje
     if size == WORD and isinstance(kernel, Kernel) and index in kernel.object_args:
         (handle,) = READ_SIZES[1](MEMORY, address)
         return find(handle, handle)
-    return MEMORY[address : address + (size if size < _LARGEST_VALUE else _LARGEST_VALUE)].tobytes()
+    return bridge.block(address, size if size < _LARGEST_VALUE else _LARGEST_VALUE)
 
 
 def native_call(

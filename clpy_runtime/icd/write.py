@@ -18,6 +18,7 @@ from clpy_runtime.icd.loader import bridge
 from clpy_runtime.icd.signatures import SIGNATURES
 
 _WORD = struct.Struct("Q")
+pack_word, pack_int = _WORD.pack_into, struct.Struct("i").pack_into
 _NAME_VERSION = struct.Struct("I64s")
 
 
@@ -59,7 +60,7 @@ def block(address: int, data: bytes) -> None:
 
 def word(address: int, value: int) -> None:
     if address:
-        _WORD.pack_into(MEMORY, address, value)
+        pack_word(MEMORY, address, value)
 
 
 def words(address: int, values: Iterable[Any]) -> None:

@@ -256,7 +256,7 @@ def test_an_idle_context_never_wakes(host):
         import glob, re
         def switches():
             others = set(glob.glob("/proc/self/task/*")) - {f"/proc/self/task/{os.getpid()}"}
-            return {task: re.findall("switches.*", open(f"{task}/status").read()) for task in others}
+            return {t: re.findall("switches.*", open(f"{t}/status").read()) for t in others}
         kernels_work()
         for _ in range(20):
             before = switches()

@@ -132,6 +132,8 @@ def PyBytes_Size(value: PyObject) -> int: ...
 @extern
 def PyBytes_FromString(text: int) -> PyObject: ...
 @extern
+def PyBytes_FromStringAndSize(data: int, size: int) -> PyObject: ...
+@extern
 def PyTuple_Size(value: PyObject) -> int: ...
 @extern
 def PyTuple_GetItem(value: PyObject, index: int) -> PyObject: ...
@@ -201,3 +203,10 @@ def has_arguments(count: int, expected: int) -> bool:
     if count != expected:
         PyErr_Format(Array[int](TYPE_ERROR)[0], b"expected %ld arguments", expected)
     return count == expected
+
+
+def are_integers(arguments: Arguments, count: int, expected: int) -> bool:
+    if has_arguments(count, expected):
+        for index in range(count):
+            integer(arguments[index])
+    return not PyErr_Occurred()

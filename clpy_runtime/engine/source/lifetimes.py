@@ -135,11 +135,9 @@ def user_command(module: PyObject, arguments: Arguments, count: int) -> PyObject
 
 
 def complete(command: Command, arguments: Arguments, count: int) -> PyObject:
-    if not py.has_arguments(count, 1):
+    if not py.are_integers(arguments, count, 1):
         return PyObject(NULL)
     status = min(py.integer(arguments[0]), COMPLETE)
-    if py.PyErr_Occurred():
-        return PyObject(NULL)
     lock()
     can_end = command.is_manual and command.status > COMPLETE and not command.unfinished
     if can_end:
@@ -156,7 +154,7 @@ def complete(command: Command, arguments: Arguments, count: int) -> PyObject:
 
 def announce(command: Command, arguments: Arguments, count: int) -> PyObject:
     """The caller keeps the command alive until `next_announcement` has returned it."""
-    if not py.has_arguments(count, 1):
+    if not py.are_integers(arguments, count, 1):
         return PyObject(NULL)
     status = max(py.integer(arguments[0]), COMPLETE)
     lock()

@@ -69,22 +69,15 @@ def free_kernel(kernel: Kernel) -> None:
     libc.free(kernel)
 
 
-def are_integers(arguments: Arguments, count: int, expected: int) -> bool:
-    if py.has_arguments(count, expected):
-        for index in range(count):
-            integer(arguments[index])
-    return not py.PyErr_Occurred()
-
-
 def close_kernel(module: PyObject, arguments: Arguments, count: int) -> PyObject:
-    if not are_integers(arguments, count, 1):
+    if not py.are_integers(arguments, count, 1):
         return PyObject(NULL)
     free_kernel(Kernel(integer(arguments[0])))
     return py.share(py.NONE)
 
 
 def map_pages(module: PyObject, arguments: Arguments, count: int) -> PyObject:
-    if not are_integers(arguments, count, 1):
+    if not py.are_integers(arguments, count, 1):
         return PyObject(NULL)
     size = integer(arguments[0])
     address = pages.map_fenced(size)
@@ -94,14 +87,14 @@ def map_pages(module: PyObject, arguments: Arguments, count: int) -> PyObject:
 
 
 def unmap_pages(module: PyObject, arguments: Arguments, count: int) -> PyObject:
-    if not are_integers(arguments, count, 2):
+    if not py.are_integers(arguments, count, 2):
         return PyObject(NULL)
     pages.unmap_fenced(integer(arguments[0]), integer(arguments[1]))
     return py.share(py.NONE)
 
 
 def view(module: PyObject, arguments: Arguments, count: int) -> PyObject:
-    if not are_integers(arguments, count, 2):
+    if not py.are_integers(arguments, count, 2):
         return PyObject(NULL)
     size = max(integer(arguments[1]), 0)
     return py.PyMemoryView_FromMemory(integer(arguments[0]), size, py.BUFFER_WRITE)

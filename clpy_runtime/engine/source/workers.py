@@ -30,6 +30,7 @@ BRIEF = 50 * MILLISECOND
 WORKER_SPIN = 100 * MICROSECOND
 WAITER_SPIN = 50 * MICROSECOND
 WAITER_NAP = 100 * MILLISECOND  # then it looks for Ctrl-C, which another thread may have received
+RETIREMENT_DELAY = 10 * MILLISECOND
 WORKER_STACK = 1 << 20  # commands don't run on it
 
 
@@ -137,11 +138,20 @@ def idle(team: Team) -> None:
     team.searching -= 1
     team.sleeping += 1
     unlock()
-    if engine.ended.first:  # no caller has come by to retire them
-        libc.sem_post(engine.notifier_alarm)
-    while libc.sem_wait(team.alarm):
-        pass
+    if not engine.ended.first or not is_woken_within(team.alarm, RETIREMENT_DELAY):
+        if engine.ended.first:  # no caller has come by to retire them
+            libc.sem_post(engine.notifier_alarm)
+        while libc.sem_wait(team.alarm):
+            pass
     lock()
+
+
+def is_woken_within(alarm: libc.Semaphore, duration: int) -> bool:
+    deadline = libc.Timespec()
+    libc.clock_gettime(libc.CLOCK_REALTIME, deadline)
+    deadline.seconds += (deadline.nanoseconds + duration) // SECOND
+    deadline.nanoseconds = (deadline.nanoseconds + duration) % SECOND
+    return not libc.sem_timedwait(alarm, deadline)
 
 
 def may_help(awaited: Command, command: Command, is_interruptible: bool) -> bool:
@@ -194,11 +204,7 @@ def sleep_until_ended(runner: Runner, awaited: Command) -> None:
     runner.awaited = awaited
     unlock()
     if must_sleep:
-        deadline = libc.Timespec()
-        libc.clock_gettime(libc.CLOCK_REALTIME, deadline)
-        deadline.seconds += (deadline.nanoseconds + WAITER_NAP) // SECOND
-        deadline.nanoseconds = (deadline.nanoseconds + WAITER_NAP) % SECOND
-        libc.sem_timedwait(runner.alarm, deadline)
+        is_woken_within(runner.alarm, WAITER_NAP)
     runner.awaited = NULL
 
 

@@ -28,7 +28,7 @@ MOST_SETTINGS = 16
 
 SETTINGS = Table(*memoryview(BLANK_SETTINGS).cast("q"))
 MARK_SIZE = len(MARK)
-ADD_TO_PATH = b"import sys, _signal; sys.path[:0] = sys.argv[1:2]; sys.path += sys.argv[2:]"
+ADD_TO_PATH = b"import sys, _signal; sys.path += sys.argv[1:]"
 
 
 class Boot(Struct):
@@ -139,7 +139,9 @@ def start_interpreter() -> None:
     call(python(b"PyRun_SimpleString"), ADD_TO_PATH)
     libc.sigaction(libc.SIGINT, hosts_action, NULL)
     boot.is_embedded = True
+    call(python(b"PyGC_Disable"))  # importing makes many objects, and no garbage
     call(python(b"Py_DecRef"), import_start())  # here, where the stack is large
+    call(python(b"PyRun_SimpleString"), b"import gc; gc.freeze(); gc.enable()")
     call(python(b"PyEval_SaveThread"))
 
 

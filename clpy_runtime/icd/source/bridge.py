@@ -231,8 +231,15 @@ def call_host(module: PyObject, arguments: Arguments, count: int) -> PyObject:
 
 
 def string(module: PyObject, arguments: Arguments, count: int) -> PyObject:
-    address = py.integer(arguments[0]) if py.has_arguments(count, 1) else NULL
-    return NULL if py.PyErr_Occurred() else py.PyBytes_FromString(address)
+    if not py.are_integers(arguments, count, 1):
+        return PyObject(NULL)
+    return py.PyBytes_FromString(py.integer(arguments[0]))
+
+
+def block(module: PyObject, arguments: Arguments, count: int) -> PyObject:
+    if not py.are_integers(arguments, count, 2):
+        return PyObject(NULL)
+    return py.PyBytes_FromStringAndSize(py.integer(arguments[0]), py.integer(arguments[1]))
 
 
 MODULE = py.module_definition(
@@ -243,6 +250,7 @@ MODULE = py.module_definition(
         "adopt_process": adopt_process,
         "call": call_host,
         "string": string,
+        "block": block,
     },
 )
 
