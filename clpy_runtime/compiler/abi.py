@@ -111,6 +111,7 @@ class Unit(NamedTuple):
     options: str
     headers: Mapping[str, bytes]  # by the name given to clCompileProgram
     files: Mapping[str, bytes | None]  # each path that #include tried; None if nothing was there
+    constants: Mapping[int, bytes] = {}  # the specialisation constants that were set, by id
 
 
 class Variant(NamedTuple):

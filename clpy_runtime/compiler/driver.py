@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
 from clpy_runtime._toolchain import llvm
-from clpy_runtime.compiler import frontend
+from clpy_runtime.compiler import frontend, spirv
 from clpy_runtime.compiler.abi import (
     BuildError,
     KernelCode,
@@ -65,7 +65,10 @@ class Linked(NamedTuple):
 
 def compile_unit(unit: Unit, *, read_disk: bool = True) -> Compiled:
     """Unless `read_disk`, #include sees only the unit's own `headers` and `files`."""
-    module, log, files = run_job(lambda: frontend.translate(unit, read_disk=read_disk))
+    if unit.language == "spir-v":
+        module, log, files = run_job(lambda: spirv.translate(unit))
+    else:
+        module, log, files = run_job(lambda: frontend.translate(unit, read_disk=read_disk))
     return Compiled(unit._replace(files=files), log, module)
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from typing import TypeVar
 
 from clpy_runtime.compiler import library
 from clpy_runtime.compiler.abi import KernelInfo, VariableBlock
@@ -10,6 +11,8 @@ from clpy_runtime.compiler.ir.opcodes import GROUP_QUERIES
 from clpy_runtime.compiler.passes.calls import CallGraph, error
 from clpy_runtime.compiler.passes.rewrite import types_of
 from clpy_runtime.compiler.variables import lay_out_variables
+
+Symbol = TypeVar("Symbol", Function, Slot)
 
 MOST_EXPANDED_OPS = 10**11  # with every call counted out; no real kernel comes near
 _unit_numbers = itertools.count()
@@ -29,20 +32,19 @@ class Program:
         for module in modules:
             if len(modules) > 1:
                 _hide_internal_names(module)
+        for weak, module in itertools.product((False, True), modules):
             for name, function in module.functions.items():
-                if self.functions.setdefault(name, function) is not function:
-                    raise error(
-                        function.location, f"'{name}' is defined in two of the linked units"
-                    )
+                if (name in module.weak) == weak:
+                    _define(self.functions, name, function, weak=weak)
             for name, slot in module.variables.items():
-                if slot.data is not None and self.variables.setdefault(name, slot) is not slot:
-                    raise error(slot.location, f"'{name}' is defined in two of the linked units")
+                if (name in module.weak) == weak and slot.data is not None:
+                    _define(self.variables, name, slot, weak=weak)
 
     def kernels(self) -> tuple[KernelInfo, ...]:
         """Check that all that the kernels use exists, and complete their descriptions."""
         for module in self.modules:
             for name, slot in module.variables.items():
-                if slot.data is None and name in self.variables:
+                if self.variables.get(name, slot) is not slot:
                     self.definitions[slot] = self.variables[name]
         kernels = [self._describe(info) for each in self.modules for info in each.kernels.values()]
         if len(self.modules) > 1:
@@ -90,6 +92,11 @@ class Program:
                     raise error(
                         op.location, f"this call does not match the definition of '{op.attr}'"
                     )
+
+
+def _define(table: dict[str, Symbol], name: str, symbol: Symbol, *, weak: bool) -> None:
+    if table.setdefault(name, symbol) is not symbol and not weak:
+        raise error(symbol.location, f"'{name}' is defined in two of the linked units")
 
 
 def _hide_internal_names(module: Module) -> None:

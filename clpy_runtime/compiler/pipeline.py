@@ -7,9 +7,10 @@ from clpy_runtime.compiler.abi import KernelInfo, Variant
 from clpy_runtime.compiler.codegen.module import ModuleWriter, Signature
 from clpy_runtime.compiler.codegen.scratch import Scratch
 from clpy_runtime.compiler.features import MAX_WORK_GROUP_SIZE
-from clpy_runtime.compiler.ir.nodes import Function, Loop, Slot, walk
+from clpy_runtime.compiler.ir.nodes import Function, Slot, walk
 from clpy_runtime.compiler.link import Program
 from clpy_runtime.compiler.passes.calls import callers_first
+from clpy_runtime.compiler.passes.coalesce import coalesce_accesses
 from clpy_runtime.compiler.passes.fission import split_crowded_loops
 from clpy_runtime.compiler.passes.induction import split_inductions
 from clpy_runtime.compiler.passes.inline import Inliner, choose_inlined
@@ -81,14 +82,13 @@ class KernelBuild:
         return self._show("simplify", split_inductions(function))
 
     def _reshape_loops(self, function: Function, schedule: Schedule, target: Target) -> Function:
-        if not any(isinstance(op, Loop) for op in walk([function.body])):
-            return function
         source = varies_along(schedule.dimension)
         shapes = Shapes(function, source)
         if schedule.lanes > 1:
             fit = target.registers * target.register_size // (4 * schedule.lanes)
-            split = split_crowded_loops(function, shapes, fit)
-            merged = split
+            if not self._variant.huge and coalesce_accesses(function, shapes):
+                shapes = Shapes(function, source)
+            merged = split = split_crowded_loops(function, shapes, fit)
             if not self._variant.huge:
                 merged = merge_row_loads(
                     split, shapes if split is function else Shapes(split, source)

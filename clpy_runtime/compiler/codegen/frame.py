@@ -31,8 +31,7 @@ class Frame:
         self._place = place
         self._operands: dict[Value, Operand] = {}
         self._masks: dict[Value, Operand] = {}  # truth values that are held as masks
-        self._defined_at: dict[Value, int] = {}
-        self._splats: dict[Value, Operand] = {}
+        self._splats: dict[tuple[Value, str], Operand] = {}
         self._spill_areas: dict[int, Operand] = {}
 
     def lanes(self, value: Value) -> int:
@@ -45,8 +44,6 @@ class Frame:
         if not operand.lanes and value in self.shapes.varying:
             operand = self.splat(operand)
         self._operands[value] = operand
-        self._splats.pop(value, None)
-        self._defined_at[value] = len(self.code.lines) - 1
 
     def get(self, value: Value) -> Operand:
         if isinstance(value, Const):
@@ -55,7 +52,6 @@ class Frame:
             return self.masks.flags(self._masks[value])
         if value not in self._operands and isinstance(value, Slot):
             self._operands[value] = self._place(value)
-            self._defined_at[value] = 0
         return self._operands[value]
 
     def vector(self, value: Value) -> Operand:
@@ -64,13 +60,10 @@ class Frame:
         operand = self.get(value)
         if operand.lanes:
             return operand
-        if value not in self._splats:  # once, beside its definition, and so outside later loops
-            self._splats[value] = self.splat(operand)
-            lines = self.code.lines
-            moved = "\n".join(lines[-2:])
-            del lines[-2:]
-            lines[self._defined_at[value]] += f"\n{moved}"
-        return self._splats[value]
+        key = (value, self.code.block)  # LLVM moves it out of loops
+        if key not in self._splats:
+            self._splats[key] = self.splat(operand)
+        return self._splats[key]
 
     def shaped(self, value: Value, lanes: int) -> Operand:
         return self.vector(value) if lanes else self.get(value)

@@ -18,6 +18,7 @@ from clpy_runtime.compiler.passes.algebra import made_by, number
 from clpy_runtime.compiler.passes.lanes import LaneLayout
 
 _PAGE = 4096  # no system has smaller ones
+_BLOCK = 16  # bytes that any CPU shuffles in one instruction
 _MOST_WASTE = 4  # a wide load may fetch this many times what is needed
 
 
@@ -38,6 +39,9 @@ class _Access:
         self.count = len(stored or op.results)  # elements for each lane
         self.type: Type = (stored or op.results)[0].type
         self.align = min(self.type.size, access.align)
+        self.side = _BLOCK // self.type.size
+        fills_blocks = self.side in (2, 4) and self.count > self.side // 2
+        self.transposes = fills_blocks and self.width >= self.side
         self.mode = "volatile " if access.volatile else ""
 
     def emit(self) -> Sequence[Operand]:
@@ -107,6 +111,8 @@ class _Access:
     # Runs of lanes that are contiguous in memory
 
     def _load_runs(self, starts: Sequence[Operand], lanes: int) -> list[Operand]:
+        if lanes == 1 and self.transposes:
+            return self._load_transposed(starts)
         if lanes * self.count == 1:
             return [self.code.vector([self._load(start, 0) for start in starts])]
         whole = self._joined([self._load(start, lanes * self.count) for start in starts])
@@ -118,6 +124,8 @@ class _Access:
         return [self.code.shuffle(whole, None, each) for each in picks]
 
     def _store_runs(self, starts: Sequence[Operand], lanes: int) -> list[Operand]:
+        if lanes == 1 and self.transposes:
+            return self._store_transposed(starts)
         code = self.code
         whole = self._joined(self._stored_vectors())
         for first, start in zip(range(0, self.width, lanes), starts, strict=True):
@@ -125,6 +133,47 @@ class _Access:
             piece = code.shuffle(whole, None, picks) if picks[1:] else code.extract(whole, first)
             self._store(piece, start)
         return []
+
+    def _load_transposed(self, starts: Sequence[Operand]) -> list[Operand]:
+        code, side = self.code, self.side
+        results: list[Operand] = []
+        for first in range(0, self.count, side):
+            length = min(side, self.count - first)
+            whole = side if self.access.align >= _BLOCK else length  # a 3-vector has padding
+            picks = [index if index < whole else None for index in range(side)]
+            places = (code.address(start, first * self.type.size) for start in starts)
+            blocks = [code.shuffle(self._load(place, whole), None, picks) for place in places]
+            rows = [self._joined(blocks[row::side]) for row in range(side)]
+            results += self._transposed(rows)[:length]
+        return results
+
+    def _store_transposed(self, starts: Sequence[Operand]) -> list[Operand]:
+        code, side, values = self.code, self.side, self._stored_vectors()
+        for first in range(0, self.count, side):
+            columns = values[first : first + side]
+            rows = self._transposed((columns * side)[:side])
+            for lane, start in enumerate(starts):
+                at = lane - lane % side
+                block = code.shuffle(rows[lane % side], None, range(at, at + len(columns)))
+                self._store(block, code.address(start, first * self.type.size))
+        return []
+
+    def _transposed(self, rows: list[Operand]) -> list[Operand]:
+        """Transpose each square of 16 bytes a row, in shuffles that every CPU has."""
+        side, half = self.side, self.side // 2
+        low, high = (
+            [
+                source + block + start + index
+                for block in range(0, self.width, side)
+                for index in range(half)
+                for source in (0, self.width)
+            ]
+            for start in (0, half)
+        )
+        for _ in range(half):
+            pairs = zip(rows[:half], rows[half:], strict=True)
+            rows = [self.code.shuffle(x, y, picks) for x, y in pairs for picks in (low, high)]
+        return rows
 
     def _stored_vectors(self) -> list[Operand]:
         return [self.frame.vector(value) for value in self.stored]
@@ -246,7 +295,9 @@ class _PatternAccess(_Access):
         return self._swizzled(self._in_pattern_order(run))
 
     def _in_pattern_order(self, run: int) -> list[Operand]:
-        if run < self.width and not self.terms:
+        if self.transposes:
+            run = 1
+        elif run < self.width and not self.terms:
             if not self.stored and self._is_compact():
                 return self._load_compact()
             order = sorted(range(self.width), key=self.steps.__getitem__)

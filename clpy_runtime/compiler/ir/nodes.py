@@ -276,6 +276,7 @@ class Module:
         self.functions: dict[str, Function] = {}
         self.variables: dict[str, Slot] = {}  # at program scope, defined here or only declared
         self.internal: set[str] = set()  # names above that other units can't see
+        self.weak: set[str] = set()  # names above that give way to another unit's definition
         self.kernels: dict[str, KernelInfo] = {}
         self.sources: dict[str, str] = {}  # by `Location.file`, for reports that quote a line
 

@@ -63,7 +63,8 @@ class _Planner(Rewriter):
         types = types_of(elements(op))
         bits = types[0].bits
         # A uchar4 moves as one word: shifting bytes apart is much cheaper than shuffling them.
-        count = min(len(types), I32.bits // bits) if types[0].is_int and len(types) != 3 else 1
+        count = min(len(types), I32.bits // bits) if types[0].is_int else 1
+        count = count if count != 3 else 1
         word = INT_TYPES[bits * count] if count > 1 and len(types) % count == 0 else types[0]
         count = word.bits // bits
         if op.opcode == "load":
