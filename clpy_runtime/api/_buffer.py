@@ -7,6 +7,7 @@ from clpy_runtime.api._commands import WaitList, block_on_transfer, copy_box, ev
 from clpy_runtime.api._errors import CLError, require
 from clpy_runtime.api._host import HostMemory, bytes_of, host_memory, host_storage, size_of
 from clpy_runtime.api._memory import (
+    HOST_ACCESS,
     NO_HOST_READS,
     NO_HOST_WRITES,
     check_flags,
@@ -143,7 +144,8 @@ def _transfer(
         size = size_of(ptr, CL_INVALID_VALUE, "ptr")
     device = address_in(buffer, offset, size, "offset")
     host, owner = host_memory(ptr, size, reading, CL_INVALID_VALUE, "ptr")
-    require_host_access(buffer, NO_HOST_READS if reading else NO_HOST_WRITES)
+    if buffer.flags & HOST_ACCESS:
+        require_host_access(buffer, NO_HOST_READS if reading else NO_HOST_WRITES)
     after = wait_for(queue, event_wait_list) if event_wait_list else ()
     target, source = (host, device) if reading else (device, host)
     command = queue.stream.copy(

@@ -39,6 +39,7 @@ def possible_errors(name: str) -> tuple[PossibleError, ...]:
 
 
 def _is_ours(value: object) -> bool:
+    value = getattr(value, "__wrapped__", value)
     return isinstance(value, FunctionType) and value.__module__.startswith("clpy_runtime.api.")
 
 
@@ -66,7 +67,9 @@ def _follow(function: Any, arguments: dict[str, object]) -> Iterator[PossibleErr
         elif _is_ours(callee):
             parameters = inspect.signature(callee).parameters
             defaults = {name: p.default for name, p in parameters.items() if p.default == ""}
-            yield from _follow(callee, defaults | dict(zip(parameters, values, strict=False)))
+            yield from _follow(
+                inspect.unwrap(callee), defaults | dict(zip(parameters, values, strict=False))
+            )
 
 
 def _assign(target: ast.expr, value: object, known: dict[str, Any]) -> None:

@@ -76,10 +76,12 @@ def device_of(devices: Collection[Device], given: object, owner: str) -> Device:
 
 def release(kind: type[CLObject], given: object) -> None:
     """An object that only its children keep alive has no reference left to release."""
-    if not live(kind, given).references:
-        code, argument, _ = KINDS[kind]
-        raise CLError(code, f"{argument} was released more often than it was retained")
-    live(kind, given).release()
+    if isinstance(given, kind) and given.references:
+        given.release()
+        return
+    live(kind, given)
+    code, argument, _ = KINDS[kind]
+    raise CLError(code, f"{argument} was released more often than it was retained")
 
 
 def add_destructor(target: Object, notify: Callable[[Object, Any], object], user_data: Any) -> None:

@@ -15,6 +15,7 @@ _CORE_NAMES = {
     "cl_khr_suggested_local_work_size": "clGetKernelSuggestedLocalWorkSize",
 }
 _ADDED = {f"{core}KHR": core for name, core in _CORE_NAMES.items() if name in features.EXTENSIONS}
+_ADDED["clIcdGetPlatformIDsKHR"] = "clGetPlatformIDs"  # of cl_khr_icd
 
 
 def _find(func_name: str) -> Callable[..., Any] | None:

@@ -131,6 +131,8 @@ def _definitions(program: Program, name: str) -> list[KernelInfo]:
 
 def _agree(program: Program, name: str) -> bool:
     """Devices may have been built with different options, and must still agree on the arguments."""
+    if len(program.builds) == 1:
+        return True
     signatures = [kernel.args for kernel in _definitions(program, name)]
     return len(signatures) == len(program.executables) and len(set(signatures)) == 1
 
@@ -199,7 +201,9 @@ def clSetKernelArg(
     aside as `arg_size`. A scalar or a vector takes a number or a sequence, which is converted.
     Any value, a struct included, may also be given as its exact bytes, such as a NumPy scalar.
     """
-    arg = parameter(kernel, arg_index)
+    arg = kernel.args.get(arg_index) if type(kernel) is Kernel and kernel.alive else None
+    if arg is None:  # programs call this most of all, so the usual case makes no further call
+        arg = parameter(kernel, arg_index)
     kind = arg.kind
     if kind == "value":
         data = arg_value if type(arg_value) is bytes else _value_bytes(arg, arg_value)

@@ -1,5 +1,6 @@
 """What buffers and images share: flags, storage, lifetimes, queries and migration."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -51,6 +52,7 @@ def check_properties(properties: Properties | None) -> tuple[int, ...]:
     return parse_properties(properties, (), CL_INVALID_PROPERTY)[1]
 
 
+@functools.cache  # few combinations are valid, and an exception is not remembered
 def check_flags(flags: int) -> None:
     require_known_bits(flags, KERNEL_ACCESS | HOST_ACCESS | HOST_POINTER, "flags")
     require(

@@ -5,8 +5,7 @@ launched, for the variant that the launch needs. Both steps are cached, and when
 compiler is never imported.
 """
 
-import hashlib
-import json
+import marshal
 import os
 import struct
 from collections.abc import Mapping
@@ -15,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from clpy_runtime import engine
 from clpy_runtime.compiler.abi import ENTRY_POINT, ArgInfo, KernelInfo, Unit, VariableBlock, Variant
 from clpy_runtime.core import cache, settings
-from clpy_runtime.core.binary import Binary, encode
+from clpy_runtime.core.binary import Binary, encode_units
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.device import Device
 
@@ -24,6 +23,7 @@ if TYPE_CHECKING:
 
 UNIFORM_GROUPS = "-cl-uniform-work-group-size"
 
+_MARSHAL_VERSION = 4  # every Python that may share the cache reads it
 _WORD = struct.Struct("=Q")
 
 
@@ -50,7 +50,7 @@ class Module:
         self.kernels = {kernel.name: kernel for kernel in facts.kernels}
         self.width = settings.simd_width()
         self.variants: dict[str, dict[Variant, LoadedKernel]] = {name: {} for name in self.kernels}
-        self._digest = hashlib.sha256(encode(binary)).digest()
+        self._digest = cache.digest(encode_units(binary.units))
         self._linked = linked
         self._variables: dict[Device, engine.Memory] = {}
 
@@ -98,7 +98,7 @@ def build_binary(binary: Binary) -> Module:
 
 
 def _build(binary: Binary, *, read_disk: bool) -> Module:
-    key = cache.make_key(b"source" if read_disk else b"binary", encode(binary))
+    key = cache.make_key(repr((binary.type, read_disk)).encode(), encode_units(binary.units))
     entry = cache.load(key)
     module = entry and _recall(binary, entry)
     if not module:
@@ -131,15 +131,13 @@ def _needs_uniform_groups(unit: Unit) -> bool:
 
 
 def _memorise(facts: Facts, files: Mapping[str, bytes | None]) -> bytes:
-    """A cache entry: one line of JSON, and then the variables' bytes."""
-    log, kernels, (data, pointers), uniform = facts
-    return json.dumps([_digests(files), log, kernels, pointers, uniform]).encode() + b"\n" + data
+    """A cache entry. Unlike a pickle it holds only plain values, and reading it runs nothing."""
+    return marshal.dumps((_digests(files), *_plain(facts)), _MARSHAL_VERSION)
 
 
 def _recall(binary: Binary, entry: bytes) -> Module | None:
     """The cached result, unless an included file has changed, or one now exists that didn't."""
-    line, _, data = entry.partition(b"\n")
-    digests, log, rows, pointers, uniform = _tuples(json.loads(line))
+    digests, log, rows, variables, uniform = marshal.loads(entry)
     files = {path: _read(path) for path in digests}
     if _digests(files) != digests:
         return None
@@ -147,18 +145,16 @@ def _recall(binary: Binary, entry: bytes) -> Module | None:
         binary = binary._replace(units=(binary.units[0]._replace(files=files),))
     kernels = (KernelInfo(*row) for row in rows)
     typed = tuple(k._replace(args=tuple(ArgInfo(*row) for row in k.args)) for k in kernels)
-    return Module(binary, Facts(log, typed, VariableBlock(data, pointers), uniform))
+    return Module(binary, Facts(log, typed, VariableBlock(*variables), uniform))
 
 
-def _tuples(value: Any) -> Any:
-    """JSON gives lists back for tuples."""
-    return tuple(map(_tuples, value)) if isinstance(value, list) else value
+def _plain(value: Any) -> Any:
+    return tuple(map(_plain, value)) if isinstance(value, tuple) else value
 
 
-def _digests(files: Mapping[str, bytes | None]) -> dict[str, str | None]:
+def _digests(files: Mapping[str, bytes | None]) -> dict[str, bytes | None]:
     return {
-        path: None if content is None else hashlib.sha256(content).hexdigest()
-        for path, content in files.items()
+        path: None if content is None else cache.digest(content) for path, content in files.items()
     }
 
 

@@ -8,26 +8,27 @@ any other.
 
 import contextlib
 import functools
-import hashlib
-import importlib.util
 import os
 import re
 import stat
+from _blake2 import blake2b  # `hashlib` would load OpenSSL, which takes longer than a warm build
 from collections.abc import Iterator
+from importlib.machinery import PathFinder
 from typing import NamedTuple
 
 import clpy_runtime
 from clpy_runtime._toolchain import cpu
 from clpy_runtime.core import settings
 
-_ENTRY_NAME = re.compile(r"[0-9a-f]{64}(\.[0-9a-f]+\.tmp)?")
-_CHECKSUM_SIZE = hashlib.sha256().digest_size
+_ENTRY_NAME = r"[0-9a-f]{64}(\.[0-9a-f]+\.tmp)?"
+_CHECKSUM_SIZE = 32
 # This file has one byte for each block that the entries fill. Appending to it is atomic, and spares
 # every writer a scan of the folder.
 _TALLY = "tally"
 _BLOCK = 4096
 _FULLNESS_AFTER_EVICTION = 0.75
-_CODE_MAKERS = ("compiler", "_toolchain", "core", "engine")
+_CODE_MAKERS = ("compiler", "_toolchain")
+_ENTRY_WRITER = "core/build.py"
 _LIBRARIES = ("llvmlite", "pycparser")
 
 
@@ -42,12 +43,13 @@ def directory() -> str:
     return os.path.join(base if os.path.isabs(base) else os.path.expanduser("~/.cache"), "clpy")
 
 
+def digest(data: bytes) -> bytes:
+    return blake2b(data, digest_size=_CHECKSUM_SIZE).digest()
+
+
 def make_key(*parts: bytes) -> str:
     """A name for what this compiler, on this CPU, makes of `parts`."""
-    digest = hashlib.sha256(_fingerprint())
-    for part in parts:
-        digest.update(len(part).to_bytes(8, "little") + part)
-    return digest.hexdigest()
+    return digest(b"".join([_fingerprint(), *map(digest, parts)])).hex()
 
 
 def load(key: str) -> bytes | None:
@@ -120,7 +122,7 @@ def _require_private(descriptor: int) -> None:
 
 
 def _checksum(key: str, payload: bytes) -> bytes:
-    return hashlib.sha256(key.encode() + payload).digest()
+    return digest(key.encode() + payload)
 
 
 def _blocks(size: int) -> int:
@@ -143,7 +145,7 @@ def _remove(folder: int, name: str) -> None:
 
 def _scan(folder: int) -> list[Entry]:
     found = []
-    for name in filter(_ENTRY_NAME.fullmatch, os.listdir(folder)):
+    for name in filter(re.compile(_ENTRY_NAME).fullmatch, os.listdir(folder)):
         with contextlib.suppress(FileNotFoundError):
             status = os.stat(name, dir_fd=folder, follow_symlinks=False)
             if not stat.S_ISDIR(status.st_mode):
@@ -168,16 +170,15 @@ def _fingerprint() -> bytes:
     """Changes with the CPU, our version, any edit to our compiler, and the libraries under it."""
     root = os.path.dirname(clpy_runtime.__file__)
     paths = [path for package in _CODE_MAKERS for path in _sources(os.path.join(root, package))]
-    specs = map(importlib.util.find_spec, _LIBRARIES)
+    paths.append(os.path.join(root, _ENTRY_WRITER))
+    specs = map(PathFinder.find_spec, _LIBRARIES)
     paths += [spec.origin for spec in specs if spec and spec.origin]
     stamps = []
     for path in paths:
         with contextlib.suppress(OSError):
             status = os.stat(path)
             stamps.append((status.st_size, status.st_mtime_ns))
-    return hashlib.sha256(
-        repr((clpy_runtime.__version__, cpu.identity(), stamps)).encode()
-    ).digest()
+    return digest(repr((clpy_runtime.__version__, cpu.identity(), stamps)).encode())
 
 
 def _sources(folder: str) -> Iterator[str]:

@@ -18,7 +18,9 @@ class Context(CLObject):
         properties: tuple[object, ...],
         notify: Callable[[str], object] | None,
     ) -> None:
-        super().__init__(*devices)
+        super().__init__()
+        for device in devices:
+            device.hold()
         self.devices = devices
         self.properties = properties
         self.heap = SharedHeap()
@@ -27,18 +29,20 @@ class Context(CLObject):
     def _destroy(self) -> None:
         super()._destroy()
         self.heap.clear()
+        for device in self.devices:
+            device.drop()
 
     def _describe(self) -> str:
         return count_of(len(self.devices), "device")
 
 
 class ContextObject(CLObject):
-    """An object that belongs to a context, and keeps it alive."""
+    """An object that belongs to a context, and keeps it alive, if only through its parent."""
 
     __slots__ = ("context",)
 
-    def __init__(self, context: Context, *parents: CLObject) -> None:
-        CLObject.__init__(self, *parents, context)
+    def __init__(self, context: Context, parent: "ContextObject | None" = None) -> None:
+        CLObject.__init__(self, parent or context)
         self.context = context
 
 
@@ -47,8 +51,8 @@ class Leased(ContextObject):
 
     __slots__ = ("lease",)
 
-    def __init__(self, context: Context, *parents: CLObject) -> None:
-        super().__init__(context, *parents)
+    def __init__(self, context: Context, parent: "ContextObject | None" = None) -> None:
+        ContextObject.__init__(self, context, parent)
         self.lease: Lease | None = Lease(self)
 
     def _expire(self) -> None:

@@ -6,7 +6,7 @@ from clpy_runtime import engine
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.context import Context, ContextObject
 from clpy_runtime.core.names import name_of
-from clpy_runtime.core.objects import call_back
+from clpy_runtime.core.objects import CLObject, call_back
 from clpy_runtime.core.queue import CommandQueue
 
 _STATUS_NAMES = {
@@ -21,7 +21,8 @@ class Event(ContextObject):
     __slots__ = ("command", "command_type", "profiled", "queue")
 
     def __init__(self, queue: CommandQueue, command_type: int, command: engine.Command) -> None:
-        ContextObject.__init__(self, queue.context, queue)
+        CLObject.__init__(self, queue)
+        self.context = queue.context
         self.queue: CommandQueue | None = queue
         self.command_type = command_type
         self.command = command

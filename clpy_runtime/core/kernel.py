@@ -85,6 +85,8 @@ class Kernel(ContextObject):
             self.unset.discard(index)
 
     def set_buffer(self, index: int, arg: ArgInfo, buffer: Buffer | None) -> None:
+        if buffer and self.memories.get(index) is buffer:  # many clients set all before each launch
+            return
         self.set_value(index, arg, _ADDRESS.pack(buffer.address if buffer else 0))
         if index in self.pointees:
             self.pointees = self.pointees | {index: None}

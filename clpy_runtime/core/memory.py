@@ -102,7 +102,7 @@ class MemObject(Leased):
         parent: "Buffer | None" = None,
         properties: tuple[int, ...] = (),
     ) -> None:
-        super().__init__(context, *filter(None, [parent]))
+        super().__init__(context, parent)
         self.flags = flags
         self.size = size
         self.address, self.owner = storage

@@ -21,17 +21,17 @@ _numbers = itertools.count(1)
 
 
 class CLObject:
-    __slots__ = ("_destructors", "_holds", "_parents", "alive", "handle", "number", "references")
+    __slots__ = ("_destructors", "_holds", "_parent", "alive", "handle", "number", "references")
 
-    def __init__(self, *parents: "CLObject") -> None:
+    def __init__(self, parent: "CLObject | None" = None) -> None:
         self.references = 1
         self.alive = True
         self.handle = 0
         self.number = next(_numbers)
         self._holds = 0
-        self._parents = parents
+        self._parent = parent
         self._destructors: tuple[Callable[[], object], ...] = ()
-        for parent in parents:
+        if parent:
             parent._holds += 1
         LIVE_OBJECTS[self] = None
 
@@ -40,23 +40,22 @@ class CLObject:
 
     def release(self) -> None:
         self.references -= 1
-        self._expire_if_unclaimed()
+        if not self.references and not self._holds:
+            self.alive = False
+            self._expire()
 
     def hold(self) -> None:
         self._holds += 1
 
     def drop(self) -> None:
         self._holds -= 1
-        self._expire_if_unclaimed()
+        if not self.references and not self._holds:
+            self.alive = False
+            self._expire()
 
     def add_destructor(self, action: Callable[[], object]) -> None:
         """The newest destructor runs first."""
         self._destructors = (action, *self._destructors)
-
-    def _expire_if_unclaimed(self) -> None:
-        if self.alive and not self.references and not self._holds:
-            self.alive = False
-            self._expire()
 
     def _expire(self) -> None:
         """The handle is now invalid. An object that commands may be using puts off the rest."""
@@ -70,8 +69,8 @@ class CLObject:
         if self.handle:
             for hook in DESTRUCTION_HOOKS:
                 hook(self)
-        for parent in self._parents:
-            parent.drop()
+        if self._parent:
+            self._parent.drop()
 
     def _describe(self) -> str:
         raise NotImplementedError

@@ -1,7 +1,9 @@
 """A kernel object remembers its launches. Whatever a launch depends on must still be obeyed."""
 
 import os
+import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -167,3 +169,46 @@ def test_the_device_can_pose_as_a_gpu(monkeypatch, capsys, setting, reported):
     (device,) = clGetDeviceIDs(None, reported)
     assert clGetDeviceInfo(device, CL_DEVICE_TYPE) == reported
     assert ("ignoring CLPY_DEVICE_TYPE" in capsys.readouterr().err) == (setting == "toaster")
+
+
+def test_each_build_has_its_own_global_variables_even_from_the_cache(w):
+    source = """global int count = 10, *global place = &count;
+    kernel void k(global int *out) { *out = ++*place; }"""
+    out, results = w.buffer(4), []
+    first, second = (w.kernel(source, out, options="-cl-std=CL3.0") for _ in range(2))
+    for kernel in (first, clCloneKernel(first), second):
+        w.launch(kernel, 1)
+        results.append(w.read(out)[0])
+    assert results == [11, 12, 11]
+
+
+def test_a_buffer_can_be_set_again_after_a_pointer_took_its_place(w):
+    buffer, array = w.buffer(4), np.zeros(1, np.int32)
+    kernel = w.kernel(ADD, buffer, 1)
+    clSetKernelArgSVMPointer(kernel, 0, array)
+    w.launch(kernel, 1)
+    w.launch(set_args(kernel, buffer, 2), 1)
+    assert (w.read(buffer)[0], array[0]) == (2, 1)
+
+
+def test_threads_can_share_every_object_but_a_kernel(w):
+    program, counter = w.program(), w.buffer(4)
+
+    def work(_):
+        for _ in range(300):
+            with clCreateKernel(program, "k") as kernel, w.buffer(4) as scratch:
+                clRetainMemObject(counter)
+                clEnqueueCopyBuffer(w.queue, counter, scratch, 0, 0, 4)
+                with w.launch(set_args(kernel, counter, 1), 1) as event:
+                    clSetEventCallback(event, CL_COMPLETE, lambda *_: clReleaseMemObject(counter))
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(work, range(8)))
+    finally:
+        sys.setswitchinterval(interval)
+    assert w.read(counter)[0] == 2400
+    eventually(lambda: w.created() == [w.context, w.queue, program, counter])
+    assert clGetMemObjectInfo(counter, CL_MEM_REFERENCE_COUNT) == 1

@@ -177,3 +177,15 @@ def test_the_example_in_the_manual_runs_and_releases_everything(w):
     before = w.created()
     exec(manual.split("```python")[1].split("```")[0], {})
     eventually(lambda: w.created() == before)
+
+
+@pytest.mark.parametrize(
+    ("name", "function"),
+    [
+        ("clIcdGetPlatformIDsKHR", clGetPlatformIDs),
+        ("clCreateCommandQueueWithPropertiesKHR", clCreateCommandQueueWithProperties),
+        ("clCreateFromGLBuffer", None),
+    ],
+)
+def test_the_functions_of_our_extensions_can_be_looked_up(name, function):
+    assert clGetExtensionFunctionAddressForPlatform(clGetPlatformIDs()[0], name) is function
