@@ -9,11 +9,9 @@ once: a function checks its arguments, calls `core`, and returns. docs/api.md ha
 # "as" tells type checkers that a name is exported.
 from clpy_runtime.api._absent import (
     clCreatePipe as clCreatePipe,
-    clCreateProgramWithIL as clCreateProgramWithIL,
     clGetPipeInfo as clGetPipeInfo,
     clSetDefaultDeviceCommandQueue as clSetDefaultDeviceCommandQueue,
     clSetProgramReleaseCallback as clSetProgramReleaseCallback,
-    clSetProgramSpecializationConstant as clSetProgramSpecializationConstant,
 )
 from clpy_runtime.api._buffer import (
     clCreateBuffer as clCreateBuffer,
@@ -65,6 +63,10 @@ from clpy_runtime.api._extensions import (
     clGetExtensionFunctionAddressForPlatform as clGetExtensionFunctionAddressForPlatform,
 )
 from clpy_runtime.api._host import Address as Address
+from clpy_runtime.api._il import (
+    clCreateProgramWithIL as clCreateProgramWithIL,
+    clSetProgramSpecializationConstant as clSetProgramSpecializationConstant,
+)
 from clpy_runtime.api._image import (
     ImageDesc as ImageDesc,
     clCreateImage as clCreateImage,

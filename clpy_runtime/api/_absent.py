@@ -5,7 +5,6 @@ from typing import Any, NoReturn
 
 from clpy_runtime.api._checks import Properties, device_of, live
 from clpy_runtime.api._errors import CLError
-from clpy_runtime.api._host import HostMemory
 from clpy_runtime.api._registry import entry_point
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.context import Context
@@ -50,19 +49,3 @@ def clSetProgramReleaseCallback(
     """Be told when the destructors of a C++ program's global variables have run."""
     live(Program, program)
     raise CLError(CL_INVALID_OPERATION, "no device of program runs destructors for globals")
-
-
-@entry_point(since="2.1", spec="5.8.1")
-def clCreateProgramWithIL(context: Context, il: HostMemory) -> Program:
-    """Create a program from SPIR-V."""
-    live(Context, context)
-    raise CLError(CL_INVALID_OPERATION, "no device of context takes an intermediate language")
-
-
-@entry_point(since="2.2", spec="5.8.3")
-def clSetProgramSpecializationConstant(
-    program: Program, spec_id: int, spec_value: HostMemory
-) -> None:
-    """Give a value to a constant that a SPIR-V module leaves open."""
-    live(Program, program)
-    raise CLError(CL_INVALID_OPERATION, "no device of program takes an intermediate language")

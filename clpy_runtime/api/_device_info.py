@@ -1,14 +1,13 @@
 """Everything that a device says about itself."""
 
-import hashlib
-
 from clpy_runtime import __version__
 from clpy_runtime._toolchain import cpu
 from clpy_runtime.api import _platform
 from clpy_runtime.api._info import CL_MAKE_VERSION, NameVersion, fixed, with_versions
 from clpy_runtime.api._registry import Query
 from clpy_runtime.compiler import abi, features
-from clpy_runtime.core import limits
+from clpy_runtime.compiler.spirv import environment
+from clpy_runtime.core import cache, limits
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.device import PLATFORM
 
@@ -31,7 +30,7 @@ def _bits(**bit_by_feature: int) -> int:
 
 
 def _uuid(*facts: object) -> bytes:
-    return hashlib.sha256(repr((PLATFORM.name, facts)).encode()).digest()[:CL_UUID_SIZE]
+    return cache.digest(repr((PLATFORM.name, facts)).encode())[:CL_UUID_SIZE]
 
 
 def _lanes(size: int) -> Query:
@@ -221,10 +220,19 @@ _LANGUAGE = {
     ),
 }
 
+_ILS = tuple(NameVersion(CL_MAKE_VERSION(*each, 0), "SPIR-V") for each in environment.VERSIONS)
+_SPIR_V = {
+    CL_DEVICE_IL_VERSION: fixed(
+        "char[]", " ".join(f"SPIR-V_{major}.{minor}" for major, minor in environment.VERSIONS)
+    ),
+    CL_DEVICE_ILS_WITH_VERSION: fixed("cl_name_version[]", _ILS),
+    CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS: fixed("char*[]", environment.INSTRUCTION_SETS),
+    CL_DEVICE_SPIRV_EXTENSIONS: fixed("char*[]", environment.EXTENSIONS),
+    CL_DEVICE_SPIRV_CAPABILITIES: fixed("cl_uint[]", tuple(environment.CAPABILITIES)),
+}
+
 # Optional features that the device lacks. The spec says how each query must then answer.
 _ABSENT = {
-    CL_DEVICE_IL_VERSION: fixed("char[]", ""),
-    CL_DEVICE_ILS_WITH_VERSION: with_versions({}),
     CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES: fixed("cl_ulong", 0),
     CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES: fixed("cl_ulong", 0),
     CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE: fixed("cl_uint", 0),
@@ -238,5 +246,13 @@ _ABSENT = {
 }
 
 DEVICE_QUERIES = (
-    _IDENTITY | _EXECUTION | _PARTITIONING | _MEMORY | _IMAGES | _ARITHMETIC | _LANGUAGE | _ABSENT
+    _IDENTITY
+    | _EXECUTION
+    | _PARTITIONING
+    | _MEMORY
+    | _IMAGES
+    | _ARITHMETIC
+    | _LANGUAGE
+    | _SPIR_V
+    | _ABSENT
 )

@@ -4,7 +4,6 @@ The format is public, and docs/binary-format.md specifies it. A binary holds no 
 disk cache is what makes loading one fast.
 """
 
-import hashlib
 import struct
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -17,7 +16,7 @@ VERSION = 1
 
 _HEADER = struct.Struct("<8sII32s")  # magic, version, binary type, SHA-256
 _RECORD = struct.Struct("<4sII")  # tag, size of the name, size of the data
-_CHECKED_PREFIX = _HEADER.size - hashlib.sha256().digest_size
+_CHECKED_PREFIX = 16  # all of the header but the checksum
 TYPE_NAMES = {
     CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT: "compiled object",
     CL_PROGRAM_BINARY_TYPE_LIBRARY: "library",
@@ -39,7 +38,7 @@ class BinaryError(Exception):
 def encode(binary: Binary) -> bytes:
     body = encode_units(binary.units)
     prefix = _HEADER.pack(MAGIC, VERSION, binary.type, b"")[:_CHECKED_PREFIX]
-    return prefix + hashlib.sha256(prefix + body).digest() + body
+    return prefix + _sha256(prefix + body) + body
 
 
 def encode_units(units: Sequence[Unit]) -> bytes:
@@ -60,7 +59,7 @@ def decode(data: bytes) -> Binary:
     body = data[_HEADER.size :]
     if version != VERSION:
         raise BinaryError(f"has format version {version}, and this runtime reads {VERSION}")
-    if hashlib.sha256(data[:_CHECKED_PREFIX] + body).digest() != checksum:
+    if _sha256(data[:_CHECKED_PREFIX] + body) != checksum:
         raise BinaryError("is damaged: its checksum does not match")
     if binary_type not in TYPE_NAMES:
         raise BinaryError(f"has the unknown type {binary_type}")
@@ -85,6 +84,12 @@ def to_text(data: bytes) -> str:
     return data.decode("utf-8", "surrogateescape")
 
 
+def _sha256(data: bytes) -> bytes:
+    import hashlib  # slow to import, and most programs never ask for a binary
+
+    return hashlib.sha256(data).digest()
+
+
 def _unit_records(unit: Unit) -> Iterator[Record]:
     yield b"UNIT", unit.language, unit.source
     yield b"OPTS", unit.options, b""
@@ -92,6 +97,8 @@ def _unit_records(unit: Unit) -> Iterator[Record]:
         yield b"HEAD", name, header
     for path, content in sorted(unit.files.items()):
         yield (b"MISS", path, b"") if content is None else (b"FILE", path, content)
+    for spec_id, value in sorted(unit.constants.items()):
+        yield b"SPEC", str(spec_id), value
 
 
 def _records(body: bytes) -> Iterator[Record]:
@@ -115,6 +122,7 @@ def _read_unit(records: list[Record]) -> Unit:
     options = ""
     headers: dict[str, bytes] = {}
     files: dict[str, bytes | None] = {}
+    constants: dict[int, bytes] = {}
     for tag, name, data in rest:
         if tag == b"OPTS":
             options = name
@@ -122,6 +130,12 @@ def _read_unit(records: list[Record]) -> Unit:
             headers[name] = data
         elif tag in (b"FILE", b"MISS"):
             files[name] = data if tag == b"FILE" else None
+        elif tag == b"SPEC":
+            if not (name.isdecimal() and len(name) <= len(str(1 << 32))):
+                raise BinaryError(f"holds a constant with the id {name!r}")
+            constants[int(name)] = data
         elif not tag[:1].islower():  # a later version marks in lower case what may be skipped
             raise BinaryError(f"holds a {to_text(tag)!r} record, which needs a newer runtime")
-    return Unit("spir-v" if language == "spir-v" else "opencl-c", source, options, headers, files)
+    if language == "spir-v":
+        return Unit("spir-v", source, options, headers, files, constants)
+    return Unit("opencl-c", source, options, headers, files)

@@ -26,7 +26,7 @@ class Build(NamedTuple):
 class Program(ContextObject):
     """It has a `source`, or was `loaded` from binaries, or else came from a link."""
 
-    __slots__ = ("builds", "loaded", "source")
+    __slots__ = ("builds", "constant_sizes", "loaded", "source")
 
     def __init__(
         self,
@@ -37,6 +37,7 @@ class Program(ContextObject):
     ) -> None:
         super().__init__(context)
         self.source = source
+        self.constant_sizes: dict[int, int] = {}  # of SPIR-V's specialisation constants, by id
         self.loaded = loaded or {}
         self.builds = {device: Build(binary=self.loaded.get(device)) for device in devices}
 

@@ -1,0 +1,28 @@
+"""Make SPIR-V modules for tests and benchmarks, with Debian's clang-15 and spirv-tools."""
+
+import subprocess
+
+COMPILERS = ("clang-15", "llvm-spirv-15")
+ASSEMBLER = "spirv-as"
+
+
+class RefusedError(Exception):
+    """The tool gave no module. llvm-spirv refuses some of what clang's optimiser makes."""
+
+
+def compile_c(source: str, *flags: str) -> bytes:
+    clang, translator = COMPILERS
+    target = ("-c", "-target", "spir64", "-emit-llvm", "-cl-std=CL3.0")
+    bitcode = _run([clang, *target, *flags, "-x", "cl", "-o", "-", "-"], source.encode())
+    return _run([translator, "-o", "-", "-"], bitcode)
+
+
+def assemble(text: str, version: str = "1.4") -> bytes:
+    return _run([ASSEMBLER, "--target-env", f"spv{version}", "-o", "-", "-"], text.encode())
+
+
+def _run(command: list[str], given: bytes) -> bytes:
+    process = subprocess.run(command, input=given, capture_output=True, check=False)
+    if process.returncode:
+        raise RefusedError(process.stderr.decode(errors="replace"))
+    return process.stdout
