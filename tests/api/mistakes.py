@@ -11,8 +11,6 @@ MISTAKES = []
 
 # The calls of features that the device lacks, and how even a valid one fails.
 REFUSED = {
-    "clCreateProgramWithIL": CL_INVALID_OPERATION,
-    "clSetProgramSpecializationConstant": CL_INVALID_OPERATION,
     "clCreatePipe": CL_INVALID_OPERATION,
     "clGetPipeInfo": CL_INVALID_MEM_OBJECT,
     "clSetDefaultDeviceCommandQueue": CL_INVALID_OPERATION,

@@ -26,6 +26,10 @@ wrong(
     {"binaries": [b"\x7fELF"]},
     made("binaries", lambda w: [binary_of(w.program())[:-1]]),
 )
+wrong("clCreateProgramWithIL", CL_INVALID_VALUE, {"il": b""}, {"il": ADD.encode()})
+wrong("clSetProgramSpecializationConstant", CL_INVALID_PROGRAM, UNBUILT)
+wrong("clSetProgramSpecializationConstant", CL_INVALID_SPEC_ID, {"spec_id": 2})
+wrong("clSetProgramSpecializationConstant", CL_INVALID_VALUE, {"spec_value": np.int16(1)})
 wrong("clBuildProgram", CL_BUILD_PROGRAM_FAILURE, BROKEN)
 wrong("clCompileProgram", CL_COMPILE_PROGRAM_FAILURE, BROKEN)
 wrong(

@@ -6,6 +6,7 @@ import numpy as np
 
 from clpy_runtime.api import *
 from clpy_runtime.api._registry import ENTRY_POINTS
+from conformance.harness.spirv import add_kernel
 from tests.api.world import ADD, RGBA8, binary_of
 
 
@@ -38,7 +39,7 @@ BY_PARAMETER = {
     "event": lambda w: w.gate(),
     "event_list": lambda w: [w.gate(CL_COMPLETE)],
     "binaries": lambda w: [binary_of(w.program())],
-    **_names("ptr dst_ptr src_ptr svm_ptr il spec_value", lambda w: np.zeros(256, np.uint8)),
+    **_names("ptr dst_ptr src_ptr svm_ptr", lambda w: np.zeros(256, np.uint8)),
     **_names("pfn_notify user_func", _fixed(_ignore)),
     **_names("blocking_read blocking_write blocking_map blocking_copy enable", _fixed(True)),
     **_names("origin src_origin dst_origin buffer_origin host_origin", _fixed((0, 0, 0))),
@@ -57,6 +58,8 @@ BY_PARAMETER = {
     "buffer_create_info": _fixed((128, 16)),
     "addressing_mode": _fixed(CL_ADDRESS_CLAMP),
     "filter_mode": _fixed(CL_FILTER_LINEAR),
+    "il": _fixed(add_kernel()),
+    "spec_value": _fixed(np.int32(1)),
     "strings": _fixed(ADD),
     "arg_index": _fixed(1),
     "arg_value": _fixed(7),
@@ -81,6 +84,10 @@ BY_FUNCTION = {
     "clEnqueueUnmapMemObject": _mapped,
     "clGetEventProfilingInfo": _profiled,
     "clGetKernelArgInfo": lambda w: {"kernel": w.kernel(options="-cl-kernel-arg-info")},
+    "clSetProgramSpecializationConstant": lambda w: {
+        "program": clCreateProgramWithIL(w.context, add_kernel()),
+        "spec_id": 1,
+    },
     "clSetKernelArgSVMPointer": _fixed({"arg_index": 0, "arg_value": None}),
     "clSetKernelExecInfo": _fixed({"param_name": CL_KERNEL_EXEC_INFO_SVM_PTRS}),
 }

@@ -27,6 +27,7 @@ from clpy_runtime.compiler.spirv.binary import Instruction, MalformedError, requ
 from clpy_runtime.compiler.spirv.constants import literal
 from clpy_runtime.compiler.spirv.context import BOOLEAN, INTEGER, Context, Signature, Table
 from clpy_runtime.compiler.spirv.scopes import Carrier, repair_scopes
+from clpy_runtime.compiler.spirv.tidy import tidy
 
 _TERMINATORS = ("Branch", "BranchConditional", "Switch", "Return", "ReturnValue", "Unreachable")
 _LINES = ("Line", "NoLine")
@@ -112,6 +113,7 @@ class _Translator:
             frozenset(["always_inline"] if source.header.word(0) & _INLINE else []),
             cx.b.location,
         )
+        self.whole = ir.Block((), cx.b.location)  # leaving it returns, with zeros if need be
         self.nodes = {label: Node() for label in source.blocks}
         self.phis = {
             label: [inst for inst in block if inst.name == "Phi"]
@@ -124,12 +126,13 @@ class _Translator:
         b, body = self.b, self.function.body
         with b.inside(body):
             self._receive_arguments()
-            whole, region = ir.Block((), b.location), b.region
+            whole, region = self.whole, b.region
             b.append(whole)
             order = self._blocks_in_order()
             for self.label in order:
                 self._translate_block()
             structurise([self.nodes[label] for label in order], whole)
+            tidy(whole)
             b.region = region
             b.break_(body, layout.zeros(self.signature.result))
         return self.function
@@ -230,7 +233,7 @@ class _Translator:
                 require(
                     inst.name != "Return" or not result.size, "the function must return a value"
                 )
-                b.break_(self.function.body, layout.zeros(result))
+                b.break_(self.whole)
 
     def _go_to(self, label: int) -> None:
         cx, branch = self.cx, self.cx.current
