@@ -15,6 +15,7 @@ from clpy_runtime.compiler.ir.nodes import (
     FALSE,
     I1,
     I32,
+    I64,
     TRUE,
     Const,
     Op,
@@ -98,10 +99,37 @@ def _urem(b: Builder, args: Sequence[Value], type: Type, attr: Any) -> Value | N
     return None
 
 
-@_rule("shl", "lshr", "ashr", "rotl")
+@_rule("shl", "lshr", "rotl")
 def _shift(b: Builder, args: Sequence[Value], type: Type, attr: Any) -> Value | None:
     count = number(args[1])
     return args[0] if count is not None and count % type.bits == 0 else None
+
+
+@_rule("ashr")
+def _ashr(b: Builder, args: Sequence[Value], type: Type, attr: Any) -> Value | None:
+    """LLVM writes `(long)(int)x` as `x << 32 >> 32`, and moves arithmetic in between."""
+    if type is I64 and number(args[1]) == I32.bits and (high := _high_half(b, args[0])):
+        return b.cast("sext", high, I64)
+    return _shift(b, args, type, attr)
+
+
+def _high_half(b: Builder, value: Value, depth: int = 4) -> Value | None:
+    """The upper half of an I64 whose lower half is plainly 0."""
+    if isinstance(value, Const):
+        high, low = divmod(value.bits, 1 << I32.bits)
+        return None if low else Const(I32, high)
+    op = made_by(value, "shl", "mul", "add", "sub", "or") if depth else None
+    if op is None:
+        return None
+    x, y = op.args
+    if op.opcode == "shl":
+        extra = (number(y) or 0) - I32.bits
+        return b.op("shl", b.cast("trunc", x, I32), extra) if 0 <= extra < I32.bits else None
+    left, right = (_high_half(b, each, depth - 1) for each in op.args)
+    if op.opcode == "mul":
+        half, other = (left, y) if left else (right, x)
+        return half and b.op("mul", half, b.cast("trunc", other, I32))
+    return b.op(op.opcode, left, right) if left and right else None
 
 
 def _on_truths(b: Builder, opcode: str, args: Sequence[Value], type: Type) -> Value | None:
@@ -119,6 +147,8 @@ def _and(b: Builder, args: Sequence[Value], type: Type, attr: Any) -> Value | No
     x, y = args
     if x is y or number(y) == -1:
         return x
+    if type is I64 and (number(y) or 0) >> I32.bits - 1 == 1:  # LLVM's form of `(ulong)(uint)x`
+        return b.cast("zext", b.op("and", *[b.cast("trunc", each, I32) for each in args]), I64)
     return y if number(y) == 0 else _on_truths(b, "and", args, type)
 
 
