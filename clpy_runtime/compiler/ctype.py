@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from clpy_runtime.compiler.ir import nodes as ir
@@ -56,15 +57,19 @@ class Scalar(CType):
     ir_type: ir.Type
     signed: bool = False
 
-    @property
+    @cached_property
     def is_float(self) -> bool:
         return self.ir_type.is_float
 
-    @property
+    @cached_property
     def bits(self) -> int:
         return self.ir_type.bits
 
-    @property
+    @cached_property
+    def size(self) -> int:
+        return self.ir_type.size
+
+    @cached_property
     def parts(self) -> tuple[ir.Type, ...]:
         return (self.ir_type,)
 
@@ -77,11 +82,11 @@ class Vector(CType):
     element: Scalar
     length: int
 
-    @property
+    @cached_property
     def size(self) -> int:
         return self.element.size * (4 if self.length == 3 else self.length)
 
-    @property
+    @cached_property
     def parts(self) -> tuple[ir.Type, ...]:
         return self.element.parts * self.length
 

@@ -92,6 +92,8 @@ def test_vectors(expected, line):
 
 
 @table("""
+    compare it with 0  1.0f ? 1 : 2;
+    inline assembly  __asm__ volatile("nop");
     use fmod()  1.0f % 2;
     invalid operand 'float' to unary '~'  ~1.0f;
     incompatible types  global int *p = 5;

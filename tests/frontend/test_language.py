@@ -264,9 +264,18 @@ def test_statements(expected, line):
     3    typedef int T; int f(T T) { return T; } @ T x = f(3); x
     4    typedef unsigned int uint; typedef int T; typedef int T; @ sizeof(uint)
     8    __typeof__(*out) x; sizeof x
+    1    typeof(*out) *p = out; p == out
+    12   sizeof (int[]){1, 2, 3}
     3    int generic = 3; generic
     1    __builtin_expect(one, 0)
     31   __builtin_clz(one)
+    4    __builtin_shufflevector((int2)(1, 2), (int2)(3, 4), 0, 3).y
+    1065353216  float f = one; int i; __builtin_memcpy(&i, &f, sizeof f); i
+    1    __builtin_types_compatible_p(typeof(one), int) + __builtin_types_compatible_p(int, uint)
+    1065353216  __builtin_astype(1.0f, int)
+    3    __builtin_convertvector((float2)(3.5f), int2).x
+    1    __builtin_prefetch(out, 0, 3); __builtin_isnan(NAN * one)
+    1    int a = 1, __attribute__((unused)) *b; a
     16777216  __builtin_bswap32(one)
     10   __builtin_constant_p(3) * 10 + __builtin_constant_p(one)
     1    _Static_assert(sizeof(long long) == 8, "long"); __extension__ one

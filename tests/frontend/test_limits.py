@@ -26,6 +26,9 @@ def doubling(first, step):
         pytest.param("int " + "(" * MANY + "x;", id="declarators"),
         pytest.param("int " + "*" * MANY + "x;", id="pointers"),
         pytest.param(in_kernel("(int " + "*" * MANY + ")0;"), id="pointers in a cast"),
+        pytest.param(
+            "constant int a[9999][9999] = {[0 ... 9998] = {[0 ... 9998] = 1}};", id="ranges"
+        ),
         pytest.param("struct {" * MANY, id="structs"),
         pytest.param("#if " + "(" * MANY + "\n#endif", id="#if"),
         pytest.param("#define f(x) x\n" + "f(" * MANY + ")" * MANY, id="macro arguments"),
@@ -40,6 +43,16 @@ def doubling(first, step):
 )
 def test_absurd_programs_meet_a_limit(source):
     assert re.search("limit|nested too deeply", failure(source))
+
+
+@pytest.mark.parametrize(
+    "nest", ["sizeof(char[{}]){{0}}", "({} ?: 2)", "sizeof(char *__attribute__((aligned({})))) / 8"]
+)
+def test_nothing_is_read_twice_at_every_level(nest):
+    code = "1"
+    for _ in range(60):
+        code = nest.format(code)
+    assert result_of(code) == 1
 
 
 def test_a_header_that_includes_itself():

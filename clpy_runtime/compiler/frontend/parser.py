@@ -36,6 +36,7 @@ _UNSUPPORTED_TYPES = {
     **dict.fromkeys(("queue_t", "ndrange_t", "clk_event_t"), "device-side queues"),
     **dict.fromkeys(("image2d_depth_t", "image2d_array_depth_t"), "depth images"),
 }
+_BRACKETS = {"LPAREN": 1, "RPAREN": -1}
 _QUALIFIERS = frozenset({"CONST", "RESTRICT", "VOLATILE"})
 _SPECIFIER_KINDS = {
     **dict.fromkeys(_QUALIFIERS, "qual"),
@@ -145,6 +146,8 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
         token, last = self._peek(), self._list[self._at - 1]
         if (token.type, self._peek_type(2)) in (("LPAREN", "XOR"), ("XOR", "LBRACE")):
             raise SourceError(token, "blocks are not supported: this device can't enqueue kernels")
+        if last.value in ("asm", "__asm", "__asm__"):
+            raise SourceError(last, "inline assembly is not supported")
         if (
             last.type == "ID"
             and token.type in ("ID", "TYPEID")
@@ -201,7 +204,7 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
             if token.type == "ID" and not self._is_declared(token.value):
                 self.skipped_names.add(token.value)
             braces += (token.type == "LBRACE") - (token.type == "RBRACE")
-            parentheses += (token.type == "LPAREN") - (token.type == "RPAREN")
+            parentheses += _BRACKETS.get(token.type, 0)
             in_header = parentheses > 0 and self._list[start].type == "FOR"
             ends = token.type in ("SEMI", "RBRACE") and braces <= 0 and not in_header
             if ends and self._at > failed_at and self._peek_type() != "ELSE":
@@ -320,14 +323,25 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
             while not self._accept("RPAREN"):
                 if args:
                     self._expect("COMMA")
-                is_type = self._starts_declaration()
-                args.append(
-                    self._parse_type_name() if is_type else self._parse_constant_expression()
-                )
+                args.append(self._parse_type_or_expression())
         return Attribute(name.value.strip("_"), args, name)
+
+    def _parse_type_or_expression(self) -> Node:
+        is_type = self._starts_declaration()
+        return self._parse_type_name() if is_type else self._parse_assignment_expression()
 
     def _attribute_declarations(self, nodes: list[Node], attributes: list[Attribute]) -> Any:
         return super()._attribute_declarations(nodes, attributes) if attributes else nodes
+
+    def _parse_declarator_kind(self, kind: str, allow_paren: bool) -> Node:
+        leading = self._parse_attribute_specifier_sequence()
+        declarator = super()._parse_declarator_kind(kind, allow_paren)
+        if leading:
+            declarator.attributes = [*declarator.attributes, *leading]
+        return declarator
+
+    def _starts_expression(self, tok: Token | None = None) -> bool:
+        return self._peek_type() == "TAKES_TYPE" or bool(super()._starts_expression(tok))
 
     def _attribute_statement(self, stmt: Node, attributes: list[Attribute]) -> Node:
         return c_ast.AttributedStatement(attributes, stmt, stmt.coord)
@@ -335,13 +349,20 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
     def _scan_declarator_name_info(self) -> tuple[str | None, bool]:
         parenthesised = False
         for _ in range(limits.NESTING):
-            self._parse_attribute_specifier_sequence()
-            self._parse_type_qualifier_list()
-            type = self._peek_type()
+            while (type := self._skip_attributes()) in _QUALIFIERS:
+                self._at += 1
             if type not in ("TIMES", "LPAREN"):
                 return type if type in ("ID", "TYPEID") else None, parenthesised
             parenthesised |= self._advance().type == "LPAREN"
         self._fail(f"a declarator exceeds the limit of {limits.NESTING:,} levels")
+
+    def _skip_attributes(self) -> str:
+        """Gives the next token's type. To look ahead by parsing would take exponential time."""
+        while self._accept("ATTRIBUTE_BEGIN"):
+            depth = 0
+            while depth := depth + _BRACKETS.get(self._advance().type, 0):
+                pass
+        return self._peek_type()
 
     def _parse_function_decl(self, base_decl: Node) -> Node:
         if self._peek_type(2) == "ID":  # only K&R C has a parameter without a type
@@ -408,7 +429,10 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
                 value = self._parse_range() if token.type == "CASE" else None
                 labels.append(c_ast.Case(value, [], token))
             self._expect("COLON")
-        if self._starts_statement():
+        start = self._at
+        ends = self._skip_attributes() == "RBRACE" or self._starts_declaration()
+        self._at = start
+        if not ends:
             labels.append(self._parse_pragmacomp_or_statement())
         return c_ast.DeclList(labels, labels[0].coord)
 
@@ -461,32 +485,41 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
             self._at += 1
             node = c_ast.UnaryOp(token.value, self._parse_cast_expression(), token)
         elif token.type == "SIZEOF":
-            node = self._parse_unary_expression()
+            node = self._parse_measure()
+        elif parenthesised := self._try_parse_paren_type_name():
+            node = self._parse_after_type(parenthesised)
         else:
-            node = self._parse_cast_or_postfix()
+            node = self._parse_postfix_expression()
         self._depth -= 1
         return node
 
-    def _parse_unary_expression(self) -> Node:
-        return self._nested(super()._parse_unary_expression)
+    def _parse_measure(self) -> Node:
+        """`sizeof` and its like."""
+        operator = self._advance()
+        parenthesised = self._try_parse_paren_type_name()
+        if parenthesised and self._peek_type() not in ("LBRACE", "LPAREN"):
+            return c_ast.UnaryOp(operator.value, parenthesised[0], operator)
+        if parenthesised:
+            return c_ast.UnaryOp(operator.value, self._parse_after_type(parenthesised), operator)
+        return c_ast.UnaryOp(operator.value, self._parse_cast_expression(), operator)
 
-    def _parse_cast_or_postfix(self) -> Node:
-        if parenthesised := self._try_parse_paren_type_name():
-            type, _, opening, _ = parenthesised
-            if self._peek_type() == "LBRACE":
-                self._operand = c_ast.CompoundLiteral(type, self._parse_initializer(), [], opening)
-            elif (
-                self._peek_type() == "LPAREN"
-                and self._names_vector(type)
-                and self._peek_type(2) != "LBRACE"
-                and not self._starts_declaration(self._peek(2))
-            ):
-                self._advance()
-                args = self._parse_argument_expression_list().exprs
-                self._expect("RPAREN")
-                self._operand = VectorLiteral(type, args, opening)
-            else:
-                return c_ast.Cast(type, self._parse_cast_expression(), opening)
+    def _parse_after_type(self, parenthesised: tuple[Node, int, Token, object]) -> Node:
+        """A compound literal, a vector literal or a cast, whose `(type)` has been read."""
+        type, _, opening, _ = parenthesised
+        if self._peek_type() == "LBRACE":
+            self._operand = c_ast.CompoundLiteral(type, self._parse_initializer(), [], opening)
+        elif (
+            self._peek_type() == "LPAREN"
+            and self._names_vector(type)
+            and self._peek_type(2) != "LBRACE"
+            and not self._starts_declaration(self._peek(2))
+        ):
+            self._advance()
+            args = self._parse_argument_expression_list().exprs
+            self._expect("RPAREN")
+            self._operand = VectorLiteral(type, args, opening)
+        else:
+            return c_ast.Cast(type, self._parse_cast_expression(), opening)
         return self._parse_postfix_expression()
 
     def _parse_primary_expression(self) -> Node:
@@ -500,6 +533,12 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
         if token.type in (NUMBER, CHARACTER):
             self._at += 1
             return c_ast.Constant(token.type, token.value, token)
+        if self._accept("TAKES_TYPE"):
+            self._expect("LPAREN")
+            first, _ = self._parse_type_or_expression(), self._expect("COMMA")
+            args = c_ast.ExprList([first, self._parse_type_name()], token)
+            self._expect("RPAREN")
+            return c_ast.FuncCall(c_ast.ID(token.value, token), args, token)
         node = super()._parse_primary_expression()
         return StatementExpression(node, token) if isinstance(node, c_ast.Compound) else node
 

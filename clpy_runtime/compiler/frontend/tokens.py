@@ -46,7 +46,10 @@ KEYWORDS = {
     **dict.fromkeys(("kernel", "__kernel"), "INLINE"),
     **dict.fromkeys(("vec_step", "_Alignof", "__alignof", "__alignof__"), "SIZEOF"),
     **dict.fromkeys(("__attribute", "__attribute__"), "ATTRIBUTE_BEGIN"),
-    **dict.fromkeys(("__builtin_astype", "__builtin_convertvector"), "__BUILTIN_VA_ARG"),
+    **{
+        f"__builtin_{name}": "TAKES_TYPE"
+        for name in ("astype", "convertvector", "types_compatible_p")
+    },
     "__builtin_offsetof": "OFFSETOF",
     "typeof": "TYPEOF",
 }

@@ -20,7 +20,8 @@ _T = TypeVar("_T")
 
 @dataclass_transform(eq_default=False, field_specifiers=(field,))
 def _node(cls: type[_T]) -> type[_T]:
-    return dataclass(eq=False, repr=False, slots=True)(cls)
+    cls.__doc__ = cls.__doc__ or cls.__name__  # or dataclass writes one, which slows the import
+    return dataclass(eq=False, repr=False, match_args=False, slots=True)(cls)
 
 
 @_node

@@ -13,7 +13,10 @@ from clpy_runtime.compiler.frontend.parser import Attribute, Node
 
 HINTS = frozenset({"always_inline", "noinline", "cold"})
 OF_KERNELS = frozenset({"reqd_work_group_size", "work_group_size_hint", "vec_type_hint"})
-_OBEYED = {"aligned", "packed", "overloadable", "opencl_unroll_hint", "ext_vector_type"}
+_OBEYED = {
+    *("aligned", "packed", "overloadable", "opencl_unroll_hint"),
+    *("ext_vector_type", "vector_size"),
+}
 _HARMLESS = {
     *("const", "pure", "convergent", "noduplicate", "noreturn", "nothrow", "hot", "flatten"),
     *("unused", "used", "deprecated", "fallthrough", "warn_unused_result", "nonnull", "format"),

@@ -80,6 +80,7 @@ class Context:
         self.unsuffixed_float = FLOAT if "-cl-single-precision-constant" in flags else DOUBLE
         self.default_space: Space = "generic" if dialect.has("generic_address_space") else "private"
         self.guards: list[tuple[tree.Expression, bool]] = []  # what must hold to reach this point
+        self.range_values = 0
         # Set by pragmas
         self.contract = True
         self.unroll = False

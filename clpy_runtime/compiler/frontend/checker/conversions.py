@@ -104,8 +104,7 @@ def implicit(cx: Context, value: tree.Expression, type: CType, action: str) -> t
     if isinstance(source, Scalar) and isinstance(type, Scalar | Vector):
         if isinstance(value, tree.Constant) and isinstance(type, Scalar):
             _warn_if_changed(cx, value, source, type)
-        # A bool that widens implicitly is first an int: only a cast makes true all ones.
-        return convert(promote(value) if isinstance(type, Vector) else value, type)
+        return convert(value, type)
     if same_type(source, type) or is_special_conversion(value, type):
         return convert(value, type)
     change = f"{action} '{source}' where '{type}' is expected"
@@ -125,7 +124,7 @@ def is_special_conversion(value: tree.Expression, type: CType) -> bool:
     if isinstance(type, Pointer) or type is ctype.EVENT:
         return is_null(value)
     if type is ctype.SAMPLER:
-        return is_integer(value.type) and constant_value(value) is not None
+        return is_integer(value.type)
     return type is BOOL and isinstance(value.type, Pointer)
 
 

@@ -29,9 +29,11 @@ def typedef(cx: Context, node: Node) -> None:
     qualified = declarators.resolve(cx, node.type, at)
     found = attributes.of_declaration(cx, node)
     for each in found:
-        if each.name == "ext_vector_type":
+        if each.name in ("ext_vector_type", "vector_size"):
             (length,) = attributes.integers(cx, each, 1)
             element = qualified.type
+            if each.name == "vector_size":
+                length //= element.size or 1
             if element not in ctype.SCALARS.values() or length not in ctype.VECTOR_LENGTHS:
                 raise SourceError(at, f"OpenCL C has no vector of {length} '{element}'")
             assert isinstance(element, Scalar)

@@ -66,13 +66,13 @@ def type_name(cx: Context, node: Node) -> Qualified:
     return placed(resolve(cx, node.type, node.coord), "private")
 
 
-def resolve(cx: Context, node: Node, at: Token) -> Qualified:
+def resolve(cx: Context, node: Node, at: Token, *, pointed_to: bool = False) -> Qualified:
     """`node` is a declarator. The result may have NO_SPACE."""
     if isinstance(node, c_ast.TypeDecl):
-        return _qualify(cx, _specified(cx, node.type), node.quals or [], at)
+        return _qualify(cx, _specified(cx, node.type, pointed_to=pointed_to), node.quals or [], at)
     if not isinstance(node, DECLARATORS):
         return _specified(cx, node)
-    inner = resolve(cx, node.type, at)
+    inner = resolve(cx, node.type, at, pointed_to=pointed_to or isinstance(node, c_ast.PtrDecl))
     if isinstance(node, c_ast.PtrDecl):
         return _qualify(cx, Qualified(_pointer(cx, inner, at), NO_SPACE), node.quals, at)
     if isinstance(node, c_ast.ArrayDecl):
@@ -80,7 +80,8 @@ def resolve(cx: Context, node: Node, at: Token) -> Qualified:
     return Qualified(_function(cx, inner, node.args, at), NO_SPACE)
 
 
-def _specified(cx: Context, node: Node) -> Qualified:
+def _specified(cx: Context, node: Node, *, pointed_to: bool = False) -> Qualified:
+    """`typeof(*p) *q` points where `p` does, but `typeof(*p) x` is an ordinary variable."""
     if isinstance(node, c_ast.IdentifierType):
         names = node.names
         symbol = cx.lookup(names[0]) if len(names) == 1 else None
@@ -100,9 +101,10 @@ def _specified(cx: Context, node: Node) -> Qualified:
         if isinstance(node.expr, c_ast.Typename):
             return resolve(cx, node.expr.type, node.coord)
         operand = expressions.unevaluated(cx, node.expr)
-        if isinstance(operand, tree.Place):
-            return operand.qualified._replace(space=NO_SPACE)
-        return Qualified(operand.type, NO_SPACE)
+        if not isinstance(operand, tree.Place):
+            return Qualified(operand.type, NO_SPACE)
+        keeps_space = pointed_to and operand.qualified.space != "private"
+        return operand.qualified if keeps_space else operand.qualified._replace(space=NO_SPACE)
     return Qualified(records.tagged_type(cx, node), NO_SPACE)
 
 

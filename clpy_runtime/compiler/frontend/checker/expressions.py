@@ -69,9 +69,14 @@ def integer_constant(cx: Context, node: Node, why: str = "expected an integer co
 
 
 def integer_range(cx: Context, bounds: tuple[Node, Node], why: str) -> range:
-    first, last = (integer_constant(cx, each, why) for each in bounds)
-    if not 0 <= last - first < limits.RANGE:
-        raise SourceError(bounds[0].coord, f"a range must hold from 1 to {limits.RANGE:,} values")
+    first = integer_constant(cx, bounds[0], why)
+    last = first if bounds[1] is bounds[0] else integer_constant(cx, bounds[1], why)
+    if last < first:
+        raise SourceError(bounds[0].coord, "the range is empty")
+    cx.range_values += last - first
+    if cx.range_values > limits.RANGE_VALUES:
+        message = f"the program's ranges exceed the limit of {limits.RANGE_VALUES:,} values"
+        raise cx.log.fatal(bounds[0].coord, message)
     return range(first, last + 1)
 
 
@@ -87,7 +92,7 @@ def _identifier(cx: Context, node: Node) -> Expression:
     if name in cx.dialect.enumerators:
         type = BOOL if name in ("true", "false") else INT
         return conversions.integer(at, type, cx.dialect.enumerators[name])
-    if name in ("__func__", "__FUNCTION__") and cx.body:
+    if name in ("__func__", "__FUNCTION__", "__PRETTY_FUNCTION__") and cx.body:
         return _string(cx, at, encode(cx.body.function.name))
     if isinstance(symbol, Overloads) or builtins.overloads(name, cx.dialect.version):
         message = f"the function '{name}' can only be called: OpenCL C has no pointers to functions"
@@ -213,7 +218,9 @@ def _conditional(cx: Context, node: Node) -> Expression:
 
 def _first_or_else(cx: Context, at: Token, first: Expression, second: Expression) -> Expression:
     """`first ?: second`, which evaluates `first` once."""
-    if not first.type.parts or constant_value(first):
+    if parts := constant_value(first):
+        first = tree.Constant(at, first.type, parts)
+    if parts or not first.type.parts:
         return operations.conditional(cx, at, first, first, second)
     variable = declarations.new_variable("condition", at, Qualified(first.type))
     kept = places.read(variable.named_at(at))

@@ -23,6 +23,7 @@ from clpy_runtime.compiler.frontend.tree import Expression
 from clpy_runtime.compiler.ir.nodes import const
 
 _PREFIX = "__builtin_"
+_OPEN_ENDED = ("__builtin_assume_aligned", "__builtin_prefetch", "__builtin_shufflevector")
 _Handler = Callable[[Context, Token, list[Node]], Expression]
 
 
@@ -44,7 +45,7 @@ def check(cx: Context, at: Token, operands: list[Node]) -> Expression | None:
             return _reinterpret(at, expressions.value(cx, operands[0]), type)
     if exists(name):
         count, handler = _BUILTINS[name.removeprefix(_PREFIX)]
-        _require_count(at, operands, count)
+        _require_count(at, operands[:count] if name in _OPEN_ENDED else operands, count)
         return handler(cx, at, operands)
     return None
 
@@ -101,6 +102,35 @@ def _convert_vector(cx: Context, at: Token, operands: list[Node]) -> Expression:
     ):
         raise SourceError(at, f"'{at.value}' needs two vector types of the same length")
     return conversions.convert(operand, type)
+
+
+def _shuffle_vector(cx: Context, at: Token, operands: list[Node]) -> Expression:
+    first, second = (expressions.value(cx, each) for each in operands[:2])
+    indices = tuple(max(expressions.integer_constant(cx, each), 0) for each in operands[2:])
+    type = first.type
+    if not (isinstance(type, Vector) and type == second.type):
+        raise SourceError(at, f"'{at.value}' needs two vectors of one type")
+    if len(indices) not in ctype.VECTOR_LENGTHS or max(indices) >= 2 * type.length:
+        raise SourceError(at, f"these indices don't make a vector from two of '{type}'")
+    both = tree.Concatenate(at, Vector(type.element, 2 * type.length), [first, second])
+    return tree.Shuffle(at, Vector(type.element, len(indices)), both, indices)
+
+
+def _memcpy(cx: Context, at: Token, operands: list[Node]) -> Expression:
+    size = expressions.integer_constant(cx, operands[2], "the size must be a constant")
+    type = declarators.sized_array(ctype.UCHAR, max(size, 0), at)
+    target, source = (places.dereference(at, expressions.value(cx, each)) for each in operands[:2])
+    if target.qualified.const or target.qualified.space == "constant":
+        raise SourceError(at, f"cannot copy to a read-only '{target.qualified}'")
+    target.type = source.type = type
+    return tree.Convert(at, VOID, tree.Assign(at, type, target, tree.Load(at, type, source)))
+
+
+def _types_compatible(cx: Context, at: Token, operands: list[Node]) -> Expression:
+    if not isinstance(operands[0], c_ast.Typename):
+        raise SourceError(at, f"'{at.value}' takes two types")
+    first, second = (declarators.type_name(cx, each).type for each in operands)
+    return conversions.integer(at, INT, conversions.same_type(first, second))
 
 
 def _offsetof(cx: Context, at: Token, operands: list[Node]) -> Expression:
@@ -180,6 +210,7 @@ _MATH = {
 
 # By name without the prefix: the number of arguments, and how to check the call.
 _BUILTINS: dict[str, tuple[int, _Handler]] = {
+    "abs": (1, _alias("abs", INT, INT)),
     "assume": (1, _hint),
     "assume_aligned": (2, _assume_aligned),
     "astype": (2, _astype),
@@ -188,13 +219,21 @@ _BUILTINS: dict[str, tuple[int, _Handler]] = {
     "convertvector": (2, _convert_vector),
     "expect": (2, _expect),
     "expect_with_probability": (3, _expect),
+    "memcpy": (3, _memcpy),
     "offsetof": (2, _offsetof),
     "prefetch": (1, _hint),
+    "shufflevector": (3, _shuffle_vector),
+    "types_compatible_p": (2, _types_compatible),
     "unpredictable": (1, _expect),
     "unreachable": (0, _hint),
     **{
         f"bswap{type.bits}": (1, _swap_bytes(type))
         for type in (ctype.USHORT, ctype.UINT, ctype.ULONG)
+    },
+    **{name: (1, _alias(name, ctype.DOUBLE, INT)) for name in ("isfinite", "isinf", "isnan")},
+    **{
+        f"rotateleft{type.bits}": (2, _alias("rotate", type, type))
+        for type in (ctype.UCHAR, ctype.USHORT, ctype.UINT, ctype.ULONG)
     },
     **{
         name + suffix: (1, _alias(name, type, INT))

@@ -172,6 +172,10 @@ def conditional(
     first, second = left.type, right.type
     if isinstance(condition.type, Vector):
         return _select(at, condition, condition.type, left, right)
+    if isinstance(condition.type, Scalar) and condition.type.is_float:
+        raise SourceError(
+            at, f"the condition of '?:' cannot be a '{condition.type}'; compare it with 0"
+        )
     type: CType | None
     if isinstance(first, Scalar | Vector) and isinstance(second, Scalar | Vector):
         type = common_type(at, first, second)

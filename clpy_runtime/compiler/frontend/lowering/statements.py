@@ -10,11 +10,13 @@ from contextlib import contextmanager
 from itertools import groupby
 
 from clpy_runtime.compiler.ctype import Array
-from clpy_runtime.compiler.frontend import limits, tree
+from clpy_runtime.compiler.frontend import tree
 from clpy_runtime.compiler.frontend.lowering import constants, memory, values
 from clpy_runtime.compiler.frontend.lowering.expressions import ExpressionLowering, is_aggregate
 from clpy_runtime.compiler.ir import nodes as ir
 from clpy_runtime.compiler.ir.structurise import Node, structurise
+
+_SPARSEST = 1024  # bytes of a table for each value given; one of mostly zeros isn't worth storing
 
 
 class FunctionLowering(ExpressionLowering):
@@ -264,7 +266,7 @@ class FunctionLowering(ExpressionLowering):
 def _table(slot: ir.Slot, initialiser: tree.Initialiser) -> memory.Address | None:
     """The initial value as part of the program, if it is a constant."""
     table = ir.Slot(slot.name, slot.size, slot.align, "constant", slot.location)
-    if slot.size > limits.STATIC_BYTES:
+    if slot.size > _SPARSEST * len(initialiser.values):
         return None
     try:
         constants.fill(table, initialiser)

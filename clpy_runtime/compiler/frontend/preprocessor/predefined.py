@@ -25,6 +25,8 @@ def predefined(version: tuple[int, int], flags: frozenset[str]) -> dict[str, str
         "__ROUNDING_MODE__": "rte",
         "__FINITE_MATH_ONLY__": int("-cl-finite-math-only" in flags),
         "__CLPY__": 1,
+        "__SIZEOF_POINTER__": 8,
+        "__SIZEOF_SIZE_T__": 8,
         "__extension__": "",
         "NULL": "((void*)0)",
         **{f"CL_VERSION_{major}_{minor}": _number(major, minor) for major, minor in _VERSIONS},
