@@ -27,5 +27,4 @@ test-aarch64: $(READY)
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --editable '.[dev]'
-	$(BIN)/clpy install
 	touch $@

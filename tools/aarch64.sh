@@ -37,5 +37,5 @@ fi
 "$work/bin/python" -m clpy_runtime._cli run -- qemu-aarch64 -cpu neoverse-n1 -L "$root" "$root/usr/bin/clinfo" |
   grep -E 'Platform Name|Device Name|size multiple'
 "$work/bin/python" -m clpy_runtime._cli run -- "$work/bin/python" examples/demo.py
-[ $# -gt 0 ] || set -- tests/engine
+[ $# -gt 0 ] || set -- tests/engine tests/kernels
 "$work/bin/python" -m pytest -q -p no:cacheprovider "$@"

@@ -18,7 +18,7 @@ from clpy_runtime.engine.commands import (
 )
 from clpy_runtime.engine.memory import Memory, address_of, view
 from clpy_runtime.engine.status import ABANDONED, COMPLETE, FAULTED, QUEUED, RUNNING, SUBMITTED
-from clpy_runtime.engine.teams import Team, team, thread_count, usable_cores
+from clpy_runtime.engine.teams import Team, team, team_of_one, thread_count, usable_cores
 
 __all__ = [
     "ABANDONED",
@@ -37,6 +37,7 @@ __all__ = [
     "link",
     "on_fault",
     "team",
+    "team_of_one",
     "thread_count",
     "usable_cores",
     "user_command",

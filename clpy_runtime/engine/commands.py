@@ -16,9 +16,9 @@ _FAULTS = {
     0: "needed more private or local memory than could be allocated",
     4: "reached an illegal instruction",
     5: "reached a trap",
-    7: "accessed invalid memory at {address:#x}",
+    7: "accessed invalid memory{where}",
     8: "raised an arithmetic exception",
-    11: "accessed invalid memory at {address:#x}",
+    11: "accessed invalid memory{where}",
 }
 
 # Only the notifier thread touches `_watches`. Others send it jobs, so there is no lock for the
@@ -87,7 +87,8 @@ def on_fault(handler: Callable[[object, str], object]) -> None:
     """
 
     def report(command: Command, keep: object) -> None:
-        handler(keep, _FAULTS[command.signal].format(address=command.fault_address % 2**64))
+        where = f" at {command.fault_address:#x}" if command.fault_address >= 0 else ""
+        handler(keep, _FAULTS[command.signal].format(where=where))
 
     native.set_fault_hook(report)
 

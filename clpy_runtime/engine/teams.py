@@ -39,6 +39,12 @@ def team(cores: tuple[int, ...] | None = None) -> Team:
     return Team(len(cores), _mask(cores))
 
 
+@functools.cache
+def team_of_one() -> Team:
+    """It runs a command's work-groups in order, on any core."""
+    return Team(1, _mask(_allowed_cores()))
+
+
 def _mask(cores: tuple[int, ...]) -> bytes:
     return sum(1 << core for core in set(cores)).to_bytes(max(cores) // 64 * 8 + 8, "little")
 

@@ -32,7 +32,9 @@ def register(folder: Path) -> None:
 def select_alone(folder: Path, environment: MutableMapping[str, str]) -> None:
     """Register in an empty folder, and make loaders read only that."""
     register(folder)
-    environment["OCL_ICD_VENDORS"] = f"{folder}/"
+    # Every loader takes a folder. PyOpenCL's then reads its own too, unless it is given a file.
+    has_rivals = any(path.name != ICD_FILE for path in pyopencl_folder().glob("*.icd"))
+    environment["OCL_ICD_VENDORS"] = f"{folder}/{ICD_FILE if has_rivals else ''}"
     environment.pop("OCL_ICD_FILENAMES", None)
 
 

@@ -131,11 +131,12 @@ def test_failure_passes_along_wait_lists_only(stream):
     ],
     ids=["wild write", "stack overflow", "trap", "scratch"],
 )
-def test_a_crash_fails_only_its_command(run_python, text, scratch, report):
+def test_a_crash_fails_only_its_command(run_python, tmp_path, text, scratch, report):
+    (tmp_path / "library").write_bytes(library(text))
     output = run_python(f"""
         from clpy_runtime import engine
         engine.on_fault(print)
-        code = engine.Code({library(text)!r}, "k")
+        code = engine.Code(open("{tmp_path}/library", "rb").read(), "k")
         stream = engine.Stream(engine.team(), True)
         for _ in range(20):
             assert stream.launch((), "mine", code.handle, bytes(8), 64, {scratch}).wait() == -5

@@ -77,6 +77,13 @@ def test_pip_alone(need, run, wheel, tmp_path, interpreter):
     assert run(clpy, "run", python, "-c", COUNT_PLATFORMS, **bare).stdout == "1\n"
     assert run(python, "-c", COUNT_PLATFORMS, **bare).stdout == "1\n"
 
+    (libraries,) = tmp_path.glob("env/lib/*/site-packages/pyopencl/.libs")
+    (libraries / "rival.icd").write_text("librival.so\n")
+    traced = {**NOTHING_SET, "OCL_ICD_DEBUG": 7}
+    assert "librival" in run(python, "-c", COUNT_PLATFORMS, cwd=tmp_path, env=traced).stderr
+    alone = run(clpy, "run", python, "-c", COUNT_PLATFORMS, cwd=tmp_path, env=traced)
+    assert alone.stdout == "1\n" and "librival" not in alone.stderr
+
     run(*pip, "uninstall", "--yes", "clpy-runtime")
     process = run(python, "-c", COUNT_PLATFORMS, **bare)
     assert (process.stdout, process.stderr) == ("0\n", "")

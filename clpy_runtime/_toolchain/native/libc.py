@@ -24,6 +24,7 @@ SIG_DFL, SIG_IGN = 0, 1
 SIG_BLOCK, SIG_SETMASK = 0, 2
 SA_SIGINFO, SA_ONSTACK, SA_NODEFER = 4, 0x08000000, 0x40000000
 SS_DISABLE = 2
+SI_KERNEL = 0x80  # the CPU did not say which address was at fault
 FE_DFL_ENV = -1
 STDERR = 2
 X_OK = 1

@@ -26,6 +26,7 @@ FAULTS = Table(libc.SIGSEGV, libc.SIGBUS, libc.SIGFPE, libc.SIGILL, libc.SIGTRAP
 FAULT_COUNT = len(FAULTS.items)
 SIGNAL_LIMIT = libc.SIGSEGV + 1
 GENERATIONS = 8
+CRASHED, RETURNED = 1, 2  # why a runner jumps to its escape
 
 
 class Displaced(Struct):
@@ -46,8 +47,8 @@ def handle(generation: int, signal: int, info: SignalInfo, context: int) -> None
     if runner and runner.is_guarded and info.code > 0:
         runner.is_guarded = False
         runner.command.signal = signal
-        runner.command.fault_address = info.address
-        libc._longjmp(runner.escape, 1)
+        runner.command.fault_address = -1 if info.code == libc.SI_KERNEL else info.address
+        libc._longjmp(runner.escape, CRASHED)
 
     action = displaced_action(generation, signal)
     if action.handler == libc.SIG_IGN and info.code <= 0:

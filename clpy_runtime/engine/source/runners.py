@@ -14,7 +14,7 @@ from clpy_runtime._toolchain.native.language import (
     compare_and_swap,
     sizeof,
 )
-from clpy_runtime.engine.source.guard import claim_faults, faults_are_blocked
+from clpy_runtime.engine.source.guard import RETURNED, claim_faults, faults_are_blocked
 from clpy_runtime.engine.source.pages import FENCE, map_fenced, unmap_fenced
 from clpy_runtime.engine.source.records import Command, Runner, engine, lock, unlock
 from clpy_runtime.engine.status import ABANDONED, COMPLETE, FAULTED
@@ -82,18 +82,20 @@ def resize_scratch(runner: Runner, size: int) -> None:
 
 
 @attributes("noinline")
-def run_guarded(runner: Runner, first: int, end: int) -> int:
-    if libc._setjmp(runner.escape):
-        return FAULTED
-    runner.is_guarded = True
+def run_and_escape(runner: Runner, first: int, end: int) -> int:
+    """A kernel may have overrun a private array, so nothing on this stack is trusted afterwards."""
     call(runner.command.run, runner.command, runner.scratch, first, end)
-    runner.is_guarded = False
-    return COMPLETE
+    libc._longjmp(Runner(libc.pthread_getspecific(engine.runner_key)).escape, RETURNED)
+    return 0
 
 
 @attributes("noinline optnone")  # the optimiser assumes that the stack never moves
-def run_on_our_stack(runner: Runner, first: int, end: int) -> int:
-    return call_on_stack(runner.stacks + KERNEL_STACK, run_guarded, runner, first, end)
+def run_guarded(runner: Runner, first: int, end: int) -> int:
+    how = libc._setjmp(runner.escape)
+    runner.is_guarded = not how
+    if not how:
+        call_on_stack(runner.stacks + KERNEL_STACK, run_and_escape, runner, first, end)
+    return COMPLETE if how == RETURNED else FAULTED
 
 
 def chunk_size(command: Command, remaining: int) -> int:
@@ -111,7 +113,7 @@ def run_chunk(runner: Runner, command: Command) -> bool:
     end = first + chunk_size(command, command.items - first)
     if compare_and_swap(command.next_item, first, end):
         # Once Python has shut down, the memory that the command uses may be freed at any time.
-        status = run_on_our_stack(runner, first, end) if Py_IsInitialized() else ABANDONED
+        status = run_guarded(runner, first, end) if Py_IsInitialized() else ABANDONED
         if status != COMPLETE:
             give_up(command, status)
     return True
