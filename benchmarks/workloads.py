@@ -8,8 +8,7 @@ from job import Job, near
 f32, i32, u32 = np.float32, np.int32, np.uint32
 
 
-def saxpy(rng):
-    n = 1 << 23
+def saxpy(rng, n=1 << 23):
     x, y = rng.random(n, f32), rng.random(n, f32)
     source = """
     kernel void run(global float *out, global const float *x, global const float *y, int n) {
@@ -19,8 +18,7 @@ def saxpy(rng):
     return Job(source, (n,), None, [np.zeros(n, f32), x, y, i32(n)], near(2.5 * x + y, 1e-6))
 
 
-def grid_stride(rng):
-    n = 1 << 22
+def grid_stride(rng, n=1 << 22):
     x = rng.random(n, f32)
     source = """
     kernel void run(global float *out, global const float *x, long n) {
@@ -30,8 +28,7 @@ def grid_stride(rng):
     return Job(source, (8192,), (128,), [np.zeros(n, f32), x, np.int64(n)], near(x * x + 1, 1e-6))
 
 
-def gemm_naive(rng):
-    n = 480
+def gemm_naive(rng, n=480):
     a, b = rng.random((n, n), f32), rng.random((n, n), f32)
     source = """
     kernel void run(global float *c, global const float *a, global const float *b, int n) {
@@ -43,8 +40,7 @@ def gemm_naive(rng):
     return Job(source, (n, n), None, [np.zeros_like(a), a, b, i32(n)], near(a @ b, 1e-4))
 
 
-def gemm_tiled(rng):
-    n = 480
+def gemm_tiled(rng, n=480):
     a, b = rng.random((n, n), f32), rng.random((n, n), f32)
     source = """
     #define T 16
@@ -65,8 +61,7 @@ def gemm_tiled(rng):
     return Job(source, (n, n), (16, 16), [np.zeros_like(a), a, b, i32(n)], near(a @ b, 1e-4))
 
 
-def reduce_tree(rng):
-    n = 1 << 22
+def reduce_tree(rng, n=1 << 22):
     x = rng.random(n, f32)
     source = """
     kernel void run(global float *out, global const float *x) {
@@ -84,8 +79,7 @@ def reduce_tree(rng):
     return Job(source, (n,), (256,), [np.zeros_like(sums), x], near(sums, 1e-5))
 
 
-def scan(rng):
-    n = 1 << 21
+def scan(rng, n=1 << 21):
     x = rng.integers(0, 100, n, i32)
     source = """
     kernel void run(global int *out, global const int *x) {
@@ -103,8 +97,7 @@ def scan(rng):
     return Job(source, (n,), (128,), [np.zeros_like(x), x], near(x.reshape(-1, 128).cumsum(1)))
 
 
-def nbody(rng):
-    n = 4096
+def nbody(rng, n=4096):
     p = rng.random((n, 4), f32)
     source = """
     kernel void run(global float4 *acc, global const float4 *p, int n) {
@@ -123,8 +116,7 @@ def nbody(rng):
     return Job(source, (n,), (64,), [np.zeros_like(p), p, i32(n)], near(expected, 1e-2))
 
 
-def mandelbrot(rng):
-    n = 768
+def mandelbrot(rng, n=768):
     source = """
     kernel void run(global int *out, int n, int limit) {
         int px = get_global_id(0), py = get_global_id(1), i = 0;
@@ -147,8 +139,7 @@ def mandelbrot(rng):
     return Job(source, (n, n), None, args, near(steps, misses=0.01))
 
 
-def black_scholes(rng):
-    n = 1 << 20
+def black_scholes(rng, n=1 << 20):
     s, k, t = (rng.uniform(*r, n).astype(f32) for r in ((5, 30), (1, 100), (0.25, 10)))
     source = """
     float cnd(float d) {
@@ -174,8 +165,7 @@ def black_scholes(rng):
     )
 
 
-def trig_double(rng):
-    n = 1 << 19
+def trig_double(rng, n=1 << 19):
     x = rng.uniform(0.1, 50, n)
     source = """
     kernel void run(global double *out, global const double *x) {
@@ -186,8 +176,7 @@ def trig_double(rng):
     return Job(source, (n,), None, [np.zeros_like(x), x], near(expected, 1e-13))
 
 
-def stencil(rng):
-    n = 2000
+def stencil(rng, n=2000):
     u = rng.random((n, n), f32)
     source = """
     kernel void run(global float *out, global const float *u, int n) {
@@ -200,8 +189,8 @@ def stencil(rng):
     return Job(source, (n, n), None, [np.zeros_like(u), u, i32(n)], near(expected, 1e-6))
 
 
-def convolve(rng):
-    n, r = 1024, 2
+def convolve(rng, n=1024):
+    r = 2
     image, taps = rng.random((n, n), f32), rng.random((5, 5), f32)
     source = """
     kernel void run(global float *out, global const float *in, constant float *taps, int n, int r) {
@@ -219,8 +208,7 @@ def convolve(rng):
     return Job(source, (n, n), (16, 16), args, near(expected, 1e-5))
 
 
-def transpose(rng):
-    n = 2000
+def transpose(rng, n=2000):
     a = rng.random((n, n), f32)
     source = """
     kernel void run(global float *out, global const float *in, uint n) {
@@ -234,8 +222,7 @@ def transpose(rng):
     return Job(source, (n, n), (16, 16), [np.zeros_like(a), a, u32(n)], near(a.T))
 
 
-def histogram(rng):
-    n = 1 << 22
+def histogram(rng, n=1 << 22):
     data = rng.integers(0, 256, n, np.uint8)
     source = """
     kernel void run(global uint *out, global const uchar *data, uint n) {
@@ -252,8 +239,7 @@ def histogram(rng):
     )
 
 
-def spmv(rng):
-    n = 1 << 17
+def spmv(rng, n=1 << 17):
     starts = np.concatenate([[0], rng.integers(1, 48, n).cumsum()]).astype(i32)
     cols, values = rng.integers(0, n, starts[-1], i32), rng.random(starts[-1], f32)
     x = rng.random(n, f32)
@@ -271,8 +257,7 @@ def spmv(rng):
     )
 
 
-def hash_rounds(rng):
-    n = 1 << 19
+def hash_rounds(rng, n=1 << 19):
     source = """
     kernel void run(global uint *out) {
         uint w[16], h = get_global_id(0);
@@ -292,8 +277,7 @@ def hash_rounds(rng):
     return Job(source, (n,), None, [np.zeros(n, u32)], near(h))
 
 
-def bitonic(rng):
-    n = 1 << 19
+def bitonic(rng, n=1 << 19):
     keys = rng.integers(0, 1 << 30, n, i32)
     source = """
     kernel void run(global int *out, global const int *keys) {
@@ -315,8 +299,8 @@ def bitonic(rng):
     )
 
 
-def kmeans(rng):
-    n, k, dims = 1 << 16, 32, 16
+def kmeans(rng, n=1 << 16):
+    k, dims = 32, 16
     points, centres = rng.random((n, dims), f32), rng.random((k, dims), f32)
     source = """
     kernel void run(global int *label, global const float *points, global const float *centres,
@@ -338,8 +322,7 @@ def kmeans(rng):
     return Job(source, (n,), None, args, near(expected, misses=0.001))
 
 
-def tone_rgba(rng):
-    n = 1 << 21
+def tone_rgba(rng, n=1 << 21):
     pixels = rng.integers(0, 256, (n, 4), np.uint8)
     source = """
     kernel void run(global uchar4 *out, global const uchar4 *in) {
@@ -354,8 +337,7 @@ def tone_rgba(rng):
     return Job(source, (n,), None, [np.zeros_like(pixels), pixels], near(np.rint(c).clip(0, 255)))
 
 
-def hand_vectorised(rng):
-    n = 1 << 16
+def hand_vectorised(rng, n=1 << 16):
     x = rng.random((n, 16), f32)
     source = """
     kernel void run(global float16 *out, global const float16 *in, int steps) {

@@ -6,6 +6,7 @@ stages recurse and the caller's stack may be tiny. A fault of ours comes out as 
 
 import _thread
 import ctypes
+import gc
 import os
 import sys
 import traceback
@@ -87,8 +88,9 @@ def run_job(work: Callable[[], T]) -> T:
     failures: list[Exception] = []
 
     def job() -> None:
-        host_limit = sys.getrecursionlimit()
+        host_limit, host_collects = sys.getrecursionlimit(), gc.isenabled()
         try:
+            gc.disable()  # it would search our growing graphs again and again, and find nothing
             sys.setrecursionlimit(max(host_limit, _RECURSION_LIMIT))
             _LIBM.fesetenv(_DEFAULT_FLOAT_MODE)  # a new thread inherits the host's rounding mode
             results.append(work())
@@ -96,6 +98,8 @@ def run_job(work: Callable[[], T]) -> T:
             failures.append(_explained(error))
         finally:
             sys.setrecursionlimit(host_limit)
+            if host_collects:
+                gc.enable()
             _busy.release()
             done.release()
 

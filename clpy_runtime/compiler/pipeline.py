@@ -24,11 +24,13 @@ from clpy_runtime.compiler.passes.regions import build_regions
 from clpy_runtime.compiler.passes.rows import merge_row_loads
 from clpy_runtime.compiler.passes.shapes import Shapes, varies_along, varies_by_lane
 from clpy_runtime.compiler.passes.unroll import unroll
+from clpy_runtime.compiler.passes.unrotate import unrotate
 from clpy_runtime.compiler.passes.width import choose_schedule, sub_group_schedule
 from clpy_runtime.compiler.target import Target, target_of
 
 Observer = Callable[[str, Function], None]  # is shown each stage's result, before the next runs
-_MOST_OPTIMISED_LINES = 6000
+_LARGE_LINES = 4000  # of LLVM IR
+_HUGE_LINES = 8000
 
 
 class KernelBuild:
@@ -59,6 +61,7 @@ class KernelBuild:
             else choose_schedule(function, variant, target, hides_atomics=hides_atomics)
         )
         lanes = schedule.lanes
+        has_loops = "loop" in node.opcodes
         function = self._show("loops", self._reshape_loops(function, schedule, target))
         function = self._show("regions", build_regions(function, variant, schedule))
         signature = Signature(kernel.name, lanes, (False,) * len(function.params), masked=False)
@@ -67,7 +70,7 @@ class KernelBuild:
         writer = ModuleWriter(target, scratch, self._prepare, self._is_cold, program.definitions)
         self.text = writer.entry_point(*self._widen(function, signature), lanes)
         self.scratch_size = scratch.size
-        self.llvm_pipeline = _llvm_pipeline(lanes, self.text.count("\n"))
+        self.llvm_pipeline = _llvm_pipeline(lanes, self.text.count("\n"), has_loops=has_loops)
 
     def _inliner(self) -> Inliner:
         return Inliner(self._program, self._inlined, self._variant)
@@ -76,6 +79,7 @@ class KernelBuild:
         function = self._show("inline", prune(function))
         if _has_private_memory(function):
             function = self._show("promote", promote(function))
+        function = unrotate(function)
         unrolled = unroll(function)
         if unrolled is not function:
             function = self._show("unroll", promote(unrolled))
@@ -134,11 +138,15 @@ class KernelBuild:
         return function
 
 
-def _llvm_pipeline(lanes: int, lines: int) -> Pipeline:
-    """Our code gains about a tenth from LLVM's optimiser, whose time grows faster than the code."""
-    if lines > _MOST_OPTIMISED_LINES:
-        return ("sroa", "simplify_cfg")
-    return ("O2",) if lanes > 1 else ("O2+vectorise",)
+def _llvm_pipeline(lanes: int, lines: int, *, has_loops: bool) -> Pipeline:
+    """LLVM's full optimiser at least doubles the build time. It gains a tenth, in loops only."""
+    # Its scheduler would undo the interleaving of a wide vector's halves, which hides latency.
+    in_order = "-enable-misched=0"
+    if lines > _HUGE_LINES:  # these passes take quadratic time
+        return ("sroa", "simplify_cfg", in_order, "-disable-lsr=1")
+    if lines > _LARGE_LINES or (lanes > 1 and not has_loops):
+        return ("sroa", "instruction_combine", "simplify_cfg", in_order)
+    return ("O2" if lanes > 1 else "O2+vectorise", in_order)
 
 
 def _has_private_memory(function: Function) -> bool:

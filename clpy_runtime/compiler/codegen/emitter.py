@@ -57,6 +57,7 @@ class Emitter:
     def region(self, ops: Sequence[Op]) -> None:
         frame = self.frame
         for op in ops:
+            self.code.limit_block()
             if op.opcode in PURE:
                 result = op.results[0]
                 frame.define(result, emit_pure(frame, op, is_index=result in self.indices))

@@ -11,6 +11,7 @@ METADATA = """
 !0 = !{!"branch_weights", i32 500, i32 1}
 !1 = !{!"llvm.loop.unroll.disable"}
 """
+_LONGEST_BLOCK = 1000
 _LIKELY = ", !prof !0"
 _FLOAT_NAMES = {F16: "half", F32: "float", F64: "double"}
 
@@ -65,6 +66,7 @@ class Code:
         self.block = "entry"
         self._allocas: list[str] = []
         self._names = 0
+        self._block_start = 0
         self._loop_ids = loop_ids
 
     def text(self) -> str:
@@ -152,6 +154,14 @@ class Code:
     def start(self, label: str) -> None:
         self.lines.append(f"{label}:")
         self.block = label
+        self._block_start = len(self.lines)
+
+    def limit_block(self) -> None:
+        """Selecting instructions takes time quadratic in a block's length. LLVM keeps this cut."""
+        if len(self.lines) - self._block_start > _LONGEST_BLOCK:
+            following = self.fresh("cut")
+            self.do(f'callbr void asm "", ""() to label %{following} []')
+            self.start(following)
 
     def jump(self, label: str, *, unroll: bool = True) -> None:
         self.do(f"br label %{label}" + ("" if unroll else self.never_unroll()))

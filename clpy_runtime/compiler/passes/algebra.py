@@ -196,6 +196,11 @@ def _slt(b: Builder, args: Sequence[Value], type: Type, attr: Any) -> Value | No
     return _truth(args[0]) if number(args[1]) == 0 and made_by(args[0], "sext") else None
 
 
+@_rule("ule")
+def _ule(b: Builder, args: Sequence[Value], type: Type, attr: Any) -> Value | None:
+    return b.op("eq", *args) if number(args[1]) == 0 else None
+
+
 @_rule("select")
 def _select(b: Builder, args: Sequence[Value], type: Type, attr: Any) -> Value | None:
     condition, x, y = args

@@ -30,6 +30,9 @@ from clpy_runtime.compiler.passes.algebra import RULES, split_address
 
 _SPECULATION_BUDGET = 12  # operations that may run needlessly in order to save a branch
 _SLOW_COST = 7
+# LLVM computes an index on each path that leads to its use. It is plainer done once, after them.
+_INDEXING = ("sext", "zext", "trunc", "add", "offset")
+_SINKING_DEPTH = 3
 
 
 class Simplifier(Builder):
@@ -142,11 +145,24 @@ class Simplifier(Builder):
         """Its results; but where every exit passes the same older value, that value."""
         results = list(construct.results)
         columns = zip(*[jump.args for jump in self._arrivals[construct]], strict=True)
-        for index, (first, *others) in enumerate(columns):
-            older = first.op is None or self._serials[first.op] < self._serials[construct]
-            if older and all(other == first for other in others):
-                results[index] = first
+        for index, column in enumerate(columns):
+            results[index] = self._common(construct, column, _SINKING_DEPTH) or results[index]
         return results
+
+    def _common(self, construct: Construct, values: Sequence[Value], depth: int) -> Value | None:
+        """What all the exits pass, if it is older than the construct or an index made from such."""
+        first, op = values[0], values[0].op
+        if op is None or self._serials[op] < self._serials[construct]:
+            return first if all(each == first for each in values) else None
+        ops = [each.op for each in values if each.op and each.type is first.type]
+        ops = [each for each in ops if (each.opcode, each.attr) == (op.opcode, op.attr)]
+        if not depth or op.opcode not in _INDEXING or not 1 < len(ops) == len(values):
+            return None
+        columns = zip(*[each.args for each in ops], strict=True)
+        args = [arg for column in columns if (arg := self._common(construct, column, depth - 1))]
+        return (
+            self.pure(op.opcode, args, first.type, op.attr) if len(args) == len(op.args) else None
+        )
 
     def _merge_last_exit(self, block: Block) -> bool:
         """`if (c) return x; return y;` becomes `return c ? x : y;`."""
