@@ -14,7 +14,8 @@ from clpy_runtime._toolchain import AFTER_LOADING_LLVM
 from clpy_runtime._toolchain.cpu import architecture
 
 # A pipeline is a list of steps. "O1" to "O3" are LLVM's own, without its vectorisers unless
-# "+vectorise" follows. Any other step names one pass, as llvmlite's `add_*_pass` methods do.
+# "+vectorise" follows. "-name=1" or "-name=0" flips a switch of the code generator. Any other step
+# names one pass, as llvmlite's `add_*_pass` methods do.
 Pipeline = Sequence[str]
 
 
@@ -68,26 +69,25 @@ def _optimised(text: str, cpu: Cpu, pipeline: Pipeline) -> Iterator[Any]:
         module.data_layout = str(machine.target_data)
         module.verify()
         _run(pipeline, module, machine)
-        with _in_source_order():
+        with _switched([step for step in pipeline if step.startswith("-")]):
             yield module
 
 
 @contextmanager
-def _in_source_order() -> Iterator[None]:
-    """LLVM's scheduler undoes the interleaving of our wide vectors' halves, which hides latency.
-
-    The option belongs to the whole process, where numba may be using llvmlite too.
-    """
+def _switched(switches: Sequence[str]) -> Iterator[None]:
+    """LLVM's switches belong to the whole process, where numba may be using llvmlite too."""
     with _LLVM_LOCK:
-        binding.set_option("clpy", "-enable-misched=false")
+        for switch in switches:
+            binding.set_option("clpy", switch)
         try:
             yield
         finally:
-            binding.set_option("clpy", "-enable-misched=true")
+            for name, _, value in (switch.partition("=") for switch in switches):
+                binding.set_option("clpy", f"{name}={int(value == '0')}")
 
 
 def _run(pipeline: Pipeline, module: Any, machine: Any) -> None:
-    for step in pipeline:
+    for step in (step for step in pipeline if not step.startswith("-")):
         level = int(step[1]) if step[:2] in ("O1", "O2", "O3") else None
         with binding.create_pipeline_tuning_options(level or 2) as tuning:
             vectorise = step.endswith("+vectorise")
