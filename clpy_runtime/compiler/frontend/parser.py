@@ -227,7 +227,16 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
 
     def _add_typedef_name(self, name: str, coord: Token) -> None:
         self._type_names.add(name)
-        super()._add_typedef_name(name, coord)
+        self._scope_stack[-1][name] = True  # the type checker reports a clash of names
+
+    def _parse_init_declarator(self, id_only: bool = False) -> Any:
+        """A name hides an outer typedef as soon as its own declarator ends."""
+        named = declarator = self._parse_id_declarator() if id_only else self._parse_declarator()
+        while not isinstance(named, c_ast.TypeDecl):
+            named = named.type
+        self._scope_stack[-1].setdefault(named.declname, False)
+        initialiser = self._parse_initializer() if self._accept("EQUALS") else None
+        return {"decl": declarator, "init": initialiser}
 
     def _build_declarations(self, spec: Any, decls: Any, typedef_namespace: bool = False) -> Any:
         if decls[0]["decl"] is None and "bitsize" not in decls[0]:
