@@ -25,25 +25,18 @@ SPECIALISED global uchar *texel_address(any_image image, int axes, int3 at, int 
     return row + (long)at.x * texel_size(image);
 }
 
-// The texel at whole coordinates. Outside the image lies the border, whose channels are all 0.
-// Where the spec leaves such a read undefined it gives the border too, and never a stray access.
+// The texel at whole coordinates. With CLK_ADDRESS_CLAMP the image has a border, whose channels are
+// all 0. Where the spec leaves a read outside the image undefined, it gives the nearest texel.
 SPECIALISED uint4 image_read(any_image image, int axes, int3 at, int layer, uint sampler)
 {
     int3 extent = image_extent(image);
-    bool inside = true;
-    switch (ADDRESS_MODE(sampler)) {
-    case CLK_ADDRESS_NONE: case CLK_ADDRESS_CLAMP:
-        inside = image_contains(image, axes, at);
-        break;
-    case CLK_ADDRESS_REPEAT:  // sampling leaves `at` no more than one texel outside
+    if (ADDRESS_MODE(sampler) == CLK_ADDRESS_REPEAT)  // sampling goes at most one texel outside
         at = at < 0 ? extent - 1 : at >= extent ? 0 : at;
-        break;
-    default:
-        at = clamp(at, 0, extent - 1);
-    }
-    uint4 words = 0;
-    if (inside)
-        words = load_texel(texel_address(image, axes, at, layer), texel_size(image));
+    // Loading the nearest texel and dropping it is quicker than switching lanes off.
+    global uchar *nearest = texel_address(image, axes, clamp(at, 0, extent - 1), layer);
+    uint4 words = load_texel(nearest, texel_size(image));
+    if (ADDRESS_MODE(sampler) == CLK_ADDRESS_CLAMP)
+        words = image_contains(image, axes, at) ? words : 0;
     return decode_texel(image, words);
 }
 
@@ -86,9 +79,6 @@ SPECIALISED uint4 image_sample(any_image image, int axes, float3 at, int layer, 
         break;
     case CLK_ADDRESS_MIRRORED_REPEAT:
         at = fabs(at - 2.0f * rint(0.5f * at));
-        break;
-    case CLK_ADDRESS_NONE:  // a filter at the very edge looks one texel beyond it
-        sampler |= CLK_ADDRESS_CLAMP_TO_EDGE;
     }
     float3 extent = convert_float3(image_extent(image));
     if (sampler & CLK_NORMALIZED_COORDS_TRUE)
