@@ -6,6 +6,8 @@ fails. C programs reach these same functions through the ICD, so every rule of t
 once: a function checks its arguments, calls `core`, and returns. docs/api.md has the conventions.
 """
 
+from clpy_runtime.api import _tools
+
 # "as" tells type checkers that a name is exported.
 from clpy_runtime.api._absent import (
     clCreatePipe as clCreatePipe,
@@ -182,3 +184,5 @@ from clpy_runtime.core.memory import Buffer as Buffer, MemObject as MemObject
 from clpy_runtime.core.program import Program as Program
 from clpy_runtime.core.queue import CommandQueue as CommandQueue
 from clpy_runtime.core.sampler import Sampler as Sampler
+
+_tools.start_those_asked_for()

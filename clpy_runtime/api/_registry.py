@@ -39,12 +39,15 @@ class EntryPoint:
 
     def report(self, error: CLError, *arguments: object) -> None:
         """Tell the log, and the context of the first argument that has one."""
+        for hook in FAILURE_HOOKS:
+            hook(self, error)
         error.function = self.name
         owners = (a.context if isinstance(a, ContextObject) else a for a in arguments)
         report_error(next((c for c in owners if isinstance(c, Context)), None), str(error))
 
 
 ENTRY_POINTS: dict[str, EntryPoint] = {}
+FAILURE_HOOKS: list[Callable[[EntryPoint, CLError], None]] = []  # the checker's and the tracer's
 
 
 def entry_point(

@@ -50,7 +50,7 @@ class Module:
         self.kernels = {kernel.name: kernel for kernel in facts.kernels}
         self.width = settings.simd_width()
         self.variants: dict[str, dict[Variant, LoadedKernel]] = {name: {} for name in self.kernels}
-        self._digest = cache.digest(encode_units(binary.units))
+        self.digest = cache.digest(encode_units(binary.units))
         self._linked = linked
         self._variables: dict[Device, engine.Memory] = {}
 
@@ -70,7 +70,7 @@ class Module:
         """Raises BuildError if code can't be generated, and OSError if it can't be loaded."""
         loaded = self.variants[name]
         if variant not in loaded:
-            key = cache.make_key(b"kernel", self._digest, repr((name, variant)).encode())
+            key = cache.make_key(b"kernel", self.digest, repr((name, variant)).encode())
             entry = cache.load(key)
             if entry is None:
                 entry = self._generate(name, variant)
@@ -79,11 +79,15 @@ class Module:
             loaded.setdefault(variant, LoadedKernel(code, *_WORD.unpack_from(entry)))
         return loaded[variant]
 
-    def _generate(self, name: str, variant: Variant) -> bytes:
-        """A cache entry: the size of the scratch memory, and then the library."""
+    def linked(self) -> "Linked":
+        """If the build came from the cache, this runs the compiler after all."""
         self._linked = self._linked or _run_compiler(self.binary, read_disk=False)._linked
         assert self._linked, "only an executable has kernels"
-        code = self._linked.generate(name, variant)
+        return self._linked
+
+    def _generate(self, name: str, variant: Variant) -> bytes:
+        """A cache entry: the size of the scratch memory, and then the library."""
+        code = self.linked().generate(name, variant)
         return _WORD.pack(code.scratch_size) + engine.link(code.object_code)
 
 

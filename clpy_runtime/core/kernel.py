@@ -5,8 +5,8 @@ and later changes can't reach it. What a launch needs besides is worked out once
 """
 
 import struct
-from collections.abc import Hashable
-from typing import NamedTuple
+from collections.abc import Callable, Hashable
+from typing import ClassVar, NamedTuple
 
 from clpy_runtime.compiler.abi import ALIGNMENT, ArgInfo, KernelInfo, Size3
 from clpy_runtime.compiler.launch import HUGE, plan_launch
@@ -52,6 +52,8 @@ class Kernel(ContextObject):
         "program",
         "unset",
     )
+    # The checker's. It prepares every launch afresh.
+    launcher: ClassVar[Callable[["Kernel", Module, Device, Range], Launch] | None] = None
 
     def __init__(self, program: Program, info: KernelInfo) -> None:
         super().__init__(program.context, program)
@@ -131,12 +133,19 @@ class Kernel(ContextObject):
     def local_memory_size(self) -> int:
         return self.info.local_size + sum(self.local_sizes.values())
 
+    def place_local_arguments(self, gap: int = 0) -> int:
+        """Give each its offset, at least `gap` bytes after the last. Returns their total size."""
+        end = 0
+        for index, size in self.local_sizes.items():
+            _ADDRESS.pack_into(self.block, self.args[index].offset, end)
+            end += -(-(size + gap) // ALIGNMENT) * ALIGNMENT
+        return end
+
     def prepare(self, key: Hashable, executable: Module, device: Device, work: Range) -> Launch:
         """Plan a launch and load its code. `launches[key]` serves until it would be wrong."""
-        local_end = 0
-        for index, size in self.local_sizes.items():
-            _ADDRESS.pack_into(self.block, self.args[index].offset, local_end)
-            local_end += -(-size // ALIGNMENT) * ALIGNMENT
+        if Kernel.launcher:
+            return Kernel.launcher(self, executable, device, work)
+        local_end = self.place_local_arguments()
         variables = executable.variables_on(device)
         plan = plan_launch(
             executable.kernels[self.name],

@@ -4,7 +4,8 @@ Every command keeps a tuple that starts with the queue's lease, and then says wh
 After those come whatever it needs alive: the leases of memory objects, host arrays, machine code.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, ClassVar
 
 from clpy_runtime import engine
 from clpy_runtime.core.constants import *
@@ -13,8 +14,13 @@ from clpy_runtime.core.device import Device
 from clpy_runtime.core.names import name_of
 
 
+def _new_stream(device: Device, in_order: bool) -> engine.Stream:
+    return engine.Stream(device.team(), in_order)
+
+
 class CommandQueue(Leased):
     __slots__ = ("device", "flags", "properties", "stream")
+    new_stream: ClassVar[Callable[[Device, bool], engine.Stream]] = _new_stream  # or the checker's
 
     def __init__(
         self, context: Context, device: Device, flags: int, properties: tuple[int, ...]
@@ -23,7 +29,7 @@ class CommandQueue(Leased):
         self.device = device
         self.flags = flags
         self.properties = properties
-        self.stream = engine.Stream(device.team(), self.in_order)
+        self.stream = CommandQueue.new_stream(device, self.in_order)
 
     @property
     def in_order(self) -> bool:
@@ -34,7 +40,7 @@ class CommandQueue(Leased):
         self.flags = flags
         if self.in_order != was_in_order:
             self.stream.finish()
-            self.stream = engine.Stream(self.device.team(), self.in_order)
+            self.stream = CommandQueue.new_stream(self.device, self.in_order)
 
     def _describe(self) -> str:
         order = "in order" if self.in_order else "out of order"

@@ -39,6 +39,9 @@ class SharedHeap:
         before = self._allocations.get(starts[index - 1]) if index else None
         return before if before and address < before.address + before.size else None
 
+    def allocations(self) -> list[Allocation]:
+        return list(self._allocations.values())
+
     def free(self, allocation: Allocation) -> None:
         self._starts.remove(allocation.address)
         del self._allocations[allocation.address]

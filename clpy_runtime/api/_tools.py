@@ -1,0 +1,14 @@
+"""The debugging tools wrap the API's calls. Until one is asked for, it isn't even imported."""
+
+import os
+
+
+def start_those_asked_for() -> None:
+    if os.environ.get("CLPY_CHECK"):
+        from clpy_runtime.api import _checking
+
+        _checking.start_from_environment()
+    if os.environ.get("CLPY_TRACE", "0") not in ("", "0", "off"):
+        from clpy_runtime.api import _tracing
+
+        _tracing.start_from_environment()
