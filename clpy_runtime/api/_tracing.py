@@ -1,0 +1,163 @@
+"""`clpy trace`: print each call as it returns, with its arguments put back into words."""
+
+import functools
+import inspect
+import os
+import reprlib
+import struct
+import sys
+import time
+from collections.abc import Callable, Mapping
+from typing import Any, TextIO
+
+from clpy_runtime.api._errors import CLError
+from clpy_runtime.api._host import Address
+from clpy_runtime.api._registry import ENTRY_POINTS, FAILURE_HOOKS, EntryPoint
+from clpy_runtime.api._timeline import JOURNAL_VARIABLE, Recorder
+from clpy_runtime.core import constants
+from clpy_runtime.core.kernel import Kernel
+from clpy_runtime.core.names import name_of
+from clpy_runtime.core.objects import CLObject
+
+_ENUMERANTS = frozenset(
+    {"param_name", "buffer_create_type", "image_type", "addressing_mode", "filter_mode"}
+    | {"properties", "image_format"}
+)
+_STATUSES = ("CL_COMPLETE", "CL_RUNNING", "CL_SUBMITTED", "CL_QUEUED")
+_FLAG_PREFIXES = {
+    "flags": "CL_MEM_",
+    "map_flags": "CL_MAP_",
+    "device_type": "CL_DEVICE_TYPE_",
+    "properties": "CL_QUEUE_",
+}
+_FORMATS = {
+    **dict(zip(("char", "short", "int", "long"), "bhiq", strict=True)),
+    **dict(zip(("uchar", "ushort", "uint", "ulong"), "BHIQ", strict=True)),
+    **{"half": "e", "float": "f", "double": "d"},
+}
+_MOST_ITEMS = 8
+_brief = reprlib.Repr()
+_brief.maxstring = _brief.maxother = 60
+
+
+def start_from_environment() -> None:
+    target = os.environ["CLPY_TRACE"]
+    output = sys.stderr
+    if target not in ("1", "on"):
+        try:  # it stays open for as long as calls may come
+            output = open(target, "a", encoding="utf-8", errors="replace")  # noqa: SIM115
+        except OSError as error:
+            print(f"clpy: tracing to standard error instead: {error}", file=sys.stderr)
+    journal = os.environ.get(JOURNAL_VARIABLE)
+    _Tracer(output, Recorder(journal) if journal else None)
+
+
+class _Tracer:
+    def __init__(self, output: TextIO, recorder: Recorder | None) -> None:
+        self._output = output
+        self._recorder = recorder
+        FAILURE_HOOKS.append(self._on_failure)
+        for entry in ENTRY_POINTS.values():
+            entry.call = functools.partial(self._trace, entry, entry.call)
+
+    def _trace(self, entry: EntryPoint, call: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        arguments = _signature(entry).bind(*args, **kwargs).arguments
+        words = ", ".join(f"{n}={_argument(entry, n, arguments)}" for n in arguments)
+        counts = {
+            each: each.references for each in arguments.values() if isinstance(each, CLObject)
+        }
+        started, outcome = time.monotonic_ns(), "was interrupted"
+        try:
+            result = (
+                self._recorder.call(entry, call, arguments) if self._recorder else call(**arguments)
+            )
+            outcome = f"= {_result(result)}"
+            return result
+        except CLError as error:
+            error.function, outcome = entry.name, _failure(error)
+            raise
+        finally:
+            changes = [_change(each, before) for each, before in counts.items()]
+            self._write(" ".join([f"{entry.name}({words})", outcome, *filter(None, changes)]))
+            if self._recorder:
+                self._recorder.returned(entry, started, arguments, f"{words} {outcome}")
+
+    def _on_failure(self, entry: EntryPoint, error: CLError) -> None:
+        """Some calls from C fail in the marshalling, where no wrapper sees it."""
+        if error.function != entry.name:
+            self._write(f"{entry.name}(...) {_failure(error)}")
+
+    def _write(self, line: str) -> None:
+        self._output.write(line + "\n")
+        self._output.flush()
+
+
+@functools.cache
+def _signature(entry: EntryPoint) -> inspect.Signature:
+    return inspect.signature(entry.function)
+
+
+def _failure(error: CLError) -> str:
+    return f"= {name_of(error.code)}: {error.reason}"
+
+
+def _change(each: CLObject, before: int) -> str:
+    if each.references == before:
+        return ""
+    fate = "" if each.references else ", still in use" if each.alive else ", gone"
+    return f"[{_value(each)}: references {before} -> {each.references}{fate}]"
+
+
+def _result(result: object) -> str:
+    if result is None:
+        return "CL_SUCCESS"
+    return repr(result) if isinstance(result, CLObject) else _value(result)
+
+
+def _argument(entry: EntryPoint, name: str, arguments: Mapping[str, Any]) -> str:
+    value = arguments[name]
+    if isinstance(value, int) and name in _FLAG_PREFIXES:
+        migrates = "Migrate" in entry.name
+        return _flags(value, "CL_MIGRATE_" if migrates else _FLAG_PREFIXES[name])
+    if name in ("execution_status", "command_exec_callback_type") and isinstance(value, int):
+        return _STATUSES[value] if 0 <= value < len(_STATUSES) else str(value)
+    if name == "arg_value" and isinstance(value, bytes):
+        return _kernel_argument(arguments["kernel"], arguments["arg_index"], value)
+    return _value(value, name_of if name in _ENUMERANTS else str)
+
+
+def _flags(value: int, prefix: str) -> str:
+    named = {v: k for k, v in vars(constants).items() if k.startswith(prefix) and v > 0}
+    if value in named and value.bit_count() > 2:  # CL_DEVICE_TYPE_ALL
+        return named[value]
+    bits = [1 << index for index in range(64) if value >> index & 1]
+    return "|".join(named.get(bit, hex(bit)) for bit in bits) or "0"
+
+
+def _kernel_argument(kernel: object, index: Any, data: bytes) -> str:
+    arg = kernel.args.get(index) if isinstance(kernel, Kernel) else None
+    if not arg or arg.element not in _FORMATS or len(data) != arg.size:
+        return _value(data)
+    numbers = struct.unpack_from(f"={arg.components}{_FORMATS[arg.element]}", data)
+    text = ", ".join(f"{each:.7g}" if isinstance(each, float) else str(each) for each in numbers)
+    return f"({arg.type_name})({text})"
+
+
+def _value(value: Any, number: Callable[[int], str] = str) -> str:
+    match value:
+        case None:
+            return "NULL"
+        case Kernel():
+            return f"Kernel#{value.number}:{value.name}"
+        case CLObject():
+            return f"{type(value).__name__}#{value.number}"
+        case Address():
+            return hex(value)
+        case int():
+            return number(value)
+        case list() | tuple():
+            items = [_value(each, number) for each in value[:_MOST_ITEMS]]
+            return f"[{', '.join(items + ['...'] * (len(value) > _MOST_ITEMS))}]"
+    if getattr(value, "ndim", 0) and hasattr(value, "dtype"):
+        return f"{value.dtype}{list(value.shape)}"
+    return "<callback>" if callable(value) else _brief.repr(value)

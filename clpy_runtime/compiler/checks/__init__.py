@@ -1,0 +1,11 @@
+"""Rewrite a kernel so that it checks itself as it runs. `core.checking` is the other half.
+
+The rewriting comes before any optimisation, while every access in the source is still there. The
+result is ordinary IR, so the usual passes compile it, and remove the checks that can never fail.
+
+    records      what a checked kernel and the runtime tell each other
+    build        the whole kernel: which checks run, and the entry that sets them up
+    instrument   one function: copies it, and calls the checks at their hooks
+    bounds, definedness, races, meetings    the checks
+    helpers.cl   the parts of them that run out of line
+"""

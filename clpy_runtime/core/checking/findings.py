@@ -1,0 +1,222 @@
+"""Put what a checked kernel found into words."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from clpy_runtime.compiler.checks import records
+from clpy_runtime.compiler.checks.records import Notes, Site
+from clpy_runtime.core.checking.reports import NOWHERE, Place, Report
+from clpy_runtime.core.objects import count_of
+
+Finding = Mapping[str, int]
+
+_MOST_ITEM_BITS = 40  # the rest of an entry's low bits are its clock
+_DIVERGENCES = {
+    "barrier": ("barrier-divergence", "barrier"),
+    "copy": ("copy-divergence", "async copy"),
+}
+
+
+class Subject(NamedTuple):
+    """An object, as a report names it."""
+
+    name: str
+    space: str
+    size: int
+    role: str
+    unreadable: str = ""  # the kind of report that a read causes
+    unwritable: str = ""
+
+    def __str__(self) -> str:
+        return f"the {self.space} {self.role or 'argument'} '{self.name}'"
+
+
+class Grid:
+    """A launch's range, and the way back from an item's number to its ids."""
+
+    def __init__(self, header: Mapping[str, int]) -> None:
+        def triple(name: str) -> list[int]:
+            return [header[f"{name}{axis}"] for axis in range(header["work_dim"])]
+
+        self._offset, self._size = triple("global_offset"), triple("global_size")
+        self._local, self.groups = triple("local_size"), triple("num_groups")
+        self.stride = math.prod(self._local) + 1
+        self.item_bits = min((self.stride * math.prod(self.groups)).bit_length(), _MOST_ITEM_BITS)
+
+    def ids(self, item: int) -> dict[str, Any]:
+        """An async copy has only a work-group."""
+        group_number, number = divmod(item, self.stride)
+        is_copy = number == self.stride - 1
+        groups, locals_, globals_ = [], [], []
+        axes = zip(self._offset, self._size, self._local, self.groups, strict=True)
+        for offset, size, local, count in axes:
+            group_number, group = divmod(group_number, count)
+            number, local_id = divmod(number, min(local, size - group * local))
+            groups.append(group)
+            locals_.append(local_id)
+            globals_.append(offset + group * local + local_id)
+        own = {} if is_copy else {"work_item": globals_, "local_id": locals_}
+        return own | {"work_group": groups}
+
+    def name(self, item: int) -> str:
+        ids = {key: f"({', '.join(map(str, value))})" for key, value in self.ids(item).items()}
+        if "work_item" not in ids:
+            return f"an async copy of work-group {ids['work_group']}"
+        return "work-item {work_item}, which is {local_id} in work-group {work_group}".format(**ids)
+
+
+class _Verdict(NamedTuple):
+    kind: str
+    message: str
+    details: Sequence[str] = ()
+    facts: Mapping[str, Any] = {}
+    other: tuple[Place, str] | None = None
+
+
+class Translator:
+    def __init__(
+        self, kernel: str, program: bytes, notes: Notes, subjects: Sequence[Subject], grid: Grid
+    ) -> None:
+        self._kernel = kernel
+        self._program = program
+        self._notes = notes
+        self._subjects = subjects
+        self._grid = grid
+
+    def reports(self, findings: Mapping[int, Finding]) -> Iterator[Report]:
+        """`findings` are by the number of their site."""
+        sites = self._notes.sites
+        wild = {_place(sites[number]) for number in findings if sites[number].kind == "address"}
+        for number, finding in findings.items():
+            site, item = sites[number], ~finding["rank"]
+            if site.kind == "access" and _place(site) in wild:
+                continue  # the report of the uninitialised address says it better
+            kind, message, details, facts, other = self._judge(site, finding, item)
+            places = [_place(site), *([other[0]] if other else [])]
+            lines = sorted({(place.file, place.line) for place in places})
+            fault = lines if site.line else (self._kernel, message)
+            yield Report(
+                kind,
+                f"{kind} {self._program.hex()[:16]} {fault}",
+                _place(site),
+                message,
+                (f"In kernel '{self._kernel}', by {self._grid.name(item)}.", *details),
+                {"kernel": self._kernel, **self._grid.ids(item), **facts},
+                finding["count"],
+                other,
+            )
+
+    def _judge(self, site: Site, finding: Finding, item: int) -> _Verdict:
+        number = finding["object"]
+        if number < 0:
+            subject = Subject(*self._notes.unshared[~number], "variable")
+            subject = subject._replace(unwritable="read-only" * (subject.space == "constant"))
+        else:
+            subject = self._subjects[number]
+        match site.kind:
+            case "access":
+                return _bad_access(site, subject, finding["position"])
+            case "race":
+                return self._race(site, subject, finding, item)
+            case "branch" | "address":
+                return _uninitialised(site, subject)
+            case "sub-group":
+                message = (
+                    "only {position} of the {detail} work-items of a sub-group reach this call"
+                )
+                return _Verdict("sub-group-divergence", message.format(**finding))
+        return self._divergence(site, finding)
+
+    def _divergence(self, site: Site, finding: Finding) -> _Verdict:
+        kind, noun = _DIVERGENCES[site.kind]
+        present, members, other = finding["position"], finding["detail"], finding["other"]
+        if present < members:
+            message = f"only {present} of the {members} work-items of a group reach this {noun}"
+            detail = f"One that does not is {self._grid.name(other)}."
+        else:
+            message = f"the work-items of a group give this {noun} different arguments"
+            detail = f"One that differs is {self._grid.name(other)}."
+        return _Verdict(kind, message, [detail], {"other": self._grid.ids(other)})
+
+    def _race(self, site: Site, subject: Subject, finding: Finding, item: int) -> _Verdict:
+        entry, grid = finding["other"], self._grid
+        number, maker = (
+            entry >> records.SITE_SHIFT & records.LAST_SITE,
+            entry % (1 << grid.item_bits),
+        )
+        earlier = self._notes.sites[number] if number < records.LAST_SITE else None
+        place, action = (_place(earlier), earlier.action) if earlier else (NOWHERE, "access")
+        details = [f"It is at {_index(site, finding['position'])} of {_sized(site, subject)}."]
+        if finding["detail"]:
+            fence = "CLK_LOCAL_MEM_FENCE" if subject.space == "local" else "CLK_GLOBAL_MEM_FENCE"
+            details.append(f"The group met between the two accesses, but with no {fence}.")
+        if maker // grid.stride != item // grid.stride:
+            details.append("They are in different work-groups, which no barrier can order.")
+        # Of several concurrent readers the history keeps one, and that may be the writer itself.
+        who = "another work-item of the group" if maker == item else grid.name(maker)
+        ids = {} if maker == item else grid.ids(maker)
+        return _Verdict(
+            "race",
+            f"data race: this {site.action} of '{subject.name}' races with {_a(action)}",
+            details,
+            _facts(site, subject, finding["position"])
+            | {"other": {**place._asdict(), "access": action, **ids}},
+            (place, f"the other access is this {action}, by {who}"),
+        )
+
+
+def _bad_access(site: Site, subject: Subject, position: int) -> _Verdict:
+    what = f"{site.action} of {count_of(site.size, 'byte')}"
+    facts = _facts(site, subject, position)
+    if not subject.size:
+        name = f": '{subject.name}' is NULL" if subject.name else ""
+        return _Verdict(
+            "out-of-bounds", f"{what} through a null or invalid pointer{name}", (), facts
+        )
+    where = f"{_index(site, position)} of {_sized(site, subject)}"
+    if not 0 <= position <= subject.size - site.size:
+        message = f"out-of-bounds {what} in '{subject.name}'"
+        return _Verdict("out-of-bounds", message, [f"It is at {where}."], facts)
+    if position % site.align:
+        detail = f"It is at {where}, and needs a multiple of {site.align} bytes."
+        return _Verdict("misaligned", f"misaligned {what} in '{subject.name}'", [detail], facts)
+    kind = (subject.unreadable if site.action == "read" else subject.unwritable) or "out-of-bounds"
+    message = f"{what} in '{subject.name}', which is {kind}"
+    return _Verdict(kind, message, [f"It is at {where}."], facts)
+
+
+def _uninitialised(site: Site, subject: Subject) -> _Verdict:
+    what = "this branch" if site.kind == "branch" else f"the address of this {site.action}"
+    details = [f"The value comes from {subject}."] if subject.name else []
+    facts = {"object": subject.name, "space": subject.space}
+    return _Verdict("uninitialised", f"{what} depends on an uninitialised value", details, facts)
+
+
+def _facts(site: Site, subject: Subject, position: int) -> dict[str, Any]:
+    return {
+        "access": site.action,
+        "access_size": site.size,
+        "object": subject.name,
+        "space": subject.space,
+        "object_size": subject.size,
+        "offset": position,
+        "index": position // site.element,
+    }
+
+
+def _place(site: Site) -> Place:
+    return Place(site.file, site.line, site.column, site.text)
+
+
+def _index(site: Site, position: int) -> str:
+    return f"index {position // site.element} (byte {position})"
+
+
+def _sized(site: Site, subject: Subject) -> str:
+    elements = count_of(subject.size // site.element, "element")
+    return f"{subject}, which has {elements} ({count_of(subject.size, 'byte')})"
+
+
+def _a(noun: str) -> str:
+    return f"an {noun}" if noun.startswith("a") else f"a {noun}"

@@ -1,0 +1,287 @@
+"""Launch the checked version of a kernel.
+
+Each launch has a block of state of its own, laid out as `compiler.checks.records` describes. The
+command keeps that block, and when the engine lets go of it the findings are reported: so they are
+out before any wait for the command returns.
+"""
+
+import json
+import math
+import struct
+import weakref
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from clpy_runtime import engine
+from clpy_runtime.compiler.abi import (
+    ALIGNMENT,
+    ENTRY_POINT,
+    HEADER,
+    HEADER_FIELDS,
+    ArgInfo,
+    Variant,
+)
+from clpy_runtime.compiler.checks import records
+from clpy_runtime.compiler.checks.records import FINDING, OBJECT, STATE, Notes, Site, Variable
+from clpy_runtime.compiler.features import SUB_GROUP_SIZE
+from clpy_runtime.compiler.launch import HUGE, plan_launch
+from clpy_runtime.core import cache
+from clpy_runtime.core.build import Module
+from clpy_runtime.core.checking import shadows
+from clpy_runtime.core.checking.findings import Grid, Subject, Translator
+from clpy_runtime.core.checking.reports import Report
+from clpy_runtime.core.checking.shadows import Zeros
+from clpy_runtime.core.constants import *
+from clpy_runtime.core.device import Device
+from clpy_runtime.core.kernel import Kernel, Launch, Range
+from clpy_runtime.core.memory import MemObject
+
+_WORD = struct.Struct("=Q")
+_ADDRESS_SPACE = 1 << 62
+
+MAPPED: dict[MemObject, None] = {}  # those that have a mapped region
+
+
+class _Loaded(NamedTuple):
+    code: engine.Code
+    scratch_size: int
+    notes: Notes
+
+
+class Launcher:
+    """Stands in for `Kernel.prepare`."""
+
+    def __init__(self, checks: frozenset[str], report: Callable[[Iterable[Report]], None]) -> None:
+        self._checks = checks & records.KERNEL_CHECKS
+        self._report = report
+        self._loaded: weakref.WeakKeyDictionary[Module, dict[str, dict[Variant, _Loaded]]]
+        self._loaded = weakref.WeakKeyDictionary()
+
+    def __call__(self, kernel: Kernel, executable: Module, device: Device, work: Range) -> Launch:
+        local_end = kernel.place_local_arguments(gap=1)
+        variables = executable.variables_on(device)
+        variants = self._loaded.setdefault(executable, {}).setdefault(kernel.name, {})
+        plan = plan_launch(
+            records.checked_info(executable.kernels[kernel.name]),
+            *work,
+            bytes(records.STATE_ARGUMENT.size) + kernel.block,
+            threads=device.compute_units,
+            huge_buffers=kernel.huge_offsets
+            or any(m.size >= HUGE for m in kernel.memories.values()),
+            compiled=variants,
+            width=1 if records.runs_serially(self._checks) else executable.width,
+            variables=variables.address if variables else 0,
+            local_arguments_size=local_end,
+        )
+        if plan.variant not in variants:
+            variants[plan.variant] = self._load(executable, kernel.name, plan.variant)
+        code, scratch_size, notes = variants[plan.variant]
+
+        grid = Grid(dict(zip(HEADER_FIELDS, HEADER.unpack(plan.header), strict=True)))
+        state = _State(self._checks, notes, kernel, grid)
+        translator = Translator(kernel.name, executable.digest, notes, state.subjects, grid)
+        needs = _Needs((code, variables, state))
+        _uncollected[needs] = weakref.finalize(needs, self._collect, state, translator)
+        header = plan.header + _WORD.pack(state.block.address)
+        return Launch(code.handle, header, plan.groups, scratch_size + local_end, needs)
+
+    def _collect(self, state: "_State", translator: Translator) -> None:
+        self._report(translator.reports(state.findings()))
+
+    def _load(self, executable: Module, name: str, variant: Variant) -> _Loaded:
+        """A cache entry is a line of JSON, and then the library."""
+        what = repr((name, variant, sorted(self._checks))).encode()
+        key = cache.make_key(b"checked kernel", executable.digest, what)
+        entry = cache.load(key)
+        if entry is None:
+            from clpy_runtime.compiler.checks.build import generate
+
+            made, notes = generate(executable.linked(), name, variant, self._checks)
+            line = json.dumps([made.scratch_size, *notes]).encode()
+            cache.store(key, entry := line + b"\n" + engine.link(made.object_code))
+        line, _, library = entry.partition(b"\n")
+        scratch_size, sites, shared, unshared, *rest = json.loads(line)
+        notes = Notes(
+            [Site(*each) for each in sites],
+            [Variable(*each) for each in shared],
+            [Variable(*each) for each in unshared],
+            *rest,
+        )
+        return _Loaded(engine.Code(library, ENTRY_POINT), scratch_size, notes)
+
+
+class _Needs:
+    """Only the command refers to it, so it ends when the command does."""
+
+    def __init__(self, kept: object) -> None:
+        self.kept = kept
+
+
+_uncollected: weakref.WeakKeyDictionary[_Needs, Callable[[], object]] = weakref.WeakKeyDictionary()
+
+
+def collect_all() -> None:
+    """At exit: report what the launches that nobody waited for have found so far."""
+    for collect in list(_uncollected.values()):
+        collect()
+
+
+class _Piece(NamedTuple):
+    """An object of the kernel's, as the host knows it."""
+
+    subject: Subject
+    address: int = 0  # 0 for what only the kernel can locate
+    whole: tuple[int, int] = (0, 0)  # the address and size of the allocation that holds it
+    start: int = 0
+    is_const: bool = False
+
+
+class _State:
+    def __init__(self, checks: frozenset[str], notes: Notes, kernel: Kernel, grid: Grid) -> None:
+        self._checks = checks
+        self._notes = notes
+        self._kept: list[object] = []
+        self._histories: dict[tuple[int, int], int] = {}
+
+        pieces = [_argument(kernel, index, arg) for index, arg in kernel.args.items()]
+        pieces += [_Piece(Subject(*variable, "variable")) for variable in notes.shared]
+        wholes = list(_wholes(kernel, pieces)) if notes.searches else []
+        self._written = {piece.whole for piece in pieces + wholes if not piece.is_const}
+        anything = dict.fromkeys(("size", "readable", "writable"), _ADDRESS_SPACE)
+        objects = [
+            OBJECT.pack(),
+            OBJECT.pack(address=records.NULL_PAGE, **anything),
+            *(self._object(piece, address=0) for piece in pieces),
+            *(self._object(piece, address=piece.address) for piece in wholes),
+        ]
+        unknown = Subject("", "", 0, "")
+        self.subjects = [unknown, unknown, *(piece.subject for piece in pieces + wholes)]
+
+        table = Zeros(OBJECT.size * len(objects))
+        table.bytes[:] = b"".join(objects)
+        self._kept.append(table)
+        self._findings = Zeros(FINDING.size * len(notes.sites))
+        items = grid.stride * math.prod(grid.groups)
+        self.block = Zeros(STATE.size)
+        self.block.bytes[:] = STATE.pack(
+            objects=table.address,
+            object_count=len(objects),
+            findings=self._findings.address,
+            stride=grid.stride,
+            item_bits=grid.item_bits,
+            sub_group_size=SUB_GROUP_SIZE if notes.uses_sub_groups else 1,
+            round=1,
+            arrived=self._allocate(_WORD.size * grid.stride),
+            acquired=self._allocate(_WORD.size * grid.stride),
+            released=self._allocate(_WORD.size * items) if notes.acquires else 0,
+        )
+
+    def findings(self) -> dict[int, dict[str, int]]:
+        """By the number of the site."""
+        if not STATE.unpack(self.block.bytes)["found"]:
+            return {}
+        every = (FINDING.unpack(self._findings.bytes, n) for n in range(len(self._notes.sites)))
+        return {number: finding for number, finding in enumerate(every) if finding["rank"]}
+
+    def _allocate(self, size: int) -> int:
+        self._kept.append(memory := Zeros(size))
+        return memory.address
+
+    def _object(self, piece: _Piece, address: int) -> bytes:
+        subject = piece.subject
+        is_local, size = subject.space == "local", subject.size
+        shadow = 0
+        if "uninitialised" in self._checks and is_local:
+            shadow = self._allocate(size + _WORD.size)
+        elif piece.address and (found := shadows.find(piece.address)):
+            self._kept.append(found)
+            shadow = found.of(piece.address)
+        return OBJECT.pack(
+            address=address,
+            size=size,
+            start=piece.start,
+            readable=0 if subject.unreadable else size,
+            writable=0 if subject.unwritable else size,
+            is_local=is_local,
+            shadow=shadow,
+            **(self._history(piece) if "races" in self._checks and subject.role else {}),
+        )
+
+    def _history(self, piece: _Piece) -> dict[str, int]:
+        """Arguments that share bytes share their history. What is only read needs none."""
+        is_local = piece.subject.space == "local"
+        granule = self._notes.granules["local" if is_local else "global"]
+        slots = 2 if is_local or granule > 1 else 1  # so it is at most 8 times a buffer's size
+
+        def length(size: int) -> int:
+            return -(-size // granule) * slots * _WORD.size
+
+        if not piece.address:
+            history = self._allocate(length(piece.subject.size))
+        elif piece.whole in self._written:
+            start, size = piece.whole
+            if piece.whole not in self._histories:
+                self._histories[piece.whole] = self._allocate(length(size + ALIGNMENT))
+            history = self._histories[piece.whole] + length(piece.address - start)
+        else:
+            history = 0
+        return {
+            "history": history,
+            "granule_bits": granule.bit_length() - 1,
+            "slot_bits": slots - 1,
+        }
+
+
+def _argument(kernel: Kernel, index: int, arg: ArgInfo) -> _Piece:
+    subject = Subject(arg.name, arg.address_space, 0, "argument")
+    if arg.kind == "local":
+        return _Piece(subject._replace(size=kernel.local_sizes[index]))
+    if arg.kind != "buffer":
+        return _Piece(subject._replace(role=""))
+    is_const = arg.address_space == "constant" or "const" in arg.qualifiers
+    if buffer := kernel.memories.get(index):
+        root = buffer.parent or buffer
+        subject = _restricted(subject._replace(size=buffer.size), buffer)
+        return _Piece(subject, buffer.address, (root.address, root.size), 0, is_const)
+    (address,) = _WORD.unpack_from(kernel.block, arg.offset)
+    if found := kernel.context.heap.find(address):
+        whole = found.address, found.size
+        subject = subject._replace(size=found.size)
+        return _Piece(subject, found.address, whole, address - found.address, is_const)
+    if address:  # any memory of the host's, whose bounds we can't know
+        return _Piece(subject._replace(size=_ADDRESS_SPACE, role=""), start=address)
+    return _Piece(subject)
+
+
+def _restricted(subject: Subject, buffer: MemObject) -> Subject:
+    end = buffer.address + buffer.size
+    for memory in list(MAPPED):
+        if memory.address < end and buffer.address < memory.address + memory.size:
+            for region in memory.mapped:
+                subject = subject._replace(unwritable="mapped")
+                if region.for_writing:
+                    subject = subject._replace(unreadable="mapped")
+    if buffer.flags & CL_MEM_READ_ONLY:
+        return subject._replace(unwritable="read-only")
+    return (
+        subject._replace(unreadable="write-only") if buffer.flags & CL_MEM_WRITE_ONLY else subject
+    )
+
+
+def _wholes(kernel: Kernel, pieces: list[_Piece]) -> Iterator[_Piece]:
+    """What a pointer that lost its origin may point into. No two of them overlap."""
+    seen = set()
+    for piece in (each for each in pieces if each.address):
+        if piece.whole not in seen:
+            seen.add(piece.whole)
+            address, size = piece.whole
+            alone = sum(each.whole == piece.whole for each in pieces) == 1
+            subject = (
+                piece.subject if alone else piece.subject._replace(unreadable="", unwritable="")
+            )
+            yield _Piece(subject._replace(size=size), address, piece.whole, is_const=True)
+    for address, size, _ in kernel.context.heap.allocations():
+        if (address, size) not in seen:
+            yield _Piece(
+                Subject(f"{address:#x}", "global", size, "SVM allocation"), address, (address, size)
+            )
