@@ -142,10 +142,11 @@ def _llvm_pipeline(lanes: int, lines: int, *, has_loops: bool) -> Pipeline:
     """LLVM's full optimiser at least doubles the build time. It gains a tenth, in loops only."""
     # Its scheduler would undo the interleaving of a wide vector's halves, which hides latency.
     in_order = "-enable-misched=0"
-    if lines > _HUGE_LINES:  # these passes take quadratic time
-        return ("sroa", "simplify_cfg", in_order, "-disable-lsr=1")
+    light = ("sroa", "instruction_combine", "simplify_cfg", in_order)
+    if lines > _HUGE_LINES:
+        return (*light, "-disable-lsr=1")  # it is quadratic in the number of loops
     if lines > _LARGE_LINES or (lanes > 1 and not has_loops):
-        return ("sroa", "instruction_combine", "simplify_cfg", in_order)
+        return light
     return ("O2" if lanes > 1 else "O2+vectorise", in_order)
 
 

@@ -14,8 +14,8 @@ from collections.abc import Sequence
 from clpy_runtime.compiler.codegen.frame import Frame
 from clpy_runtime.compiler.codegen.text import Operand
 from clpy_runtime.compiler.ir.nodes import I1, I64, TRUE, Access, Op, Type, Value
-from clpy_runtime.compiler.passes.algebra import made_by, number
-from clpy_runtime.compiler.passes.lanes import LaneLayout
+from clpy_runtime.compiler.passes.algebra import made_by, number, split_address
+from clpy_runtime.compiler.passes.lanes import NO_FALLBACK, LaneLayout
 
 _PAGE = 4096  # no system has smaller ones
 _BLOCK = 16  # bytes that any CPU shuffles in one instruction
@@ -74,16 +74,18 @@ class _Access:
     def _base_and_index(self) -> tuple[Operand | None, Operand, str, int]:
         """Lanes are cheaper to pick out of 32-bit indices than out of 64-bit pointers."""
         frame = self.frame
-        offset = made_by(self.pointer, "offset")
+        pointer, constant = split_address(self.pointer)
+        offset = made_by(pointer, "offset")
         if offset is None or frame.lanes(offset.args[0]):
             return None, frame.get(self.pointer), "", 0
-        base, index = offset.args
+        base, index = self.code.address(frame.get(offset.args[0]), constant), offset.args[1]
         extension = made_by(index, "sext", "zext")
         if extension and extension.args[0].type is not I1:
-            return frame.get(base), frame.get(extension.args[0]), extension.opcode, offset.attr
-        return frame.get(base), frame.get(index), "", offset.attr
+            return base, frame.get(extension.args[0]), extension.opcode, offset.attr
+        return base, frame.get(index), "", offset.attr
 
     def _lane_by_lane(self) -> Sequence[Operand]:
+        assert self.pointer is not NO_FALLBACK
         base, index, extend, scale = self._base_and_index()
 
         def one_lane(inputs: Sequence[Operand]) -> list[Operand]:

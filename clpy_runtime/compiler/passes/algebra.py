@@ -47,6 +47,13 @@ def split_address(pointer: Value) -> tuple[Value, int]:
     return pointer, 0
 
 
+def split_sum(value: Value) -> tuple[Value, int]:
+    """An integer as another and a constant."""
+    if (op := made_by(value, "add")) and (addend := number(op.args[1])) is not None:
+        return op.args[0], addend
+    return value, 0
+
+
 def _rule(*opcodes: str) -> Callable[[Rule], Rule]:
     def register(rule: Rule) -> Rule:
         RULES.update(dict.fromkeys(opcodes, rule))
@@ -275,7 +282,8 @@ def _fconvert(b: Builder, args: Sequence[Value], type: Type, attr: Any) -> Value
 def _offset(b: Builder, args: Sequence[Value], type: Type, attr: Any) -> Value | None:
     pointer, index = args[0], number(args[1])
     if index is None:
-        return None
+        rest, addend = split_sum(args[1])
+        return b.offset(b.offset(pointer, rest, attr), addend, attr) if addend else None
     base, before = split_address(pointer)
     if base is not pointer or attr != 1 or index == 0:
         return b.offset(base, const(args[1].type, before + index * attr).signed)

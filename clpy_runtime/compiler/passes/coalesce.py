@@ -10,7 +10,7 @@ from collections.abc import Hashable, Iterator
 from clpy_runtime.compiler.ir.builder import Builder
 from clpy_runtime.compiler.ir.nodes import I32, Const, Construct, Function, Op, Region, Value, walk
 from clpy_runtime.compiler.ir.opcodes import PURE
-from clpy_runtime.compiler.passes.algebra import made_by, number
+from clpy_runtime.compiler.passes.algebra import made_by, split_sum
 from clpy_runtime.compiler.passes.pointers import elements
 from clpy_runtime.compiler.passes.shapes import Shapes
 
@@ -82,9 +82,8 @@ def _place(pointer: Value) -> tuple[Hashable, int]:
         return key, start + index.signed * op.attr
     if (extension := made_by(index, "sext", "zext")) and extension.args[0].type is I32:
         index = extension.args[0]
-    if (sum := made_by(index, "add")) and (addend := number(sum.args[1])) is not None:
-        index, start = sum.args[0], start + addend * op.attr
-    return (key, index, op.attr), start
+    index, addend = split_sum(index)
+    return (key, index, op.attr), start + addend * op.attr
 
 
 def _size(access: Op) -> int:

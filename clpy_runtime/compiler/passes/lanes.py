@@ -10,6 +10,8 @@ from typing import NamedTuple
 from clpy_runtime.compiler.ir.nodes import (
     I32,
     INT_TYPES,
+    PTR,
+    TRUE,
     Access,
     Const,
     Construct,
@@ -29,6 +31,7 @@ from clpy_runtime.compiler.passes.prune import prune
 from clpy_runtime.compiler.passes.rewrite import Rewriter, types_of
 from clpy_runtime.compiler.passes.shapes import Shapes
 
+NO_FALLBACK = Const(PTR, -1)
 _COPY_BUDGET = 80  # in more code than this, the masks hardly show
 _LOOP_COPY_BUDGET = 500
 
@@ -96,6 +99,8 @@ class _Planner(Rewriter):
         reusable = bool(types) and not op.attr.volatile
         if reusable and key in self.in_scope:
             return list(self.in_scope[key])
+        if form.guard == TRUE and not self.masked:
+            address = NO_FALLBACK  # so the vector of addresses need not be computed
         swizzle = form.swizzle or Const(I32, 0)
         args = [address, form.guard, form.first, swizzle, *form.terms.values(), *values]
         layout = LaneLayout(op.attr, form.steps, tuple(form.terms))

@@ -22,7 +22,7 @@ from clpy_runtime.compiler.ir.nodes import (
     Value,
 )
 from clpy_runtime.compiler.ir.opcodes import NEVER_WRAPS, PURE
-from clpy_runtime.compiler.passes.algebra import made_by, number
+from clpy_runtime.compiler.passes.algebra import made_by, number, split_sum
 from clpy_runtime.compiler.passes.rewrite import Rewriter
 from clpy_runtime.compiler.passes.shapes import Shapes
 
@@ -133,8 +133,14 @@ class LinearForms:
         op = made_by(old, "sext", "zext")
         if op and op.args[0].type is I32 and not self.huge and old in self.shapes.varying:
             form = self.of(op.args[0])
-            if form is None or form.span < _SMALL:
-                return form and self._widened(form, op.opcode if op.attr else "sext", I64)
+            if form is None:
+                return None
+            if form.span < _SMALL // 2:
+                start, addend = split_sum(form.first)
+                if abs(addend) >= _SMALL // 2:
+                    start, addend = form.first, 0
+                wide = self._widened(form._replace(first=start), "sext", I64)
+                return wide._replace(first=self.b.op("add", wide.first, addend))
         return self.of(old)
 
     # Helpers
