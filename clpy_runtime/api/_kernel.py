@@ -259,8 +259,7 @@ def _local_size(arg: ArgInfo, value: object, size: int | None) -> int:
             CL_INVALID_ARG_VALUE,
             f"arg_value must be NULL for the local parameter {_declaration(arg)}",
         )
-    least = 0 if features.OPENCL_VERSION >= (3, 1, 0) else 1
-    if size is None or size < least:
+    if size is None or size < 0:  # 0 is allowed since OpenCL 3.1
         raise CLError(
             CL_INVALID_ARG_SIZE,
             f"arg_size must say how many bytes the local parameter {_declaration(arg)} gets",

@@ -2,8 +2,8 @@
 
 Version = tuple[int, int, int]
 
-OPENCL_VERSION: Version = (3, 0, 0)
-LANGUAGE_VERSIONS: tuple[Version, ...] = ((1, 0, 0), (1, 1, 0), (1, 2, 0), (3, 0, 0))
+OPENCL_VERSION: Version = (3, 1, 0)
+LANGUAGE_VERSIONS: tuple[Version, ...] = ((1, 0, 0), (1, 1, 0), (1, 2, 0), (3, 0, 0), (3, 1, 0))
 
 EXTENSIONS: dict[str, Version] = {
     "cl_ext_float_atomics": (1, 0, 0),

@@ -25,7 +25,7 @@ def test_a_new_local_size_moves_the_arguments_after_it(w):
     }"""
     out = w.buffer(4)
     kernel = w.kernel(source, out)
-    for count in (1, 5000, 3):
+    for count in (1, 5000, 0, 3):
         clSetKernelArg(kernel, 1, None, 4 * count)
         clSetKernelArg(kernel, 2, None, 4 * count)
         clSetKernelArg(kernel, 3, count)
