@@ -41,11 +41,13 @@ OPERATION = "INVALID_OPERATION"
 
 # fmt: off
 # Platforms and devices
-refuse("GetPlatformIDs GetDeviceIDs", VALUE, "A list to fill needs room for an entry.", num_entries=0)
+refuse("GetPlatformIDs GetDeviceIDs", VALUE, "A list to fill needs room for an entry.",
+       num_entries=0)
 refuse("GetPlatformIDs", VALUE, "The call must ask for the list or its length.", platforms=None)
 refuse("GetDeviceIDs", VALUE, "The call must ask for the list or its length.", devices=None)
 BY_TYPE = "GetDeviceIDs CreateContextFromType"
-refuse(BY_TYPE, "INVALID_DEVICE_TYPE", "A device type is made of known bits.", device_type=UNKNOWN_BIT)
+refuse(BY_TYPE, "INVALID_DEVICE_TYPE", "A device type is made of known bits.",
+       device_type=UNKNOWN_BIT)
 refuse(BY_TYPE, "DEVICE_NOT_FOUND", "Finding no device of a type is an error.",
        device_type=cl.DEVICE_TYPE_CUSTOM)
 refuse("GetHostTimer GetDeviceAndHostTimer", VALUE, "The time needs a place.", host_timestamp=None)
@@ -55,13 +57,15 @@ refuse("CreateSubDevices", VALUE, "The list must have room for all the parts.",
        num_devices=1, out_devices=the.host)
 refuse("CreateSubDevices", "INVALID_DEVICE_PARTITION_COUNT", "Parts can't exceed the whole.",
        properties=[cl.DEVICE_PARTITION_BY_COUNTS, the.limit("MAX_COMPUTE_UNITS"), 1, 0, 0])
-refuse("CreateSubDevices", f"DEVICE_PARTITION_FAILED {VALUE}", "No part is larger than the whole.",
+refuse("CreateSubDevices", "DEVICE_PARTITION_FAILED INVALID_DEVICE_PARTITION_COUNT",
+       "No part is larger than the whole.",
        properties=[cl.DEVICE_PARTITION_EQUALLY, the.limit("MAX_COMPUTE_UNITS") + 1, 0])
 
 # Contexts and queues
 CONTEXTS = "CreateContext CreateContextFromType"
 PLATFORM = [cl.CONTEXT_PLATFORM, the.platform]
-refuse(CONTEXTS, "INVALID_PROPERTY", "A property must be known.", properties=[*PLATFORM, UNKNOWN, 1, 0])
+refuse(CONTEXTS, "INVALID_PROPERTY", "A property must be known.",
+       properties=[*PLATFORM, UNKNOWN, 1, 0])
 refuse(CONTEXTS, "INVALID_PROPERTY", "A property may appear once.", properties=[*PLATFORM * 2, 0])
 refuse(CONTEXTS, "INVALID_PLATFORM", "The platform property must name a platform.",
        properties=[cl.CONTEXT_PLATFORM, the.device, 0])
@@ -136,7 +140,8 @@ for side, functions in {"buffer": RECTS, "host": RECTS, "src": "EnqueueCopyBuffe
 refuse("EnqueueCopyBuffer", VALUE, "The source range lies inside.", src_offset=BUFFER_SIZE - 1)
 refuse("EnqueueCopyBuffer EnqueueCopyImageToBuffer", VALUE, "The target range lies inside.",
        dst_offset=BUFFER_SIZE - 4)
-refuse("EnqueueCopyBufferRect", VALUE, "The target box lies inside.", dst_origin=(0, BUFFER_SIZE, 0))
+refuse("EnqueueCopyBufferRect", VALUE, "The target box lies inside.",
+       dst_origin=(0, BUFFER_SIZE, 0))
 refuse("EnqueueCopyBuffer EnqueueCopyBufferRect", "MEM_COPY_OVERLAP",
        "A copy's source and target can't overlap.", dst_buffer=the.buffer)
 refuse("EnqueueCopyBuffer", "MEM_COPY_OVERLAP", "Overlap is judged within the parent buffer.",
@@ -153,10 +158,12 @@ MAPS = "EnqueueMapBuffer EnqueueMapImage"
 refuse(MAPS, VALUE, "Map flags are known bits.", map_flags=UNKNOWN_BIT)
 refuse(MAPS, VALUE, "A region that is invalidated can't also be read.",
        map_flags=cl.MAP_READ | cl.MAP_WRITE_INVALIDATE_REGION)
-refuse("EnqueueUnmapMemObject", VALUE, "Only a mapped pointer can be unmapped.", mapped_ptr=the.host)
+refuse("EnqueueUnmapMemObject", VALUE, "Only a mapped pointer can be unmapped.",
+       mapped_ptr=the.host)
 MIGRATE = "EnqueueMigrateMemObjects"
 refuse(MIGRATE, VALUE, "There must be something to migrate.", mem_objects=None)
-refuse(f"{MIGRATE} EnqueueSVMMigrateMem", VALUE, "Migration flags are known bits.", flags=UNKNOWN_BIT)
+refuse(f"{MIGRATE} EnqueueSVMMigrateMem", VALUE, "Migration flags are known bits.",
+       flags=UNKNOWN_BIT)
 refuse(MIGRATE, "INVALID_MEM_OBJECT", "Only memory migrates.", mem_objects=[the.queue])
 refuse(MIGRATE, "INVALID_CONTEXT", "Memory stays in its context.", mem_objects=[the.foreign.buffer])
 
@@ -164,10 +171,12 @@ refuse(MIGRATE, "INVALID_CONTEXT", "Memory stays in its context.", mem_objects=[
 FORMAT = "INVALID_IMAGE_FORMAT_DESCRIPTOR"
 refuse(IMAGES, FORMAT, "An image needs a format.", image_format=None)
 refuse(IMAGES, FORMAT, "The channel order must be known.", image_format=(UNKNOWN, cl.FLOAT))
-refuse(IMAGES, FORMAT, "A packed type fixes the channels.", image_format=(cl.RGBA, cl.UNORM_SHORT_565))
+refuse(IMAGES, FORMAT, "A packed type fixes the channels.",
+       image_format=(cl.RGBA, cl.UNORM_SHORT_565))
 DESCRIPTOR = "INVALID_IMAGE_DESCRIPTOR"
 refuse("CreateImage", DESCRIPTOR, "An image needs a description.", image_desc=None)
-refuse("CreateImage", DESCRIPTOR, "The image type must be known.", image_desc=ImageDesc(UNKNOWN, 8, 8))
+refuse("CreateImage", DESCRIPTOR, "The image type must be known.",
+       image_desc=ImageDesc(UNKNOWN, 8, 8))
 refuse("CreateImage", DESCRIPTOR, "A pitch needs host memory.", image_desc=flat(row_pitch=64))
 refuse("CreateImage", DESCRIPTOR, "A row pitch holds a whole row.", image_desc=flat(row_pitch=8),
        flags=cl.MEM_COPY_HOST_PTR, host_ptr=the.host)
@@ -178,7 +187,8 @@ refuse("CreateImage2D", "INVALID_IMAGE_SIZE", "An image can't pass the device's 
 refuse("CreateImage3D", "INVALID_IMAGE_SIZE", "This call needs two slices or more.", image_depth=1)
 FORMATS = "GetSupportedImageFormats"
 refuse(FORMATS, VALUE, "The image type must be known.", image_type=cl.MEM_OBJECT_BUFFER)
-refuse(FORMATS, VALUE, "A list to fill needs room for an entry.", num_entries=0, image_formats=the.host)
+refuse(FORMATS, VALUE, "A list to fill needs room for an entry.",
+       num_entries=0, image_formats=the.host)
 PIXELS = "EnqueueReadImage EnqueueWriteImage EnqueueFillImage EnqueueMapImage"
 COPIES = "EnqueueCopyImage EnqueueCopyImageToBuffer EnqueueCopyBufferToImage"
 BOXES = f"{PIXELS} {COPIES} {RECTS} EnqueueCopyBufferRect"
@@ -187,7 +197,8 @@ refuse(BOXES, VALUE, "No side of a region is 0.", region=(4, 0, 1))
 refuse(f"{PIXELS} {COPIES}", VALUE, "The region lies inside the image.", region=(SIDE + 1, 1, 1))
 refuse(f"{PIXELS} {COPIES}", VALUE, "A region of a 2D image has depth 1.", region=(1, 1, 2))
 refuse(PIXELS, VALUE, "An origin in a 2D image has z = 0.", origin=(0, 0, 1))
-refuse(f"{PIXELS} GetImageInfo", "INVALID_MEM_OBJECT", "A buffer is not an image.", image=the.buffer)
+refuse(f"{PIXELS} GetImageInfo", "INVALID_MEM_OBJECT", "A buffer is not an image.",
+       image=the.buffer)
 refuse("EnqueueReadImage EnqueueMapImage", OPERATION, "The host can't read what it may only write.",
        image=image_with(cl.MEM_HOST_WRITE_ONLY))
 refuse("EnqueueWriteImage", OPERATION, "The host can't write what it may only read.",
@@ -201,7 +212,8 @@ refuse("EnqueueCopyImage", "IMAGE_FORMAT_MISMATCH", "A copy doesn't convert pixe
        dst_image=the.call("CreateImage", image_format=(cl.RGBA, cl.SIGNED_INT8)))
 refuse("EnqueueCopyImage", "MEM_COPY_OVERLAP", "A copy's source and target can't overlap.",
        dst_image=the.image, dst_origin=(1, 1, 0))
-refuse("EnqueueCopyBufferToImage", VALUE, "The source range lies inside.", src_offset=BUFFER_SIZE - 4)
+refuse("EnqueueCopyBufferToImage", VALUE, "The source range lies inside.",
+       src_offset=BUFFER_SIZE - 4)
 refuse("CreateSampler", VALUE, "The addressing mode must be known.", addressing_mode=UNKNOWN)
 refuse("CreateSampler", VALUE, "The filter must be known.", filter_mode=UNKNOWN)
 refuse("CreateSamplerWithProperties", VALUE, "A property must be known.",
@@ -211,10 +223,12 @@ refuse("CreateSamplerWithProperties", VALUE, "A property may appear once.",
 refuse("CreatePipe", "INVALID_PIPE_SIZE", "A packet can't be empty.", pipe_packet_size=0)
 
 # Shared virtual memory
-refuse("EnqueueSVMMemFill EnqueueSVMMap EnqueueSVMUnmap", VALUE, "The pointer can't be NULL.", svm_ptr=None)
+refuse("EnqueueSVMMemFill EnqueueSVMMap EnqueueSVMUnmap", VALUE, "The pointer can't be NULL.",
+       svm_ptr=None)
 refuse("EnqueueSVMMemFill", VALUE, "A fill starts aligned to its pattern.", svm_ptr=the.svm + 1)
 refuse("EnqueueSVMMemcpy", VALUE, "The source can't be NULL.", src_ptr=None)
-refuse("EnqueueSVMMemcpy", "MEM_COPY_OVERLAP", "Source and target can't overlap.", src_ptr=the.svm + 8)
+refuse("EnqueueSVMMemcpy", "MEM_COPY_OVERLAP", "Source and target can't overlap.",
+       src_ptr=the.svm + 8)
 refuse("EnqueueSVMFree EnqueueSVMMigrateMem", VALUE, "A count needs its list.",
        num_svm_pointers=1, svm_pointers=None)
 refuse("SetKernelArgSVMPointer", "INVALID_ARG_INDEX", "The argument must exist.", arg_index=2)
@@ -228,25 +242,29 @@ refuse("CreateProgramWithIL", VALUE, "A module must be well formed.", il=bytes(6
 BINARY = "CreateProgramWithBinary"
 refuse(BINARY, VALUE, "A binary can't be empty.", lengths=[0])
 refuse(BINARY, VALUE, "A binary can't be NULL.", binaries=[None])
-refuse(BINARY, "INVALID_BINARY", "A binary must be the device's own.", binaries=[b"?" * 99], lengths=[99])
+refuse(BINARY, "INVALID_BINARY", "A binary must be the device's own.",
+       binaries=[b"?" * 99], lengths=[99])
 BUILDS = "BuildProgram CompileProgram"
 refuse(f"{BINARY} {BUILDS} LinkProgram", VALUE, "A count of devices needs its list.",
        num_devices=1, device_list=None)
-refuse(f"{BINARY} {BUILDS} LinkProgram", "INVALID_DEVICE", "Programs are for the context's devices.",
+refuse(f"{BINARY} {BUILDS} LinkProgram", "INVALID_DEVICE", "The devices are the context's.",
        device_list=[the.context])
-refuse("CreateProgramWithBuiltInKernels", VALUE, "The kernel must be on offer.", kernel_names="none")
+refuse("CreateProgramWithBuiltInKernels", VALUE, "The kernel must be on offer.",
+       kernel_names="none")
 refuse("SetProgramSpecializationConstant", "INVALID_SPEC_ID", "The constant must exist.", spec_id=9)
 refuse("SetProgramSpecializationConstant", VALUE, "The value has the constant's size.", spec_size=2)
 refuse("SetProgramSpecializationConstant", "INVALID_PROGRAM", "Source has no such constants.",
        program=the.program)
 refuse("BuildProgram", "INVALID_BUILD_OPTIONS", "An option must be known.", options="-cl-nonsense")
-refuse("CompileProgram", "INVALID_COMPILER_OPTIONS", "An option must be known.", options="-cl-nonsense")
+refuse("CompileProgram", "INVALID_COMPILER_OPTIONS", "An option must be known.",
+       options="-cl-nonsense")
 refuse("LinkProgram", "INVALID_LINKER_OPTIONS", "An option must be known.", options="-cl-nonsense")
 refuse("LinkProgram", "INVALID_LINKER_OPTIONS", "Only a library can leave link options open.",
        options="-enable-link-options")
 BROKEN = the.unbuilt("kernel void test() { not_declared = 1; }")
 refuse("BuildProgram", "BUILD_PROGRAM_FAILURE", "Invalid source fails to build.", program=BROKEN)
-refuse("CompileProgram", "COMPILE_PROGRAM_FAILURE", "Invalid source fails to compile.", program=BROKEN)
+refuse("CompileProgram", "COMPILE_PROGRAM_FAILURE", "Invalid source fails to compile.",
+       program=BROKEN)
 refuse(BUILDS, OPERATION, "A program with live kernels can't be built again.",
        program=the.query("KERNEL_PROGRAM", the.kernel))
 refuse("CompileProgram", OPERATION, "Compiling needs source or IL.", program=the.call(BINARY))
@@ -276,9 +294,11 @@ LOCAL = the.kernel_of("kernel void test(local int *p) { *p = 1; }")
 SAMPLING = the.kernel_of("kernel void test(read_only image2d_t image, sampler_t sampler) {}")
 refuse(ARGUMENT, "INVALID_ARG_INDEX", "The argument must exist.", arg_index=2)
 refuse(ARGUMENT, "INVALID_ARG_SIZE", "A value has the size of its type.", arg_size=8)
-refuse(ARGUMENT, "INVALID_ARG_SIZE", "A buffer has the size of a handle.", arg_index=0, arg_value=[the.buffer])
+refuse(ARGUMENT, "INVALID_ARG_SIZE", "A buffer has the size of a handle.",
+       arg_index=0, arg_value=[the.buffer])
 refuse(ARGUMENT, "INVALID_ARG_VALUE", "A value can't be NULL.", arg_value=None)
-refuse(ARGUMENT, "INVALID_ARG_VALUE", "Local memory has a size but no value.", kernel=LOCAL, arg_index=0)
+refuse(ARGUMENT, "INVALID_ARG_VALUE", "Local memory has a size but no value.",
+       kernel=LOCAL, arg_index=0)
 refuse(ARGUMENT, "INVALID_MEM_OBJECT", "A pointer takes a buffer.", **HANDLE, arg_value=[the.queue])
 refuse(ARGUMENT, "INVALID_MEM_OBJECT INVALID_ARG_VALUE", "An image argument takes an image.",
        **HANDLE, arg_value=[the.buffer], kernel=SAMPLING)
@@ -299,10 +319,11 @@ refuse(LAUNCH, "INVALID_WORK_DIMENSION", "A range has at least one dimension.", 
 refuse(LAUNCH, "INVALID_WORK_DIMENSION", "A range has no more dimensions than the device.",
        work_dim=the.limit("MAX_WORK_ITEM_DIMENSIONS") + 1, global_work_size=[1] * 8)
 refuse(LAUNCH, "INVALID_GLOBAL_OFFSET", "Every id fits in size_t.", global_work_offset=[2**64 - 2])
-refuse(LAUNCH, "INVALID_WORK_GROUP_SIZE", "In OpenCL C 1.2, groups divide the range.", local_work_size=[5])
+refuse(LAUNCH, "INVALID_WORK_GROUP_SIZE", "In OpenCL C 1.2, groups divide the range.",
+       local_work_size=[5])
 refuse(LAUNCH, "INVALID_WORK_GROUP_SIZE", "A group can't pass the device's limit.",
        work_dim=2, global_work_size=[MOST, 2], local_work_size=[MOST, 2])
-refuse(LAUNCH, "INVALID_WORK_ITEM_SIZE INVALID_WORK_GROUP_SIZE", "Each side of a group has a limit.",
+refuse(LAUNCH, "INVALID_WORK_ITEM_SIZE INVALID_WORK_GROUP_SIZE", "A group's sides have limits.",
        global_work_size=[1 << 24], local_work_size=[1 << 24])
 refuse(LAUNCH, "INVALID_WORK_GROUP_SIZE", "A required group size is binding.",
        kernel=FIXED, local_work_size=[8])
@@ -324,7 +345,8 @@ refuse(STATUS, OPERATION, "A user event's status is set once.", event=the.ended(
 WAITS = "WaitForEvents EnqueueWaitForEvents"
 refuse(WAITS, VALUE, "There must be something to wait for.", num_events=0)
 refuse(WAITS, "INVALID_EVENT", "Only events can be waited for.", event_list=[the.event, the.buffer])
-refuse(WAITS, "INVALID_CONTEXT", "The events share a context.", event_list=[the.event, the.foreign.event])
+refuse(WAITS, "INVALID_CONTEXT", "The events share a context.",
+       event_list=[the.event, the.foreign.event])
 refuse("WaitForEvents", "EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST",
        "Waiting for an event that failed is an error.", event_list=[the.ended(-5)])
 refuse("SetEventCallback", VALUE, "No callback marks the moment of queuing.",

@@ -86,7 +86,8 @@ def test_callback(lab, function):
              "-cl-fast-relaxed-math", "__FAST_RELAXED_MATH__ == 1"),
             *(("5.8.6.5", "-cl-std chooses the language version.", f"-cl-std=CL{major}.{minor}",
                f"__OPENCL_C_VERSION__ == {major}{minor}0") for major, minor in ("11", "12", "30")),
-            ("5.8.6.5", "The language is OpenCL C 1.2 by default.", "-w", "__OPENCL_C_VERSION__ == 120"),
+            ("5.8.6.5", "The language is OpenCL C 1.2 by default.",
+             "-w", "__OPENCL_C_VERSION__ == 120"),
             *(("5.8.6", "An option of the core specification is accepted.", option, "1")
               for option in ("-cl-opt-disable", "-cl-mad-enable", "-cl-no-signed-zeros", "-g",
                              "-cl-denorms-are-zero", "-cl-unsafe-math-optimizations", "-Werror",

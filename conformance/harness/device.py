@@ -1,6 +1,7 @@
 """The device under test, and the optional features that it claims."""
 
 import functools
+import json
 import os
 
 import numpy as np
@@ -67,3 +68,8 @@ def needs(*features):
     for feature in features:
         if not has(feature):
             pytest.skip(f"the device lacks {feature}")
+
+
+if __name__ == "__main__":
+    about = {key: query(f"PLATFORM_{key.upper()}", platform()) for key in ("name", "version")}
+    print(json.dumps(about))

@@ -1,6 +1,7 @@
 """Turn a `--platform` argument into the environment of a process that uses that platform."""
 
 import contextlib
+import json
 import os
 import subprocess
 import sys
@@ -9,7 +10,7 @@ from pathlib import Path
 
 OURS = "clpy"
 NAME_VARIABLE = "CONFORMANCE_PLATFORM"
-_CLPY = [sys.executable, "-c", "import sys, clpy_runtime._cli as cli; sys.exit(cli.main())"]
+_CLPY = [sys.executable, "-m", "clpy_runtime._cli"]
 
 
 @contextlib.contextmanager
@@ -27,3 +28,14 @@ def platform_environment(platform):
         elif os.sep in platform:
             environment |= {"OCL_ICD_VENDORS": str(Path(platform).resolve()), NAME_VARIABLE: ""}
         yield environment
+
+
+def describe(platform):
+    """The name and version of `platform`, asked for in a process of their own."""
+    with platform_environment(platform) as environment:
+        command = [sys.executable, "-m", "conformance.harness.device"]
+        root = Path(__file__).parents[2]
+        process = subprocess.run(command, cwd=root, env=environment, capture_output=True, text=True)
+    if process.returncode:
+        raise LookupError(f"{platform}: {process.stderr.strip().rpartition(chr(10))[2]}")
+    return json.loads(process.stdout)

@@ -199,7 +199,8 @@ def test_sampling(lab, kind, addressing, filter):
     source = f"""constant sampler_t declared = {" | ".join(f"CLK_{flag}" for flag in flags)};
     kernel void test(image{kind.lower()}_t image, sampler_t given, global float4 *points) {{
         size_t i = get_global_id(0);
-        points[i] = i % 2 ? read_imagef(image, given, {where}) : read_imagef(image, declared, {where});
+        points[i] = i % 2 ? read_imagef(image, given, {where})
+                          : read_imagef(image, declared, {where});
     }}"""
     pixels = random_pixels(kind)
     points = np.random.default_rng(2).uniform(-0.7, 1.9, (64, 4)).astype(np.float32)

@@ -10,9 +10,11 @@ from conformance.harness.rules import case, rule
 
 FORMATS = [
     ("Integers take C's flags, widths and precisions.",
-     '"%d|%5i|%-4u|%+.3d|%#x|%#o|%04X", -1, 2, 3u, 4, 255, 8, 171', "-1|    2|3   |+004|0xff|010|00AB"),
+     '"%d|%5i|%-4u|%+.3d|%#x|%#o|%04X", -1, 2, 3u, 4, 255, 8, 171',
+     "-1|    2|3   |+004|0xff|010|00AB"),
     ("Length modifiers name char, short and long.",
-     '"%hhd %hu %ld %lx", 255, -1, LONG_MIN, ULONG_MAX', "-1 65535 -9223372036854775808 " + "f" * 16),
+     '"%hhd %hu %ld %lx", 255, -1, LONG_MIN, ULONG_MAX',
+     "-1 65535 -9223372036854775808 " + "f" * 16),
     ("Floats print in fixed, exponent and general form.",
      '"%f %.2e %g %8.1f %G", 1.5f, 1250.0f, 0.25f, -2.0f, 0x1p-20f',
      "1.500000 1.25e+03 0.25     -2.0 9.53674E-07"),

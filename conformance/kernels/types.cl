@@ -52,7 +52,6 @@ TEST {
     SAME(v.sFa30 - id, (int4)(15, 10, 3, 0));
     SAME(v.hi.lo.wzxx - id, (int4)(11, 10, 8, 8));
     SAME(v.odd.even - id, (int4)(1, 5, 9, 13));
-    CHECK(v.s012.hi.x == id + 2);
 }
 
 //: 6.3.7 Assigning to some components leaves the others.

@@ -1,0 +1,1 @@
+"""Real OpenCL clients and outside test suites, run unmodified. See docs/conformance.md."""

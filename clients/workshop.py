@@ -1,0 +1,43 @@
+"""A folder outside the repository for the clients' packages, downloads and logs."""
+
+import os
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+
+
+class Workshop:
+    def __init__(self, folder, environment):
+        self.folder = folder
+        self.python = folder / "venv/bin/python"
+        # A Python client runs the platform in its own interpreter, which must be able to import it.
+        self.environment = environment | {"PYTHONPATH": str(ROOT), "PYOPENCL_NO_CACHE": "1"}
+        (folder / "logs").mkdir(parents=True, exist_ok=True)
+
+    def pip(self, *arguments):
+        if not self.python.exists():
+            subprocess.run([sys.executable, "-m", "venv", self.folder / "venv"], check=True)
+        subprocess.run([self.python, "-m", "pip", "--quiet", *arguments], check=True)
+
+    def install(self, *packages):
+        project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+        self.pip("install", *project["dependencies"], *packages)
+
+    def log(self, name):
+        return self.folder / f"logs/{name}.log"
+
+    def run(self, name, *command, variables=None):
+        """Run `command` on the platform. Returns whether it succeeded, and its last line."""
+        with self.log(name).open("w") as log:
+            status = subprocess.run(
+                list(map(os.fspath, command)),
+                cwd=self.folder,
+                env=self.environment | (variables or {}),
+                stdout=log,
+                stderr=log,
+            ).returncode
+        lines = self.log(name).read_text(errors="replace").splitlines()
+        return status == 0, lines[-1] if lines else f"exit status {status}"
