@@ -1,6 +1,7 @@
 """From a linked kernel to LLVM IR: the passes, in order."""
 
 from collections.abc import Callable
+from functools import partial
 
 from clpy_runtime._toolchain.llvm import Cpu, Pipeline
 from clpy_runtime.compiler.abi import KernelInfo, Variant
@@ -88,17 +89,13 @@ class KernelBuild:
     def _reshape_loops(self, function: Function, schedule: Schedule, target: Target) -> Function:
         source = varies_along(schedule.dimension)
         shapes = Shapes(function, source)
-        if schedule.lanes > 1:
-            fit = target.registers * target.register_size // (4 * schedule.lanes)
-            if not self._variant.huge and coalesce_accesses(function, shapes):
+        if schedule.lanes > 1 and not self._variant.huge:
+            if coalesce_accesses(function, shapes):
                 shapes = Shapes(function, source)
-            merged = split = split_crowded_loops(function, shapes, fit)
-            if not self._variant.huge:
-                merged = merge_row_loads(
-                    split, shapes if split is function else Shapes(split, source)
-                )
-            if merged is not function:
-                function, shapes = merged, Shapes(merged, source)
+            fit = target.registers * target.register_size // (4 * schedule.lanes)
+            for reshape in (partial(split_crowded_loops, registers=fit), merge_row_loads):
+                if (reshaped := reshape(function, shapes)) is not function:
+                    function, shapes = reshaped, Shapes(reshaped, source)
         if 1 < self._variant.capacity <= MAX_WORK_GROUP_SIZE:
             interchange_strided_loops(function, shapes)
         return function
