@@ -18,6 +18,7 @@ from clpy_runtime.compiler.passes.inline import Inliner, choose_inlined
 from clpy_runtime.compiler.passes.interchange import interchange_strided_loops
 from clpy_runtime.compiler.passes.lanes import plan_lanes
 from clpy_runtime.compiler.passes.ndrange import Schedule
+from clpy_runtime.compiler.passes.prefetch import prefetch_next_group
 from clpy_runtime.compiler.passes.private import lay_out_private_memory
 from clpy_runtime.compiler.passes.promote import promote
 from clpy_runtime.compiler.passes.prune import prune
@@ -98,6 +99,8 @@ class KernelBuild:
                     function, shapes = reshaped, Shapes(reshaped, source)
         if 1 < self._variant.capacity <= MAX_WORK_GROUP_SIZE:
             interchange_strided_loops(function, shapes)
+        if schedule.lanes > 1 and schedule.dimension == 0:
+            prefetch_next_group(function, shapes, self._variant)
         return function
 
     def _widen(self, function: Function, signature: Signature) -> tuple[Function, Shapes]:

@@ -84,6 +84,9 @@ class Emitter:
                 return frame.each_lane(
                     args, types, lambda own: self.calls.call_libc(frame, op, own)
                 )
+            case "prefetch":
+                code.do(f"call void @llvm.prefetch({frame.get(op.args[0])}, i32 0, i32 3, i32 1)")
+                return []
             case "fence":
                 code.do("fence seq_cst")
                 return []

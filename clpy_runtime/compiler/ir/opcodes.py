@@ -63,6 +63,7 @@ EFFECTS = frozenset(
         "atomic",  # (pointer, operands...): the old value; `attr` is an Access
         "declare",  # (private slot): the variable's life begins, with no defined value
         "fence",
+        "prefetch",  # (pointer): a hint, for any one lane; the address need not be valid
         "barrier",  # (I32 of CLK_*_MEM_FENCE flags)
         "call",  # `attr` is the function's name
         "call_libc",  # made once per work-item; `attr` is (name, number of non-variadic parameters)

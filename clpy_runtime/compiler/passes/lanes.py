@@ -60,6 +60,10 @@ class _Planner(Rewriter):
     # Memory
 
     def copy_effect(self, op: Op) -> None:
+        if op.opcode == "prefetch":
+            if form := self.forms.of(op.args[0]):
+                self.effect("prefetch", (form.first,))
+            return
         if op.opcode not in ("load", "store") or op.args[0] not in self.shapes.varying:
             super().copy_effect(op)
             return

@@ -75,7 +75,7 @@ class Simplifier(Builder):
     ) -> list[Value]:
         if opcode == "load" and not attr.volatile:
             return self._load(args[0], types, attr)
-        self._memory_version += opcode not in READS or opcode == "load"
+        self._memory_version += opcode == "load" or (opcode not in READS and opcode != "prefetch")
         return super().effect(opcode, args, types, attr)
 
     def _load(self, pointer: Value, types: Sequence[Type], access: Access) -> list[Value]:

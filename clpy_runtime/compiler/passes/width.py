@@ -17,7 +17,9 @@ from clpy_runtime.compiler.passes.shapes import Shapes, varies_along, varies_in_
 from clpy_runtime.compiler.target import Target
 
 _LARGE = 500  # operations; wider code would be slow to build and no faster to run
-_TIGHT_LOOP = 40
+_TIGHT_LOOP = 48
+_NEAR_BYTES = 16 << 10  # of private memory for all lanes, that stay in the first-level cache
+_MOST_PRIVATE_BYTES = 1 << 20
 _LONG_CHAIN = range(30, 200)  # operations on floats with no loop: bound by latency, yet short
 _CLEAR_GAIN = 0.75  # dimension 0 is what programs are tuned for, so another has to be this cheap
 
@@ -33,6 +35,10 @@ def choose_schedule(
         return _fitted(variant, Schedule(variant.width, "it was asked for"))
     if variant.capacity == 1:
         return Schedule(1, "the work-group has one item")
+    private = {a for op in ops for a in op.args if isinstance(a, Slot) and a.space == "private"}
+    private_size = sum(slot.size for slot in private)
+    if private_size * target.register_size // 4 > _MOST_PRIVATE_BYTES:
+        return Schedule(1, "a copy of the private arrays for each lane would not fit in the cache")
     asked = {op.attr[1] for op in ops if op.opcode == "work_item" and op.attr[0].endswith("al_id")}
     dimensions = [each for each in sorted(asked) if variant.group_size[each] != 1] or [0]
     if any(op.opcode == "atomic" and op.attr.space == "local" for op in ops):
@@ -51,7 +57,7 @@ def choose_schedule(
 
     lanes, reason = _best_lanes(ops, model)
     native = min(model.native, lanes)
-    while lanes >= 2 * variant.capacity:
+    while lanes >= 2 * variant.capacity or (lanes > native and lanes * private_size > _NEAR_BYTES):
         lanes //= 2
     row = variant.group_size[along]
     multiple = row or variant.multiples[along]
