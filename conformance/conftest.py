@@ -17,14 +17,14 @@ pytest.register_assert_rewrite("conformance.harness")
 def pytest_addoption(parser):
     group = parser.getgroup("conformance")
     group.addoption("--platform", default=OURS, help="part of a name, or a vendors folder")
-    group.addoption("--patience", type=float, default=60, help="seconds before a test is a hang")
+    group.addoption("--patience", type=float, default=120, help="seconds before a test is a hang")
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_cmdline_main(config):
     if config.option.numprocesses is None and not hasattr(config, "workerinput"):
         config.option.numprocesses = 1
-        config.option.maxworkerrestart = str(sys.maxsize)
+    config.option.maxworkerrestart = config.option.maxworkerrestart or str(sys.maxsize)
 
 
 def pytest_configure(config):

@@ -36,6 +36,7 @@ def limit(name):
 
 
 _CLAIMS = {
+    "OpenCL 3.1": lambda: limit("NUMERIC_VERSION") >= 3 << 22 | 1 << 12,
     "images": lambda: limit("IMAGE_SUPPORT"),
     "SVM": lambda: limit("SVM_CAPABILITIES"),
     "fine-grained SVM": lambda: limit("SVM_CAPABILITIES") & cl.DEVICE_SVM_FINE_GRAIN_BUFFER,

@@ -301,6 +301,24 @@ TEST {
     CHECK(lane == 0 || below == lane - 1);
 }
 
+//: 6.15.20.5 A rotation reads the lane that is some steps ahead, wrapping around.
+//: needs __opencl_c_subgroups, cl_khr_subgroup_rotate
+//: options -cl-std=CL3.0
+TEST {
+    uint size = get_max_sub_group_size(), lane = get_sub_group_local_id();
+    uint ahead = sub_group_rotate(lane, one);
+    CHECK(get_sub_group_size() < size || ahead == (lane + 1) % size);
+}
+
+//: 6.15.20 With extended types, sub-groups reduce narrow integers and broadcast vectors.
+//: needs __opencl_c_subgroups, cl_khr_subgroup_extended_types
+//: options -cl-std=CL3.0
+TEST {
+    uchar lane = get_sub_group_local_id();
+    CHECK(sub_group_reduce_max(lane) == get_sub_group_size() - 1);
+    SAME(sub_group_broadcast((short2)(lane, 5), 0), (short2)(0, 5));
+}
+
 //: 6.15.20.1 A ballot has a bit for each active lane whose vote is true.
 //: needs __opencl_c_subgroups, cl_khr_subgroup_ballot
 //: options -cl-std=CL3.0

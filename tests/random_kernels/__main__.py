@@ -8,7 +8,7 @@ from rich.progress import track
 
 from conformance.harness.platforms import platform_environment
 
-from .compare import DEFAULT_WIDTH, WIDTHS, faults, shrink, widths_for
+from .compare import DEFAULT_WIDTH, SPIRV_LEVEL, WIDTHS, faults, shrink, widths_for
 from .isolation import Worker
 from .program import generate
 from .scope import render
@@ -29,10 +29,11 @@ def main():
         "--widths",
         type=int,
         nargs="+",
-        choices=(DEFAULT_WIDTH, 1, *WIDTHS),
-        help="0 is the compiler's choice (default: 1, 0 and one more that depends on the seed)",
+        choices=(DEFAULT_WIDTH, *WIDTHS),
+        help="0 is the compiler's choice (default: 0, and one more that depends on the seed)",
     )
     parser.add_argument("--platform", default="clpy", help="part of a name, or a vendors folder")
+    parser.add_argument("--spirv", choices=("O0", "O2"), help="go through clang, at this level")
     options = parser.parse_args()
     seeds = range(options.first, options.first + options.count)
     if options.print:
@@ -42,7 +43,8 @@ def main():
 
     failed = []
     console = Console(stderr=True)
-    with platform_environment(options.platform) as environment, Worker(environment) as worker:
+    through = {SPIRV_LEVEL: f"-{options.spirv}"} if options.spirv else {}
+    with platform_environment(options.platform) as chosen, Worker(chosen | through) as worker:
         for seed in track(seeds, "Kernels", console=console, disable=not console.is_terminal):
             case = generate(seed)
             found = faults(worker, case, options.widths or widths_for(seed))

@@ -6,17 +6,20 @@ import warnings
 
 import numpy as np
 
+from tools.spirv import RefusedError, compile_c
+
 from .isolation import WorkerLost
 from .reference import InvalidKernel, expected_buffers
 from .scope import render
 
+SPIRV_LEVEL = "RANDOM_KERNELS_SPIRV"  # in the worker's environment: go through clang at this level
 DEFAULT_WIDTH = 0
-WIDTHS = (2, 4, 8, 16, 32, 64)
+WIDTHS = (1, 2, 4, 8, 16, 32, 64)
 
 
 def widths_for(seed):
-    """Scalar code, the compiler's own choice, and each other width in turn."""
-    return 1, DEFAULT_WIDTH, WIDTHS[seed % len(WIDTHS)]
+    """The compiler's own choice, and each width in turn. Builds are most of a seed's cost."""
+    return DEFAULT_WIDTH, WIDTHS[seed % len(WIDTHS)]
 
 
 def faults(worker, case, widths):
@@ -53,6 +56,17 @@ def _context_and_queue():
     return context, cl.CommandQueue(context)
 
 
+def _program(binding, context, source):
+    if SPIRV_LEVEL not in os.environ:
+        return binding._Program(context, source)
+    try:
+        module = compile_c(source, os.environ[SPIRV_LEVEL])
+    except RefusedError:
+        print("llvm-spirv refused a kernel, so it runs at -O0", flush=True)
+        module = compile_c(source, "-O0")
+    return binding._create_program_with_il(context, module)
+
+
 def _run(case, width):
     """In the worker: the buffers after the launch, or the text of an error."""
     import pyopencl as cl
@@ -63,7 +77,7 @@ def _run(case, width):
     (context, queue), launch = _context_and_queue(), case.launch
     try:
         # The low-level classes skip PyOpenCL's caches and its generated argument setters.
-        program = cl._cl._Program(context, render(case.statements, "opencl"))
+        program = _program(cl._cl, context, render(case.statements, "opencl"))
         program.build(b"-w")
         kernel = cl.Kernel(program, "test")
         flags = cl.mem_flags.COPY_HOST_PTR

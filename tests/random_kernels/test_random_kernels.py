@@ -26,14 +26,14 @@ def case_with(statement, seed=8):
     return case
 
 
-@pytest.mark.parametrize("seed", range(24))
-def test_scalar_default_and_one_more_width_agree_with_gcc(worker, seed):
+@pytest.mark.parametrize("seed", range(28))
+def test_the_default_and_one_more_width_agree_with_gcc(worker, seed):
     assert faults(worker, generate(seed), widths_for(seed)) == {}
 
 
-@pytest.mark.parametrize("seed", [24, 25])
+@pytest.mark.parametrize("seed", [28, 29, 30])
 def test_every_width_agrees_with_gcc(worker, seed):
-    assert faults(worker, generate(seed), (1, DEFAULT_WIDTH, *WIDTHS)) == {}
+    assert faults(worker, generate(seed), (DEFAULT_WIDTH, *WIDTHS)) == {}
 
 
 @pytest.mark.parametrize(
