@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 READY = $(VENV)/.ready
 
-.PHONY: demo test lint soak test-aarch64
+.PHONY: demo test lint bench soak test-aarch64
 
 demo: $(READY)
 	$(BIN)/clpy run -- $(BIN)/python examples/demo.py
@@ -17,6 +17,9 @@ lint: $(READY)
 	$(BIN)/ruff check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: $(READY)
+	bash benchmarks/run.sh $(BIN) build/bench
 
 soak: $(READY)
 	$(BIN)/clpy run -- $(BIN)/python tools/soak.py
