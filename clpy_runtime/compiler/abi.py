@@ -94,6 +94,7 @@ class KernelInfo(NamedTuple):
     local_size: int  # bytes of the `local` variables that it declares
     private_size: int
     observes_groups: bool  # False if it can't tell how the range is cut into work-groups
+    cooperates: bool = True  # False if all it does with its work-group is ask for ids and sizes
 
 
 class VariableBlock(NamedTuple):
@@ -120,6 +121,7 @@ class Variant(NamedTuple):
     group_size: Size3 = (0, 0, 0)  # every work-group has exactly this size; 0 if it may differ
     capacity: int = 4096  # no work-group has more work-items
     multiples: Size3 = (1, 1, 1)  # every work-group's size is a multiple of this
+    merged_size: Size3 | None = None  # the kernel's own work-groups, if several make up one of ours
     known_words: tuple[tuple[int, int], ...] = ()  # (offset in the launch block, 32-bit value)
     huge: bool = False  # ids or buffer offsets may not fit in 30 bits
     width: int = 0  # work-items side by side in SIMD lanes; 0 leaves the choice to the compiler

@@ -56,30 +56,52 @@ def plan_launch(
     `huge_buffers` says whether any argument reaches `HUGE` bytes, and `compiled` holds the variants
     that the kernel already has.
     """
-    if not kernel.observes_groups:
-        local_size = _tile(global_size, threads)
-    elif local_size is None:
+    if kernel.observes_groups and local_size is None:
         local_size = suggest_local_size(kernel, global_size, threads)
-    groups = [-(-extent // size) for extent, size in zip(global_size, local_size, strict=True)]
-    even = all(extent % size == 0 for extent, size in zip(global_size, local_size, strict=True))
     huge = huge_buffers or max(map(sum, zip(offset, global_size, strict=True))) >= HUGE
+    base = Variant(known_words=_known_words(kernel, args), huge=huge, width=width)
+    may_specialise = len(compiled) < MAX_VARIANTS
 
-    capacity = 1 << (math.prod(local_size) - 1).bit_length()
-    if kernel.observes_groups:
-        capacity = max(capacity, _GROUP_ITEMS)
+    if local_size is None or not kernel.observes_groups:
+        local_size, general, variant = _as_tiles(base, global_size, threads)
     else:
-        capacity = _TILE_ITEMS if global_size[1:] == (1, 1) else _TILE_ITEMS * _TILE_ROWS
-    general = Variant(capacity=capacity, huge=huge, width=width)
-    variant = general._replace(known_words=_known_words(kernel, args))
-    if even and kernel.observes_groups:
-        variant = variant._replace(group_size=local_size, capacity=math.prod(local_size))
-    else:
-        variant = _roughly_shaped(variant, global_size, local_size)
-    if len(compiled) >= MAX_VARIANTS and variant not in compiled:
-        variant = general
+        general, variant = _as_groups(base, global_size, local_size)
+        if _is_worth_merging(kernel, global_size, local_size):
+            tile, _, merged = _as_tiles(base._replace(merged_size=local_size), global_size, threads)
+            if may_specialise or merged in compiled:
+                local_size, variant = tile, merged
+    if not may_specialise and variant not in compiled:
+        variant = general._replace(known_words=())
+
+    groups = [-(-extent // size) for extent, size in zip(global_size, local_size, strict=True)]
     geometry = (work_dim, *offset, *global_size, *local_size, *groups)
     header = HEADER.pack(*geometry, variables, local_arguments_size)
     return LaunchPlan(variant, header, math.prod(groups))
+
+
+def _as_groups(base: Variant, global_size: Size3, local_size: Size3) -> tuple[Variant, Variant]:
+    """The general variant, and the special one."""
+    items = math.prod(local_size)
+    general = base._replace(capacity=max(1 << (items - 1).bit_length(), _GROUP_ITEMS))
+    if _divides(local_size, global_size):
+        return general, base._replace(group_size=local_size, capacity=items)
+    return general, _roughly_shaped(general, global_size, local_size)
+
+
+def _as_tiles(base: Variant, global_size: Size3, threads: int) -> tuple[Size3, Variant, Variant]:
+    tile = _tile(global_size, threads)
+    general = base._replace(capacity=_TILE_ITEMS * (1 if global_size[1:] == (1, 1) else _TILE_ROWS))
+    return tile, general, _roughly_shaped(general, global_size, tile)
+
+
+def _is_worth_merging(kernel: KernelInfo, global_size: Size3, local_size: Size3) -> bool:
+    """Lanes can span groups that are too small to fill them, if their items share nothing."""
+    small = math.prod(local_size) < _NARROW_ROW and math.prod(global_size) >= _WIDEST_ROW
+    return small and not kernel.cooperates and _divides(local_size, global_size)
+
+
+def _divides(local_size: Size3, global_size: Size3) -> bool:
+    return all(extent % size == 0 for extent, size in zip(global_size, local_size, strict=True))
 
 
 def _items_per_group(global_size: Size3, threads: int, most: int) -> int:

@@ -75,13 +75,13 @@ class Program:
             only_declared = slot.space in ("constant", "global") and slot.data is None
             if only_declared and slot not in self.definitions:
                 raise error(slot.location, f"'{slot.name}' is used, but defined nowhere")
+        has_local_args = any(arg.kind == "local" for arg in info.args)
+        cooperates = node.shares_with_group or node.uses_sub_groups or has_local_args
         return info._replace(
             local_size=sum(slot.size for slot in node.slots if slot.space == "local"),
             private_size=sum(slot.size for slot in node.slots if slot.space == "private"),
-            observes_groups=node.shares_with_group
-            or node.uses_sub_groups
-            or any(arg.kind == "local" for arg in info.args)
-            or any(query in GROUP_QUERIES for query, _ in node.queries),
+            observes_groups=cooperates or any(query in GROUP_QUERIES for query, _ in node.queries),
+            cooperates=cooperates,
         )
 
     def _check_calls_between_units(self) -> None:

@@ -130,6 +130,20 @@ def test_items_that_return_before_a_barrier_leave_the_others_to_go_on(general):
     assert out.tolist() == [*expected.ravel()[:41], *[0] * 55]
 
 
+@pytest.mark.parametrize("huge", [False, True])
+@pytest.mark.parametrize("group", [(1, 1), (4, 1), (3, 2)])
+def test_lanes_span_small_groups_that_share_nothing(group, huge):
+    source = """kernel void k(global int *out) {
+        int x = get_group_id(0) * get_local_size(0) + get_local_id(0), y = get_global_id(1);
+        out[y * 48 + x] = get_group_id(0) + 100 * get_local_id(1) + 1000 * get_num_groups(1);
+    }"""
+    built = run(source, (48, 6), group, [np.zeros((6, 48), i32)], huge=huge)
+    y, x = np.indices((6, 48))
+    assert built.build.width.lanes > group[0] * group[1]
+    expected = x // group[0] + 100 * (y % group[1]) + 6000 // group[1]
+    np.testing.assert_array_equal(built.outputs[0], expected)
+
+
 def test_the_code_grows_linearly_with_the_barriers():
     def lines(stages):
         stage = "if (n >> %d & 1) { t[i] = v; barrier(1); v += t[i ^ 1]; barrier(1); }"

@@ -218,7 +218,7 @@ class _PatternAccess(_Access):
             return code.mostly(guard, lambda: self._masked(mask), self._lane_by_lane)
 
         safe = frame.masks.all(mask)
-        if not self.stored and self._is_compact() and self.access.space != "frame":
+        if not self.stored and self._is_compact() and self.access.space not in ("frame", "private"):
             safe = code.binary("or", safe, self._in_one_page())
 
         def partial() -> Sequence[Operand]:

@@ -22,6 +22,7 @@ from clpy_runtime.compiler.ir.nodes import (
     Value,
     walk,
 )
+from clpy_runtime.compiler.ir.opcodes import GROUP_QUERIES, NEVER_WRAPS
 from clpy_runtime.compiler.link import Program
 from clpy_runtime.compiler.passes.calls import Node, Query, callers_first, error
 from clpy_runtime.compiler.passes.rewrite import Rewriter, types_of
@@ -73,10 +74,11 @@ class Inliner(Rewriter):
         self.offsets = program.offsets
         self.values.update(program.definitions.items())
         self.inlined = inlined
+        self.variant = variant
         self.words = dict(variant.known_words)
         self.launch: Value | None = None
         self.answers: dict[Query, Value] = {}
-        for dimension, size in enumerate(variant.group_size):
+        for dimension, size in enumerate(variant.merged_size or variant.group_size):
             if size:
                 self.answers["local_size", dimension] = Const(I64, size)
             if size == 1:
@@ -153,7 +155,22 @@ class Inliner(Rewriter):
     def pure(self, opcode: str, args: Sequence[Value], type: Type, attr: Any = None) -> Value:
         if opcode == "work_item" and attr in self.answers:
             return self.answers[attr]
+        if opcode == "work_item" and attr[0] in GROUP_QUERIES and self.variant.merged_size:
+            return self._in_merged_group(*attr, self.variant.merged_size[attr[1]])
         return super().pure(opcode, args, type, attr)
+
+    def _in_merged_group(self, query: str, dimension: int, size: int) -> Value:
+        """The loops don't know the kernel's own groups, but those follow from the global id."""
+        if query == "enqueued_local_size":
+            return Const(I64, size)
+        if query == "num_groups":
+            return self.op("udiv", self.work_item("global_size", dimension), size)
+        ends = [self.work_item(each, dimension) for each in ("global_id", "global_offset")]
+        position = self.op(
+            "sub", *[self.resize(x, I64 if self.variant.huge else I32) for x in ends]
+        )
+        part = self.op("udiv" if query == "group_id" else "urem", position, size)
+        return part if self.variant.huge else self.pure("zext", (part,), I64, NEVER_WRAPS)
 
     def known(self, base: Value, start: int, type: Type) -> Value | None:
         if base is self.launch and type is I32 and start in self.words:

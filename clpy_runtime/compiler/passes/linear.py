@@ -29,6 +29,7 @@ from clpy_runtime.compiler.passes.shapes import Shapes
 Pattern = tuple[int, ...]  # a number for each lane; the first is 0
 _DEEPEST = 48
 _SMALL = 1 << 30
+_LONGEST_SPAN = 1024  # that may well fit within one multiple of an unknown divisor
 
 
 class Linear(NamedTuple):
@@ -240,10 +241,12 @@ class LinearForms:
         positive = b.op("and", b.op("sle", 0, low), b.op("slt", 0, divisor))
         rest = b.op("urem", x.first, divisor)
         first = rest if remainder else b.op("udiv", x.first, divisor)
-        if size is None or size > x.span:
+        if x.span < (_LONGEST_SPAN if size is None else size):
             room = b.op("sub", divisor, b.op("urem", low, divisor))
             fits, steps = b.op("slt", x.span, room), x.steps if remainder else self.zeros
-        elif size > 0 and (x.steps[1] * len(x.steps)) % size == 0:  # whole rows in each vector
+        elif (
+            size and size > 0 and (x.steps[1] * len(x.steps)) % size == 0
+        ):  # whole rows in each vector
             fits = b.op("eq", rest, 0)
             steps = tuple(k % size if remainder else k // size for k in x.steps)
         else:

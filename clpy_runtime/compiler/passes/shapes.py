@@ -20,6 +20,10 @@ from clpy_runtime.compiler.passes.algebra import number
 from clpy_runtime.compiler.passes.rewrite import latch
 
 _PER_ITEM = frozenset({"lane", "atomic", "call", "call_libc", "load_lanes", "scan"})
+# Whether neighbours stay apart, given that they mostly share a quotient.
+_WITHIN_A_ROW = dict.fromkeys(("urem", "srem", "and", "xor"), True) | dict.fromkeys(
+    ("udiv", "sdiv", "lshr", "ashr"), False
+)
 _IDS = ("global_id", "local_id")
 
 
@@ -142,6 +146,10 @@ class Shapes:
             return 1
         if op.opcode == "select":
             return _shared_stride(self.stride(op.args[1]), self.stride(op.args[2]))
+        if op.opcode in _WITHIN_A_ROW:
+            stride = self.stride(op.args[0])
+            is_near = stride is not None and abs(stride) <= 4 and op.args[1] not in self.varying
+            return (stride if _WITHIN_A_ROW[op.opcode] else 0) if is_near else None
         if op.opcode not in STRIDE_RULES:
             return None
         strides = [stride for stride in map(self.stride, op.args) if stride is not None]
