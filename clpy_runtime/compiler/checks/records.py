@@ -147,4 +147,4 @@ STATE_ARGUMENT = ArgInfo("checks", "buffer", 0, 8, "State*", "global", "", (), "
 def checked_info(kernel: KernelInfo) -> KernelInfo:
     """Reports name work-groups, so a checked kernel runs in those that the host asked for."""
     moved = (arg._replace(offset=arg.offset + STATE_ARGUMENT.size) for arg in kernel.args)
-    return kernel._replace(args=(STATE_ARGUMENT, *moved), observes_groups=True)
+    return kernel._replace(args=(STATE_ARGUMENT, *moved), observes_groups=True, cooperates=True)
