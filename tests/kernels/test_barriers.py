@@ -107,3 +107,22 @@ def test_large_private_array_kept_across_a_barrier(rt):
     pick, out = noise(5, 256, 0, 4096, np.uint32), np.zeros(256, np.uint32)
     rt.run(source, (256,), (128,), out, pick)
     assert_array_equal(out, np.arange(256) * 5000 + pick)
+
+
+def test_barrier_after_a_loop_made_of_gotos(rt):
+    """Items that go round different numbers of times still meet at the barrier that follows."""
+    source = """
+    kernel void k(global int *out) {
+        local int turns[16];
+        int me = get_local_id(0), n = 0;
+    again:
+        turns[me] = ++n;
+        if (get_local_size(0) > 1) {
+            if (n <= me % 4) goto again;
+            barrier(CLK_LOCAL_MEM_FENCE);
+        }
+        out[me] = turns[15 - me];
+    }"""
+    out = np.zeros(16, np.int32)
+    rt.run(source, (16,), (16,), out)
+    assert out.tolist() == [4, 3, 2, 1] * 4

@@ -204,10 +204,17 @@ class FunctionLowering(ExpressionLowering):
         self.b.region = node.code
 
     def _cut(self, node: tree.Statement) -> None:
-        """Lower a statement so that each label in it begins a node of the current graph."""
+        """Lower a statement so that each label in it begins a node of the current graph.
+
+        So does what follows a `goto`. It might otherwise end up in a loop that it is no part of,
+        and work-items that leave the loop at different times would not meet at its barriers.
+        """
         match node:
-            case _ if not node.entered:
+            case _ if not node.entered and not _has_goto(node):
                 self.statement(node)
+            case tree.Goto() | tree.Loop() if not node.entered:
+                self.statement(node)
+                self._begin(Node())
             case tree.Label():
                 self.b.location = node.at.location
                 self._begin(self._labels[node])
@@ -261,6 +268,17 @@ class FunctionLowering(ExpressionLowering):
         with self._targets(end):
             self._cut(node.body)
         self._begin(end)
+
+
+def _has_goto(node: tree.Statement | None) -> bool:
+    match node:
+        case tree.Compound():
+            return any(map(_has_goto, node.statements))
+        case tree.If():
+            return _has_goto(node.then) or _has_goto(node.otherwise)
+        case tree.Loop() | tree.Switch():
+            return _has_goto(node.body)
+    return isinstance(node, tree.Goto)
 
 
 def _table(slot: ir.Slot, initialiser: tree.Initialiser) -> memory.Address | None:
