@@ -120,7 +120,7 @@ def test_a_read_only_checkout_generates_its_libraries_in_memory(monkeypatch):
 
 
 def test_lives_beside_pocl(need, run_python, tmp_path):
-    pocl = Path("/etc/OpenCL/vendors/pocl.icd")
+    pocl = Path(os.environ.get("POCL_ICD", "/etc/OpenCL/vendors/pocl.icd"))
     need(str(pocl))
     registration.register(tmp_path)
     (tmp_path / pocl.name).write_bytes(pocl.read_bytes())
