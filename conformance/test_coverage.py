@@ -54,7 +54,7 @@ def test_every_query_is_in_the_table(kind):
 
 def test_every_section_has_a_test():
     cited = re.findall(
-        r'(?:^//: |(?:rule|case)\(\s*")(\d[\d.]*)', text_of("[ak]*/*.[pc][yl]"), re.M
+        r'(?:^//: |(?:rule|case)\(\s*")(\d[\d.]*|SPIR-V)', text_of("[ak]*/*.[pc][yl]"), re.M
     )
     cited += [call.section for call in CALLS.values()]
     assert SECTIONS.keys() - set(map(heading, cited)) == set()

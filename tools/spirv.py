@@ -4,17 +4,24 @@ import subprocess
 
 COMPILERS = ("clang-15", "llvm-spirv-15")
 ASSEMBLER = "spirv-as"
+_EXTENSIONS = (  # without these, llvm-spirv refuses the built-in functions that need them
+    "--spirv-ext=+SPV_KHR_subgroup_rotate"
+    ",+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max"
+)
 
 
 class RefusedError(Exception):
     """The tool gave no module. llvm-spirv refuses some of what clang's optimiser makes."""
 
 
-def compile_c(source: str, *flags: str) -> bytes:
+def compile_c(source: str, *flags: str, version: str = "1.4") -> bytes:
+    """`version` is the newest that the module may have."""
     clang, translator = COMPILERS
     target = ("-c", "-target", "spir64", "-emit-llvm", "-cl-std=CL3.0")
     bitcode = _run([clang, *target, *flags, "-x", "cl", "-o", "-", "-"], source.encode())
-    return _run([translator, "-o", "-", "-"], bitcode)
+    return _run(
+        [translator, f"--spirv-max-version={version}", _EXTENSIONS, "-o", "-", "-"], bitcode
+    )
 
 
 def assemble(text: str, version: str = "1.4") -> bytes:

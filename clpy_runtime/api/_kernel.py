@@ -102,7 +102,7 @@ def _group_for(kernel: Kernel, count: Sequence[int] | None) -> tuple[int, ...]:
 # A sub-group is a run of work-items that share the lanes of one SIMD register.
 _SUB_GROUP_QUERIES = {
     CL_KERNEL_MAX_NUM_SUB_GROUPS: fixed("size_t", limits.MAX_SUB_GROUPS),
-    CL_KERNEL_COMPILE_NUM_SUB_GROUPS: fixed("size_t", 0),
+    CL_KERNEL_COMPILE_NUM_SUB_GROUPS: Query("size_t", lambda k, _: k.info.required_sub_groups),
     CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE: Query(
         "size_t", lambda _, sizes: _sub_group_count(sizes) and features.SUB_GROUP_SIZE
     ),

@@ -16,7 +16,7 @@ from clpy_runtime.api._errors import CLError, require
 from clpy_runtime.api._host import HostMemory, bytes_of
 from clpy_runtime.api._registry import entry_point
 from clpy_runtime.compiler.abi import BuildError, KernelInfo, Size3
-from clpy_runtime.compiler.features import MAX_WORK_GROUP_SIZE
+from clpy_runtime.compiler.features import MAX_WORK_GROUP_SIZE, SUB_GROUP_SIZE
 from clpy_runtime.compiler.launch import suggest_local_size
 from clpy_runtime.core.build import Module
 from clpy_runtime.core.constants import *
@@ -86,6 +86,11 @@ def _check_group(kernel: KernelInfo, work: Range, uniform: bool) -> None:
         f"local_work_size is {group}, and the kernel's reqd_work_group_size is {required}",
     )
     require(
+        kernel.required_sub_groups in (0, -(-math.prod(group) // SUB_GROUP_SIZE)),
+        CL_INVALID_WORK_GROUP_SIZE,
+        f"local_work_size is {group}, and the kernel needs {kernel.required_sub_groups} sub-groups",
+    )
+    require(
         math.prod(group) <= MAX_WORK_GROUP_SIZE,
         CL_INVALID_WORK_GROUP_SIZE,
         f"local_work_size is {group}, and a work-group holds at most {MAX_WORK_GROUP_SIZE} items",
@@ -114,7 +119,10 @@ def _check_ready(queue: CommandQueue, kernel: Kernel) -> Module:
 def _prepare(queue: CommandQueue, kernel: Kernel, key: Hashable, work: Range) -> Launch | None:
     """None for an empty range, which is valid and runs nothing."""
     executable = _check_ready(queue, kernel)
-    _check_group(executable.kernels[kernel.name], work, executable.facts.uniform_groups)
+    info = executable.kernels[kernel.name]
+    if info.required_sub_groups and not (work.local_size or info.required_group_size):
+        work = work._replace(local_size=(info.required_sub_groups * SUB_GROUP_SIZE, 1, 1))
+    _check_group(info, work, executable.facts.uniform_groups)
     require(
         kernel.local_memory_size <= LOCAL_MEMORY_SIZE,
         CL_OUT_OF_RESOURCES,

@@ -94,6 +94,7 @@ class KernelInfo(NamedTuple):
     local_size: int  # bytes of the `local` variables that it declares
     private_size: int
     observes_groups: bool  # False if it can't tell how the range is cut into work-groups
+    required_sub_groups: int = 0  # in each work-group; only SPIR-V can ask for a number
     cooperates: bool = True  # False if all it does with its work-group is ask for ids and sizes
 
 

@@ -58,6 +58,7 @@ SECTIONS = {
     "6.15.20": "Sub-group functions",
     "7": "Numerical compliance",
     "8": "Image addressing and filtering",
+    "SPIR-V": "The SPIR-V environment",
 }
 
 rule = pytest.mark.rule

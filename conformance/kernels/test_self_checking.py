@@ -46,16 +46,25 @@ def setting(name, source):
     return re.findall(f"^//: {name} (.*)", source, re.MULTILINE)
 
 
+def prepare(source):
+    """Skips unless the device has what the case needs. Gives its options and its whole text."""
+    needs(*(feature for listed in setting("needs", source) for feature in listed.split(", ")))
+    return " ".join(setting("options", source)), PRELUDE + source
+
+
 @pytest.mark.parametrize("source", list(cases()))
 def test_kernel(lab, source):
-    needs(*(feature for listed in setting("needs", source) for feature in listed.split(", ")))
-    options, program = " ".join(setting("options", source)), PRELUDE + source
+    options, program = prepare(source)
     if "REFUSED" in source:
         lab.built(program, options)
         with fails_with("BUILD_PROGRAM_FAILURE"):
             lab.built(program, f"{options} -DPLANTED")
-        return
+    else:
+        run_checks(lab, lab.built(program, options), program)
+
+
+def run_checks(lab, program, text):
     failed, memory = np.zeros(ITEMS, np.int32), np.arange(1024, dtype=np.int32)
-    lab.run(program, failed, memory, np.int32(1), size=[ITEMS], group=[GROUP], options=options)
-    lines = program.splitlines()
+    lab.run(program, failed, memory, np.int32(1), size=[ITEMS], group=[GROUP])
+    lines = text.splitlines()
     assert not failed.any(), [lines[number - 1].strip() for number in set(failed) if number]

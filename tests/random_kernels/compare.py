@@ -78,11 +78,11 @@ def _run(case, width):
     try:
         # The low-level classes skip PyOpenCL's caches and its generated argument setters.
         program = _program(cl._cl, context, render(case.statements, "opencl"))
-        program.build(b"-w")
+        program.build(b"-w -cl-std=CL3.0" if launch.ragged else b"-w")
         kernel = cl.Kernel(program, "test")
         flags = cl.mem_flags.COPY_HOST_PTR
         buffers = [cl.Buffer(context, flags, hostbuf=a) for a in case.buffers.values()]
-        spare = cl.LocalMemory(4 * launch.items)
+        spare = cl.LocalMemory(4 * launch.group_items)
         kernel.set_args(*buffers, *map(np.int32, case.scalars), spare)
         cl.enqueue_nd_range_kernel(queue, kernel, *launch).wait()
         for buffer, array in zip(buffers, case.buffers.values(), strict=True):

@@ -6,7 +6,7 @@ from clpy_runtime.compiler.abi import SAMPLER_FLAGS
 from clpy_runtime.compiler.builtins.overload import Parts
 from clpy_runtime.compiler.ctype import Array, CType, Record, Scalar
 from clpy_runtime.compiler.ir.nodes import I1, I32, PTR, Const, Relocation
-from clpy_runtime.compiler.spirv import arithmetic, composites, layout, pointers
+from clpy_runtime.compiler.spirv import arithmetic, composites, layout, pointers, types
 from clpy_runtime.compiler.spirv.binary import Instruction, MalformedError, choice, require
 from clpy_runtime.compiler.spirv.context import Aggregate, Context, Table
 from clpy_runtime.compiler.spirv.grammar import SHAPES, numbered
@@ -76,7 +76,7 @@ TABLE: Table = {
 
 
 def declare(cx: Context, inst: Instruction) -> None:
-    type = cx.type(inst.type_id)
+    type = types.complete(cx, inst.type_id)
     is_aggregate = isinstance(type, Array | Record)
     if is_aggregate and inst.name in ("ConstantNull", "Undef"):
         cx.aggregates[inst.result] = Aggregate(type, ())

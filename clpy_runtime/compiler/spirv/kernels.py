@@ -35,8 +35,11 @@ def add_kernel(
     for param in source.params:
         cx.current = param
         args.append(_argument(cx, param, args[-1].offset + args[-1].size if args else 0))
-    attributes, required = _attributes(cx, modes)
-    cx.module.kernels[name] = KernelInfo(name, tuple(args), attributes, required, 0, 0, True)
+    info = KernelInfo(name, tuple(args), "", None, 0, 0, True)
+    for mode in modes:
+        cx.current = mode
+        info = _with_mode(cx, info, mode)
+    cx.module.kernels[name] = info
     cx.module.functions[name] = _entry(cx, name, cx.module.functions[symbol], source.params)
 
 
@@ -105,24 +108,28 @@ def _spelling(type: CType, *, signed: bool = True) -> str:
     return str(type).removeprefix("u" if signed else "")
 
 
-def _attributes(cx: Context, modes: Sequence[Instruction]) -> tuple[str, abi.Size3 | None]:
-    spelt, required = [], None
-    for mode in modes:
-        cx.current = mode
-        name = choice(_MODES, mode.word(1), "the execution mode")
-        if name.startswith("LocalSize"):
-            x, y, z = (cx.constant(n) if name.endswith("Id") else n for n in mode.words(3, 2))
-            require(x and y and z, "a work-group's size can't be 0")
-            if "Hint" in name:
-                spelt.append(f"work_group_size_hint({x},{y},{z})")
-            else:
-                spelt.append(f"reqd_work_group_size({x},{y},{z})")
-                required = (x, y, z)
-        elif name == "VecTypeHint":
-            length, code = divmod(mode.word(2), 1 << 16)
-            hinted = choice(_HINTED_TYPES, code, "the hinted type")
-            spelt.append(f"vec_type_hint({hinted}{length if length > 1 else ''})")
-        elif name == "SubgroupSize":
-            size = features.SUB_GROUP_SIZE
-            require(mode.word(2) == size, f"the device's sub-groups have {size} work-items")
-    return " ".join(spelt), required
+def _with_mode(cx: Context, info: KernelInfo, mode: Instruction) -> KernelInfo:
+    name = choice(_MODES, mode.word(1), "the execution mode")
+
+    def numbers(count: int) -> list[int]:
+        return [cx.constant(n) if name.endswith("Id") else n for n in mode.words(count, 2)]
+
+    attribute = ""
+    if name.startswith("LocalSize"):
+        x, y, z = numbers(3)
+        require(x and y and z, "a work-group's size can't be 0")
+        if "Hint" in name:
+            attribute = f"work_group_size_hint({x},{y},{z})"
+        else:
+            attribute = f"reqd_work_group_size({x},{y},{z})"
+            info = info._replace(required_group_size=(x, y, z))
+    elif name == "VecTypeHint":
+        length, code = divmod(mode.word(2), 1 << 16)
+        hinted = choice(_HINTED_TYPES, code, "the hinted type")
+        attribute = f"vec_type_hint({hinted}{length if length > 1 else ''})"
+    elif name == "SubgroupSize":
+        size = features.SUB_GROUP_SIZE
+        require(mode.word(2) == size, f"the device's sub-groups have {size} work-items")
+    elif name.startswith("SubgroupsPerWorkgroup"):
+        info = info._replace(required_sub_groups=numbers(1)[0])
+    return info._replace(attributes=f"{info.attributes} {attribute}".strip())

@@ -114,7 +114,8 @@ class _Reader:
         """Give the function its symbol, and say whether other modules can call it."""
         cx, id = self.cx, source.header.result
         cx.current = source.header
-        signature = cx.signatures[cx.definition(source.header.word(1), "TypeFunction").result]
+        require(source.header.word(1) in cx.signatures, "its type is not that of a function")
+        signature = cx.signatures[source.header.word(1)]
         symbol, kind = variables.linkage(cx, id)
         require(
             bool(source.blocks) != (kind == "import"), "it needs a body or Import, but not both"

@@ -32,7 +32,7 @@ _ACCESS = numbered("0 read_only write_only read_write")
 
 def declare(cx: Context, inst: Instruction) -> None:
     if inst.name == "TypeFunction":
-        params = tuple(_complete(cx, each) for each in inst.operands[1:])
+        params = tuple(complete(cx, each) for each in inst.operands[1:])
         cx.signatures[inst.result] = Signature(cx.type(inst.word(0)), params)
     elif inst.name == "TypeForwardPointer":  # to a struct that is yet to come
         pointer = cx.definition(inst.word(0), "TypePointer")
@@ -57,7 +57,7 @@ def _make(cx: Context, inst: Instruction) -> CType:
             return ctype.Vector(component, length)
         case "TypeArray":
             _nest(cx, inst, inst.word(0))
-            return ctype.Array(_complete(cx, inst.word(0)), cx.constant(inst.word(1)))
+            return ctype.Array(complete(cx, inst.word(0)), cx.constant(inst.word(1)))
         case "TypeStruct":
             return _struct(cx, inst)
         case "TypeOpaque":
@@ -86,7 +86,7 @@ def _nest(cx: Context, inst: Instruction, *inner: int) -> None:
     require(cx.depths[inst.result] <= _DEEPEST, f"types nest more than {_DEEPEST} deep")
 
 
-def _complete(cx: Context, id: int) -> CType:
+def complete(cx: Context, id: int) -> CType:
     type = cx.type(id)
     is_open = type is ctype.VOID or (isinstance(type, Record) and type.members is None)
     require(not is_open, f"%{id} has no size")
@@ -104,7 +104,7 @@ def _struct(cx: Context, inst: Instruction) -> Record:
     _nest(cx, inst, *inst.operands)
     is_packed = cx.decoration(inst.result, "CPacked")
     members, end, alignment = [], 0, 1
-    for type in [_complete(cx, each) for each in inst.operands]:
+    for type in [complete(cx, each) for each in inst.operands]:
         align = 1 if is_packed else type.align
         end += -end % align
         members.append(Member(None, Qualified(type), end))
