@@ -68,7 +68,8 @@ def _definitions(path: str) -> dict[int, ast.FunctionDef]:
     with open(path, "rb") as file:
         nodes = ast.walk(ast.parse(file.read()))
     functions = (node for node in nodes if isinstance(node, ast.FunctionDef))
-    return {(node.decorator_list or [node])[0].lineno: node for node in functions}
+    # A code object's first line is that of its first decorator.
+    return {min([f.lineno, *(d.lineno for d in f.decorator_list)]): f for f in functions}
 
 
 @functools.cache
