@@ -25,7 +25,6 @@ EXTENSIONS: dict[str, Version] = {
     "cl_khr_integer_dot_product": (2, 0, 0),
     "cl_khr_local_int32_base_atomics": (1, 0, 0),
     "cl_khr_local_int32_extended_atomics": (1, 0, 0),
-    "cl_khr_spirv_extended_debug_info": (1, 0, 0),
     "cl_khr_spirv_linkonce_odr": (1, 0, 0),
     "cl_khr_spirv_no_integer_wrap_decoration": (1, 0, 0),
     "cl_khr_spirv_queries": (1, 0, 0),
