@@ -13,7 +13,7 @@ from clpy_runtime.api._errors import CLError
 from clpy_runtime.api._registry import ENTRY_POINTS, FAILURE_HOOKS, EntryPoint
 from clpy_runtime.compiler.checks.records import KERNEL_CHECKS, runs_serially
 from clpy_runtime.core.checking import shadows
-from clpy_runtime.core.checking.launch import MAPPED, Launcher, collect_all
+from clpy_runtime.core.checking.launch import MAPPED, CheckedStream, Launcher, collect_all
 from clpy_runtime.core.checking.reporter import Reporter, Tally, parse_checks, read_suppressions
 from clpy_runtime.core.checking.reports import CHECKS, NOWHERE, Place, Report
 from clpy_runtime.core.constants import *
@@ -73,8 +73,7 @@ class Checker:
             Kernel.launcher = Launcher(checks, reporter)
             self._after("clEnqueueMapBuffer clEnqueueMapImage", _note_map)
             self._around("clEnqueueUnmapMemObject", _unmap)
-        if runs_serially(checks):
-            CommandQueue.new_stream = _serial_stream
+            CommandQueue.new_stream = self._new_stream
         if "uninitialised" in checks:
             self._after("clCreateBuffer clCreateBufferWithProperties", _note_buffer)
             self._after("clCreateImage clCreateImageWithProperties", _note_image)
@@ -95,6 +94,10 @@ class Checker:
         _finish_queues()
         tally, self.reporter.tally = self.reporter.tally, Tally()
         return tally
+
+    def _new_stream(self, device: Device, in_order: bool) -> engine.Stream:
+        serial = runs_serially(self.reporter.checks)
+        return CheckedStream(engine.team_of_one() if serial else device.team(), in_order)
 
     def _around(self, name: str, wrapper: Callable[..., Any]) -> None:
         ENTRY_POINTS[name].call = functools.partial(wrapper, ENTRY_POINTS[name].call)
@@ -151,10 +154,6 @@ def _finish_queues() -> None:
     if not any(isinstance(each, UserEvent) and each.command.status > 0 for each in live):
         for queue in (each for each in live if isinstance(each, CommandQueue)):
             queue.stream.finish()
-
-
-def _serial_stream(device: Device, in_order: bool) -> engine.Stream:
-    return shadows.ShadowingStream(engine.team_of_one(), in_order)
 
 
 def _note_buffer(buffer: MemObject) -> None:

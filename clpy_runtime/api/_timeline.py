@@ -33,7 +33,7 @@ class Recorder:
 
     def call(self, entry: EntryPoint, call: Callable[..., Any], arguments: Record) -> Any:
         """Only an event leads to a command's times, so ask for one, even if the caller didn't."""
-        if "event" not in entry.function.__annotations__:
+        if not (entry.name.startswith("clEnqueue") and "event" in entry.function.__annotations__):
             return call(**arguments)
         result = call(**arguments | {"event": True})
         event: Event = getattr(result, "event", result)

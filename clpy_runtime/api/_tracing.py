@@ -7,7 +7,7 @@ import reprlib
 import struct
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TextIO
 
 from clpy_runtime.api._errors import CLError
@@ -27,8 +27,16 @@ _STATUSES = ("CL_COMPLETE", "CL_RUNNING", "CL_SUBMITTED", "CL_QUEUED")
 _FLAG_PREFIXES = {
     "flags": "CL_MEM_",
     "map_flags": "CL_MAP_",
+    "migration_flags": "CL_MIGRATE_",
     "device_type": "CL_DEVICE_TYPE_",
     "properties": "CL_QUEUE_",
+}
+_ANSWERED_LIKE = {  # a query, and a parameter that takes the same kind of value
+    "CL_DEVICE_TYPE": "device_type",
+    "CL_MEM_FLAGS": "flags",
+    "CL_QUEUE_PROPERTIES": "properties",
+    "CL_EVENT_COMMAND_EXECUTION_STATUS": "execution_status",
+    **dict.fromkeys(("CL_MEM_TYPE", "CL_EVENT_COMMAND_TYPE"), "image_type"),
 }
 _FORMATS = {
     **dict(zip(("char", "short", "int", "long"), "bhiq", strict=True)),
@@ -62,7 +70,7 @@ class _Tracer:
 
     def _trace(self, entry: EntryPoint, call: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         arguments = _signature(entry).bind(*args, **kwargs).arguments
-        words = ", ".join(f"{n}={_argument(entry, n, arguments)}" for n in arguments)
+        words = ", ".join(_arguments(entry, arguments))
         counts = {
             each: each.references for each in arguments.values() if isinstance(each, CLObject)
         }
@@ -71,7 +79,7 @@ class _Tracer:
             result = (
                 self._recorder.call(entry, call, arguments) if self._recorder else call(**arguments)
             )
-            outcome = f"= {_result(result)}"
+            outcome = f"= {_result(result, arguments)}"
             return result
         except CLError as error:
             error.function, outcome = entry.name, _failure(error)
@@ -108,21 +116,31 @@ def _change(each: CLObject, before: int) -> str:
     return f"[{_value(each)}: references {before} -> {each.references}{fate}]"
 
 
-def _result(result: object) -> str:
-    if result is None:
+def _result(result: object, arguments: Mapping[str, Any]) -> str:
+    query = name_of(arguments["param_name"]) if "param_name" in arguments else ""
+    if isinstance(result, int) and query in _ANSWERED_LIKE:
+        return _argument(_ANSWERED_LIKE[query], result)
+    if result is None and not query:
         return "CL_SUCCESS"
     return repr(result) if isinstance(result, CLObject) else _value(result)
 
 
-def _argument(entry: EntryPoint, name: str, arguments: Mapping[str, Any]) -> str:
-    value = arguments[name]
+def _arguments(entry: EntryPoint, arguments: Mapping[str, Any]) -> Iterator[str]:
+    for name, value in arguments.items():
+        if name == "arg_value" and isinstance(value, bytes):
+            text = _kernel_argument(arguments["kernel"], arguments["arg_index"], value)
+        elif name == "flags" and "Migrate" in entry.name:
+            text = _argument("migration_flags", value)
+        else:
+            text = _argument(name, value)
+        yield f"{name}={text}"
+
+
+def _argument(name: str, value: object) -> str:
     if isinstance(value, int) and name in _FLAG_PREFIXES:
-        migrates = "Migrate" in entry.name
-        return _flags(value, "CL_MIGRATE_" if migrates else _FLAG_PREFIXES[name])
-    if name in ("execution_status", "command_exec_callback_type") and isinstance(value, int):
+        return _flags(value, _FLAG_PREFIXES[name])
+    if isinstance(value, int) and name in ("execution_status", "command_exec_callback_type"):
         return _STATUSES[value] if 0 <= value < len(_STATUSES) else str(value)
-    if name == "arg_value" and isinstance(value, bytes):
-        return _kernel_argument(arguments["kernel"], arguments["arg_index"], value)
     return _value(value, name_of if name in _ENUMERANTS else str)
 
 

@@ -132,7 +132,7 @@ class Bounds(Check):
 
     def on_refusal(self, access: Op) -> None:
         origin = self.origin(access.args[0])
-        self.b.report(self.b.site("access", access), origin.number, origin.position)
+        self.b.helper("refuse", self.b.site("access", access), origin.number, origin.position)
 
     def after_access(self, access: Op) -> None:
         b, beside = self.b, self._beside.get(access.args[0])

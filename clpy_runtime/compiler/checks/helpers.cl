@@ -29,6 +29,17 @@ HOOK void report(
     atom_xchg(&s->lock, 0);
 }
 
+// A skipped read gives 0, so a search that has run off its array may never end. Then we crash the
+// launch, which the engine survives.
+HOOK void refuse(global State *s, ulong item, ulong site, long object, long position)
+{
+    report(s, item, site, object, position, 0, 0);
+    if (s->findings[site].count > s->patience) {
+        s->findings[site].detail = 1;
+        *s->nowhere = 0;
+    }
+}
+
 // A pointer just past an object's end belongs to it, unless another object starts there.
 HOOK long find_object(global State *s, ulong item, ulong address, ulong anchor)
 {

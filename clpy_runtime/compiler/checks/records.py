@@ -69,6 +69,8 @@ STATE = Record(
     findings="global Finding *",
     found="ulong",
     lock="ulong",
+    patience="ulong",  # how often one site may fail before the launch is given up
+    nowhere="volatile global ulong *",  # NULL, but the optimiser can't tell
     # An *item* numbers a work-item: its group's number times `stride`, plus its linear local id.
     # The last number of each group stands for the group's async copies.
     stride="ulong",

@@ -93,6 +93,8 @@ class Translator:
             if site.kind == "access" and _place(site) in wild:
                 continue  # the report of the uninitialised address says it better
             kind, message, details, facts, other = self._judge(site, finding, item)
+            if site.kind == "access" and finding["detail"]:
+                details = [*details, "The launch was stopped, since this seems to go on for ever."]
             places = [_place(site), *([other[0]] if other else [])]
             lines = sorted({(place.file, place.line) for place in places})
             fault = lines if site.line else (self._kernel, message)

@@ -1,16 +1,16 @@
 """Launch the checked version of a kernel.
 
-Each launch has a block of state of its own, laid out as `compiler.checks.records` describes. The
-command keeps that block, and when the engine lets go of it the findings are reported: so they are
-out before any wait for the command returns.
+Each launch has a block of state of its own, laid out as `compiler.checks.records` describes. Its
+findings are reported when the command ends, and before any wait for the command returns.
 """
 
 import json
 import math
 import struct
+import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from clpy_runtime import engine
 from clpy_runtime.compiler.abi import (
@@ -38,6 +38,9 @@ from clpy_runtime.core.memory import MemObject
 
 _WORD = struct.Struct("=Q")
 _ADDRESS_SPACE = 1 << 62
+_PATIENCE, _PATIENCE_PER_ITEM = 100_000_000, 100
+
+Sink = Callable[[Iterable[Report]], None]
 
 MAPPED: dict[MemObject, None] = {}  # those that have a mapped region
 
@@ -51,7 +54,7 @@ class _Loaded(NamedTuple):
 class Launcher:
     """Stands in for `Kernel.prepare`."""
 
-    def __init__(self, checks: frozenset[str], report: Callable[[Iterable[Report]], None]) -> None:
+    def __init__(self, checks: frozenset[str], report: Sink) -> None:
         self._checks = checks & records.KERNEL_CHECKS
         self._report = report
         self._loaded: weakref.WeakKeyDictionary[Module, dict[str, dict[Variant, _Loaded]]]
@@ -80,13 +83,9 @@ class Launcher:
         grid = Grid(dict(zip(HEADER_FIELDS, HEADER.unpack(plan.header), strict=True)))
         state = _State(self._checks, notes, kernel, grid)
         translator = Translator(kernel.name, executable.digest, notes, state.subjects, grid)
-        needs = _Needs((code, variables, state))
-        _uncollected[needs] = weakref.finalize(needs, self._collect, state, translator)
+        needs = _Needs(_Outcome(state, translator, self._report), (code, variables))
         header = plan.header + _WORD.pack(state.block.address)
         return Launch(code.handle, header, plan.groups, scratch_size + local_end, needs)
-
-    def _collect(self, state: "_State", translator: Translator) -> None:
-        self._report(translator.reports(state.findings()))
 
     def _load(self, executable: Module, name: str, variant: Variant) -> _Loaded:
         """A cache entry is a line of JSON, and then the library."""
@@ -110,20 +109,59 @@ class Launcher:
         return _Loaded(engine.Code(library, ENTRY_POINT), scratch_size, notes)
 
 
-class _Needs:
-    """Only the command refers to it, so it ends when the command does."""
+class _Outcome:
+    """The state of a launch, until its findings have been reported."""
 
-    def __init__(self, kept: object) -> None:
-        self.kept = kept
+    def __init__(self, state: "_State", translator: Translator, sink: Sink) -> None:
+        self._state: _State | None = state
+        self._translator = translator
+        self._sink = sink
+        self._lock = threading.RLock()  # a second caller returns only when the reports are out
+        _uncollected[self] = None
+
+    def collect(self, *_: object) -> None:
+        with self._lock:
+            state, self._state = self._state, None
+            if state:
+                self._sink(self._translator.reports(state.findings()))
+                del _uncollected[self]
+
+    def abandon(self) -> None:
+        """At exit the kernel may still be running, so its state has to stay."""
+        _abandoned.append(self._state)
+        self.collect()
 
 
-_uncollected: weakref.WeakKeyDictionary[_Needs, Callable[[], object]] = weakref.WeakKeyDictionary()
+_uncollected: dict[_Outcome, None] = {}
+_abandoned: list[object] = []
 
 
 def collect_all() -> None:
-    """At exit: report what the launches that nobody waited for have found so far."""
-    for collect in list(_uncollected.values()):
-        collect()
+    """Report what the launches that nobody waited for have found so far."""
+    for outcome in list(_uncollected):
+        outcome.abandon()
+
+
+class _Needs:
+    """Only the command refers to it, so it ends before a wait for the command returns."""
+
+    def __init__(self, outcome: _Outcome, kept: object) -> None:
+        self.outcome = outcome
+        self.kept = kept
+
+    def __del__(self) -> None:
+        self.outcome.collect()
+
+
+class CheckedStream(shadows.ShadowingStream):
+    __slots__ = ()
+
+    def launch(self, after: shadows.After, keep: Any, /, *work: Any) -> engine.Command:
+        """Collect at once, or a long queue would pile up the histories of all its launches."""
+        command = super().launch(after, keep, *work)
+        for needs in (each for each in keep if isinstance(each, _Needs)):
+            engine.watch(command, engine.COMPLETE, needs.outcome.collect)
+        return command
 
 
 class _Piece(NamedTuple):
@@ -167,6 +205,7 @@ class _State:
             objects=table.address,
             object_count=len(objects),
             findings=self._findings.address,
+            patience=_PATIENCE + _PATIENCE_PER_ITEM * items,
             stride=grid.stride,
             item_bits=grid.item_bits,
             sub_group_size=SUB_GROUP_SIZE if notes.uses_sub_groups else 1,

@@ -36,11 +36,21 @@ class Suppression(NamedTuple):
     def matches(self, report: Report) -> bool:
         place, facts = report.place, report.facts
         names = [place.file, f"{place.file}:{place.line}", facts.get("function", "")]
+        names += [place.source.strip(), report.message]
         if kernel := facts.get("kernel"):
             names += [kernel, f"{kernel}:{place.line}"]
         return self.kind in ("*", report.kind, KINDS[report.kind].check) and any(
             fnmatchcase(name, self.pattern) for name in names
         )
+
+
+# Faults of libraries, which their users can't mend. docs/debugging.md lists them.
+_KNOWN = (
+    # PyOpenCL's scan reads what another item wrote to global memory, after a local fence alone.
+    Suppression("race", "psc_interval_results?psc_GID_0? = psc_partial_scan_buffer*"),
+    # It asks every device for NVIDIA's compute capability, and expects this answer.
+    Suppression("failed-call", "clGetDeviceInfo failed * 0x4000 *"),
+)
 
 
 def read_suppressions(path: str) -> list[Suppression]:
@@ -100,7 +110,7 @@ class Reporter:
         self.checks = checks
         self.tally = Tally()
         self.journal = os.environ.get(JOURNAL_VARIABLE)
-        self._suppressions = suppressions
+        self._suppressions = (*_KNOWN, *suppressions)
 
     def __call__(self, reports: Iterable[Report]) -> None:
         """Take the reports of one launch, or of one call."""

@@ -1,0 +1,70 @@
+"""Run a program, and report the bugs in its kernels and in its use of the API.
+
+The exit status is the program's own if that failed, and otherwise 1 if there was an error.
+Warnings don't count.
+"""
+
+import argparse
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+from clpy_runtime._cli.run import add_command_argument, run_command
+from clpy_runtime.core.checking import reporter
+from clpy_runtime.core.checking.reports import CHECKS
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--checks", default="all", metavar="LIST", help=f"some of {','.join(CHECKS)} (default: all)"
+    )
+    parser.add_argument(
+        "--json",
+        nargs="?",
+        const="-",
+        metavar="FILE",
+        help="also write the reports as JSON, to FILE or else to standard output",
+    )
+    parser.add_argument(
+        "--suppressions", metavar="FILE", help="ignore what a line KIND:PATTERN of FILE matches"
+    )
+    add_command_argument(parser)
+
+
+def main(arguments: argparse.Namespace) -> int:
+    variables = {"CLPY_CHECK": arguments.checks}
+    try:
+        if not reporter.parse_checks(arguments.checks):
+            raise ValueError("--checks names no check")
+        if arguments.suppressions:
+            reporter.read_suppressions(arguments.suppressions)
+            variables["CLPY_SUPPRESSIONS"] = str(Path(arguments.suppressions).absolute())
+    except ValueError as error:
+        print(f"clpy: {error}", file=sys.stderr)
+        return 2
+    if arguments.json not in (None, "-"):
+        Path(arguments.json).touch()  # better to fail now than after a long run
+    with tempfile.NamedTemporaryFile(prefix="clpy-check-") as journal:
+        status = run_command(
+            arguments.command, variables | {reporter.JOURNAL_VARIABLE: journal.name}
+        )
+        tally = reporter.read_journal(Path(journal.name))
+    if tally.reports or not status:
+        print(tally.summary(), file=sys.stderr)
+    if arguments.json:
+        _write_json(tally, arguments.json)
+    return status or int(bool(tally.errors))
+
+
+def _write_json(tally: reporter.Tally, path: str) -> None:
+    document = {
+        "errors": len(tally.errors),
+        "warnings": len(tally.reports) - len(tally.errors),
+        "reports": [report.as_json() for report in tally.reports.values()],
+    }
+    text = json.dumps(document, indent=2) + "\n"
+    if path == "-":
+        sys.stdout.write(text)
+    else:
+        Path(path).write_text(text, encoding="utf-8")
