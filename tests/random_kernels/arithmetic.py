@@ -50,7 +50,8 @@ def dialects(opencl, c):
     return f"«{opencl}¦{c}»"
 
 
-def literal(number, type=INT):
+def literal(number, type=None):
+    type = type or (INT if INT.low < number <= INT.high else LONG if number < 0 else ULONG)
     suffix = {UINT: "u", LONG: "L", ULONG: "UL", FLOAT: ".0f", DOUBLE: ".0"}.get(type, "")
     text = f"{number}{suffix}"
     return Value(f"({text})" if number < 0 else text, type, number, number, True)

@@ -109,6 +109,7 @@ class ControlStatements(DataStatements):
         type, count = self.pick(INT, INT, INT, UINT, LONG, UCHAR), cast(limit, INT).text
         counter = Value(k, type, 0, 7, scope.converged)
         start, tail = "0", "}"
+        first = self.pick(*(id for id in scope.ids if id.high <= 1 << 20))
         match self.random.randrange(8):
             case 0:
                 head = f"while ({k} < {count}) {{ {k}++;"
@@ -122,7 +123,6 @@ class ControlStatements(DataStatements):
                 start, head = "1", f"for (; {k} < (1 << {count}); {k} <<= 1) {{"
                 counter = counter._replace(high=64)
             case 5 if not scope.converged:  # starts at an id, so the counter is affine
-                first = self.pick(*scope.ids)
                 step = first.high // self.pick(1, 2, 4) + 1
                 end = self.random.randint(1, 6 * step)
                 start, head = first.text, f"for (; {k} < {end}; {k} += {step}) {{"
@@ -132,7 +132,7 @@ class ControlStatements(DataStatements):
                 head = f"for (; {k} < {count}; {k}++) {{"
         declarations = f"{counter.type.name} {k} = {start};"
         if not scope.converged and tail == "}" and self.chance(0.25):
-            first, step, follower = self.pick(*scope.ids), self.pick(1, 2, 16), self.name("j")
+            step, follower = self.pick(1, 2, 16), self.name("j")
             declarations += f" int {follower} = {first.text};"
             head += f" {follower} += {step};"
             scope.ids.append(Value(follower, INT, 0, first.high + 8 * step, False))

@@ -157,8 +157,7 @@ class Expressions:
         if self.chance(0.4):
             return truth(value, self.pick(*COMPARISONS), self.uniform(scope, 0))
         middle = self.random.randint(value.low, value.high)
-        type = INT if INT.low < middle <= INT.high else LONG if middle < 0 else ULONG
-        return truth(value, self.pick(*COMPARISONS), literal(middle, type))
+        return truth(value, self.pick(*COMPARISONS), literal(middle))
 
     def subscript(self, scope):
         shape = self.weighted({self.affine: 6, self.uniform: 2, self.varying: 2})

@@ -37,6 +37,10 @@ def generate(seed):
     if not uses_groups and source.random() < 0.7:
         local_size = None
         global_size = (global_size[0] + source.choice((0, 0, 1, 3, 40)), *global_size[1:])
+    elif source.random() < 0.2:
+        global_size = tuple(source.randint(size // 2 + 1, size) for size in global_size)
+    if source.random() < 0.05:  # ids that cross the ends of int and uint
+        offset = (source.choice((1 << 30, (1 << 31) - 5, (1 << 32) - 9)), *offset[1:])
     return Program(source, Launch(global_size, local_size, offset), uses_groups).case(seed)
 
 
@@ -70,7 +74,7 @@ class Program(ControlStatements):
             "sweep": ("global", UINT, 3 * items),
             "lone": ("global", UINT, 8),
             "counters": ("global", UINT, len(COUNTERS) * COUNTER_SLOTS),
-            "board": ("global", UINT, items),
+            "board": ("global", UINT, launch.groups * launch.group_items),
         }
 
     def output(self, name):
@@ -131,6 +135,7 @@ class Program(ControlStatements):
 
     def declare_ids(self, scope):
         launch, type = self.launch, self.pick(INT, INT, UINT, SIZE_T)
+        type = SIZE_T if launch.offset[0] > SHORT.high else type
         axes = range(len(launch.global_size))
 
         def calls(function):
@@ -156,8 +161,9 @@ class Program(ControlStatements):
             yield define("column", "get_local_id(0)", 0, launch.local_size[0] - 1)
             yield define("place", _linear(calls("local_id"), extents), 0, size - 1)
             group = _linear(calls("group_id"), calls("num_groups"))
-            yield define("group", group, 0, launch.items // size - 1, uniform=True)
-            yield define("group_items", " * ".join(extents), size, size, uniform=True)
+            yield define("group", group, 0, launch.groups - 1, uniform=True)
+            least = 1 if launch.ragged else size
+            yield define("group_items", " * ".join(extents), least, size, uniform=True)
 
     def body(self, scope, size, leave):
         """A part in which the group stays together, then one that work-items may leave early."""
@@ -200,10 +206,10 @@ class Program(ControlStatements):
         names = ("few", "many")
         scope.constants += [Value(n, INT, v, v, True) for n, v in zip(names, scalars, strict=True)]
         if self.uses_barriers:
-            preamble += [
-                f"«local¦static» uint tile[{self.launch.group_items}];",
-                f"tile[place] = words[item]; spare[place] = place; {LOCAL_BARRIER}",
-            ]
+            size, fill = self.launch.group_items, "tile[place] = words[item]; spare[place] = place;"
+            if self.launch.ragged:
+                fill = f"for (int n = place; n < {size}; n += group_items) tile[n] = spare[n] = n;"
+            preamble += [f"«local¦static» uint tile[{size}];", f"{fill} {LOCAL_BARRIER}"]
         body = self.body(scope, self.random.randint(4, 14), "{ result[item] = ~hash; return; }")
         parameters = [*buffers, *(f"int {name}" for name in names), "local uint *spare"]
         kernel = braces(f"kernel void test({', '.join(parameters)})", body)

@@ -41,19 +41,19 @@ static inline uint rotate(uint x, uint n) { return x << (n & 31) | x >> (-n & 31
 #define atomic_max(p, x) ({ uint *p_ = (p); *p_ = max(*p_, x); })
 
 static const size_t global_size[3] = GLOBAL_SIZE, local_size[3] = LOCAL_SIZE, offset[3] = OFFSET;
-static size_t current_group, current_item;
+static size_t group_id[3], group_size[3], current_item;
 
 static size_t coordinate(size_t linear, size_t width, size_t height, int axis) {
     return axis == 0 ? linear % width : axis == 1 ? linear / width % height : linear / width / height;
 }
 
 #define get_global_size(axis) global_size[axis]
-#define get_local_size(axis) local_size[axis]
 #define get_global_offset(axis) offset[axis]
-#define get_num_groups(axis) (global_size[axis] / local_size[axis])
-#define get_local_id(axis) coordinate(current_item, local_size[0], local_size[1], axis)
-#define get_group_id(axis) coordinate(current_group, get_num_groups(0), get_num_groups(1), axis)
-#define get_global_id(axis) (offset[axis] + get_group_id(axis) * local_size[axis] + get_local_id(axis))
+#define get_num_groups(axis) ((global_size[axis] - 1) / local_size[axis] + 1)
+#define get_group_id(axis) group_id[axis]
+#define get_local_size(axis) group_size[axis]
+#define get_local_id(axis) coordinate(current_item, group_size[0], group_size[1], axis)
+#define get_global_id(axis) (offset[axis] + group_id[axis] * local_size[axis] + get_local_id(axis))
 
 enum { FINISHED = -1 };
 static ucontext_t scheduler, work_items[GROUP_ITEMS];
@@ -79,14 +79,20 @@ static void work_item(void) {
 int main(void) {
     for (size_t filled = 0; filled < sizeof memory;)
         filled += read(0, memory + filled, sizeof memory - filled);
-    for (; current_group < GROUPS; current_group++) {
-        for (int item = 0; item < GROUP_ITEMS; item++) {
+    for (size_t group = 0; group < GROUPS; group++) {
+        size_t items = 1;
+        for (int axis = 0; axis < 3; axis++) {
+            group_id[axis] = coordinate(group, get_num_groups(0), get_num_groups(1), axis);
+            size_t left = global_size[axis] - group_id[axis] * local_size[axis];
+            items *= group_size[axis] = min(left, local_size[axis]);
+        }
+        for (size_t item = 0; item < items; item++) {
             getcontext(&work_items[item]);
             work_items[item].uc_stack = (stack_t){.ss_sp = stacks[item], .ss_size = sizeof *stacks};
             makecontext(&work_items[item], work_item, 0);
         }
         do {
-            for (current_item = 0; current_item < GROUP_ITEMS; current_item++) {
+            for (current_item = 0; current_item < items; current_item++) {
                 swapcontext(&scheduler, &work_items[current_item]);
                 if (stopped_at[current_item] != stopped_at[0]) return 1; /* barrier divergence */
             }

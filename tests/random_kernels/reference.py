@@ -38,17 +38,16 @@ def _run(command, given):
 
 def _twin_source(case, layout):
     launch = case.launch
-    launch = launch._replace(local_size=launch.local_size or (1,))
 
     def triple(sizes, filler):
         return "{{{}, {}, {}}}".format(*sizes, filler, filler)
 
     sizes = {
         "GLOBAL_SIZE": triple(launch.global_size, 1),
-        "LOCAL_SIZE": triple(launch.local_size, 1),
+        "LOCAL_SIZE": triple(launch.local_size or (1,), 1),
         "OFFSET": triple(launch.offset, 0),
         "GROUP_ITEMS": launch.group_items,
-        "GROUPS": launch.items // launch.group_items,
+        "GROUPS": launch.groups,
         "MEMORY_SIZE": layout.itemsize,
     }
     buffers = [f"(void *)(memory + {layout.fields[name][1]})" for name in case.buffers]

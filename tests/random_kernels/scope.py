@@ -19,7 +19,17 @@ class Launch(NamedTuple):
 
     @property
     def group_items(self):
-        return math.prod(self.local_size)
+        return math.prod(self.local_size or ())
+
+    @property
+    def groups(self):
+        sides = zip(self.global_size, self.local_size or (1, 1, 1), strict=False)
+        return math.prod(-(-size // side) for size, side in sides)
+
+    @property
+    def ragged(self):
+        """Whether the last groups are smaller than the others."""
+        return self.groups * self.group_items != self.items
 
 
 def variable(text, type, uniform=False):
