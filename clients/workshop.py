@@ -14,7 +14,7 @@ class Workshop:
         self.folder = folder
         self.python = folder / "venv/bin/python"
         # A Python client runs the platform in its own interpreter, which must be able to import it.
-        self.environment = environment | {"PYTHONPATH": str(ROOT), "PYOPENCL_NO_CACHE": "1"}
+        self.environment = environment | {"PYTHONPATH": str(ROOT)}
         (folder / "logs").mkdir(parents=True, exist_ok=True)
 
     def pip(self, *arguments):
