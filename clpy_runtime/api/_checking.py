@@ -167,20 +167,19 @@ def _note_image(image: MemObject) -> None:
 
 
 def _note_map(mapping: Any) -> None:
-    MAPPED[mapping._memory] = None
-    _mark_mapped(mapping._memory)
+    memory = mapping._memory
+    if memory not in MAPPED:  # it may be released while mapped, and its address used again
+        MAPPED[memory] = None
+        memory.add_destructor(lambda: MAPPED.pop(memory))
+    _mark_mapped(memory)
 
 
 def _unmap(
     call: Callable[..., Any], command_queue: Any, memobj: Any, *args: Any, **kwargs: Any
 ) -> Any:
-    if not isinstance(memobj, MemObject):
-        return call(command_queue, memobj, *args, **kwargs)
-    _mark_mapped(memobj)
-    event = call(command_queue, memobj, *args, **kwargs)
-    if not memobj.mapped:
-        MAPPED.pop(memobj, None)
-    return event
+    if isinstance(memobj, MemObject) and memobj.alive:
+        _mark_mapped(memobj)
+    return call(command_queue, memobj, *args, **kwargs)
 
 
 def _mark_mapped(memory: MemObject) -> None:

@@ -138,3 +138,11 @@ def test_a_search_that_runs_off_the_end_for_ever_is_stopped(lab, monkeypatch):
     (report,) = lab.launch(lab.kernel(source), lab.buffer(ZEROS), size=(1,), group=None)
     assert report.facts["index"] == 64
     assert "The launch was stopped" in report.text()
+
+
+def test_a_buffer_that_is_released_while_mapped_is_forgotten(lab):
+    with cl.clCreateBuffer(lab.context, 0, ZEROS.nbytes) as old:
+        cl.clEnqueueMapBuffer(lab.queue, old, True, cl.CL_MAP_WRITE)
+    new = lab.buffer(ZEROS)
+    assert new.address == old.address
+    assert undefined_ints(lab, new) == 0

@@ -42,7 +42,7 @@ _PATIENCE, _PATIENCE_PER_ITEM = 100_000_000, 100
 
 Sink = Callable[[Iterable[Report]], None]
 
-MAPPED: dict[MemObject, None] = {}  # those that have a mapped region
+MAPPED: dict[MemObject, None] = {}  # the live objects that have ever been mapped
 
 
 class _Loaded(NamedTuple):
@@ -295,7 +295,7 @@ def _argument(kernel: Kernel, index: int, arg: ArgInfo) -> _Piece:
 def _restricted(subject: Subject, buffer: MemObject) -> Subject:
     end = buffer.address + buffer.size
     for memory in list(MAPPED):
-        if memory.address < end and buffer.address < memory.address + memory.size:
+        if memory.mapped and memory.address < end and buffer.address < memory.address + memory.size:
             for region in memory.mapped:
                 subject = subject._replace(unwritable="mapped")
                 if region.for_writing:
