@@ -7,6 +7,7 @@ The second covers the parser, the type checker and the lowering. Further argumen
 a file's name runs that input again. The seeds are the one-line cases of tests/frontend.
 """
 
+import difflib
 import random
 import re
 import sys
@@ -83,6 +84,7 @@ def main():
 
     sys.setrecursionlimit(20_000)
     limits.EXPANSION_TOKENS //= 100  # instrumented code is slow, and would seem to hang
+    difflib.get_close_matches = lambda *_, **__: []  # "did you mean" would take most of the time
     with tempfile.TemporaryDirectory() as corpus:
         for number, example in enumerate(examples):
             Path(corpus, str(number)).write_bytes(example)

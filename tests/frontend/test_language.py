@@ -267,6 +267,7 @@ def test_statements(expected, line):
     1    typeof(*out) *p = out; p == out
     12   sizeof (int[]){1, 2, 3}
     3    int generic = 3; generic
+    2    __attribute__(()); @ __attribute__(()); __attribute__((,)) int x = 2; x
     1    __builtin_expect(one, 0)
     31   __builtin_clz(one)
     4    __builtin_shufflevector((int2)(1, 2), (int2)(3, 4), 0, 3).y

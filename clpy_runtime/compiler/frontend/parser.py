@@ -314,7 +314,8 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
 
     def _parse_attribute_specifier_sequence(self) -> list[Attribute]:
         attributes = []
-        while self._accept("ATTRIBUTE_BEGIN"):
+        while opening := self._accept("ATTRIBUTE_BEGIN"):
+            attributes.append(Attribute("", [], opening))  # pycparser needs one, even in `(())`
             self._expect("LPAREN")
             self._expect("LPAREN")
             while not self._accept("RPAREN"):
@@ -338,9 +339,6 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
     def _parse_type_or_expression(self) -> Node:
         is_type = self._starts_declaration()
         return self._parse_type_name() if is_type else self._parse_assignment_expression()
-
-    def _attribute_declarations(self, nodes: list[Node], attributes: list[Attribute]) -> Any:
-        return super()._attribute_declarations(nodes, attributes) if attributes else nodes
 
     def _parse_declarator_kind(self, kind: str, allow_paren: bool) -> Node:
         leading = self._parse_attribute_specifier_sequence()

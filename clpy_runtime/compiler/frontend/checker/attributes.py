@@ -39,7 +39,7 @@ def of_declaration(cx: Context, node: Node) -> list[Attribute]:
 
 def checked(cx: Context, attributes: list[Attribute]) -> list[Attribute]:
     for each in attributes:
-        if each.name not in KNOWN:
+        if each.name and each.name not in KNOWN:
             hint = suggestion(each.name, KNOWN)
             cx.log.warn(each.coord, f"unknown attribute '{each.name}' ignored{hint}")
     return attributes
