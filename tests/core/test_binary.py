@@ -110,7 +110,8 @@ UNITS = st.builds(
     NAMES,
     st.dictionaries(NAMES, st.binary(), max_size=3),
     st.dictionaries(NAMES, st.none() | st.binary(), max_size=3),
-)
+    st.dictionaries(st.integers(0, 2**32 - 1), st.binary(min_size=1, max_size=8), max_size=3),
+).map(lambda unit: unit if unit.language == "spir-v" else unit._replace(constants={}))
 
 
 @SEEDED
