@@ -142,11 +142,11 @@ def _llvm_pipeline(lanes: int, lines: int, *, has_loops: bool) -> Pipeline:
     """LLVM's full optimiser at least doubles the build time. It gains a tenth, in loops only."""
     # Its scheduler would undo the interleaving of a wide vector's halves, which hides latency.
     in_order = "-enable-misched=0"
-    light = ("sroa", "instruction_combine", "simplify_cfg", in_order)
-    if lines > _HUGE_LINES:
-        return (*light, "-disable-lsr=1")  # it is quadratic in the number of loops
-    if lines > _LARGE_LINES or (lanes > 1 and not has_loops):
-        return light
+    if lines > _LARGE_LINES:  # most passes take more than linear time
+        bare = ("sroa", "simplify_cfg", "dead_code_elimination", in_order)
+        return (*bare, "-disable-lsr=1") if lines > _HUGE_LINES else bare
+    if lanes > 1 and not has_loops:
+        return ("sroa", "instruction_combine", "simplify_cfg", in_order)
     return ("O2" if lanes > 1 else "O2+vectorise", in_order)
 
 

@@ -19,6 +19,7 @@ from clpy_runtime.compiler.ir.nodes import Construct, Function, If, Jump, Loop, 
 from clpy_runtime.compiler.ir.opcodes import LANE_ACCESSES, LIKELY, NEVER_UNROLL, PURE
 from clpy_runtime.compiler.passes.rewrite import latch, types_of
 
+_LONG_REGION = 1000
 _FEW_VALUES = 2  # blending this many is cheaper than a branch that skips it
 
 
@@ -57,7 +58,8 @@ class Emitter:
     def region(self, ops: Sequence[Op]) -> None:
         frame = self.frame
         for op in ops:
-            self.code.limit_block()
+            if len(ops) > _LONG_REGION:
+                self.code.limit_block()
             if op.opcode in PURE:
                 result = op.results[0]
                 frame.define(result, emit_pure(frame, op, is_index=result in self.indices))

@@ -11,7 +11,7 @@ METADATA = """
 !0 = !{!"branch_weights", i32 500, i32 1}
 !1 = !{!"llvm.loop.unroll.disable"}
 """
-_LONGEST_BLOCK = 1000
+_LONGEST_BLOCK = 300
 _LIKELY = ", !prof !0"
 _FLOAT_NAMES = {F16: "half", F32: "float", F64: "double"}
 
@@ -160,7 +160,7 @@ class Code:
         """Selecting instructions takes time quadratic in a block's length. LLVM keeps this cut."""
         if len(self.lines) - self._block_start > _LONGEST_BLOCK:
             following = self.fresh("cut")
-            self.do(f'callbr void asm "", ""() to label %{following} []')
+            self.do(f'callbr void asm "", ""() memory(none) to label %{following} []')
             self.start(following)
 
     def jump(self, label: str, *, unroll: bool = True) -> None:
