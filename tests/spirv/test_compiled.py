@@ -94,6 +94,7 @@ BODIES = {
         atomic_max(&top, n); atomic_fetch_add(&big, (long)n); mem_fence(CLK_GLOBAL_MEM_FENCE);
         barrier(CLK_LOCAL_MEM_FENCE);
         PUT(top); PUT(atomic_load(&big)); PUT(atomic_load(&total));
+        PUT(atomic_load_explicit(&big, n & 2, pair.tag - 2));
         *out = 5; atomic_min(out, n); atomic_cmpxchg(out, 5, 77); atomic_dec(out); out++;
         int seen = n & 1;
         PUT(atomic_compare_exchange_strong((global atomic_int *)out + 1, &seen, 9));""",

@@ -140,6 +140,21 @@ def test_a_required_number_of_sub_groups_is_reported_chosen_and_enforced(rt):
         rt.run(data, (48,), (16,), out, np.int32(1))
 
 
+@pytest.mark.parametrize("storage", ["Input", "UniformConstant"])
+def test_a_built_in_variable_may_have_the_class_that_early_translators_gave_it(rt, storage):
+    data = module(
+        """%all = OpLoad %long3 %ids; %x = OpCompositeExtract %long %all 0
+        %axis = OpISub %int %one %i1; %at = OpAccessChain %part %ids %axis; %id = OpLoad %long %at
+        %n = OpUConvert %int %id; %to = OpPtrAccessChain %global %out %x; OpStore %to %n""",
+        notes="OpDecorate %ids BuiltIn GlobalInvocationId",
+        declarations=f"""%long3 = OpTypeVector %long 3; %whole = OpTypePointer {storage} %long3
+            %part = OpTypePointer {storage} %long; %ids = OpVariable %whole {storage}""",
+    )
+    out = np.zeros(64, np.int32)
+    rt.run(data, (64,), (64,), out, np.int32(1))
+    assert out.tolist() == list(range(64))
+
+
 def test_operations_keep_their_lines(rt):
     data = compile_c("kernel void k(global int *out, int one) {\n\n*out = one + 1; }", "-O0", "-g")
     ops = walk([function.body for function in translated(data).functions.values()])
@@ -179,5 +194,5 @@ def test_creating_a_program_does_not_import_the_compiler(run_python, tmp_path):
         from clpy_runtime.api import *
         context = clCreateContextFromType(None, CL_DEVICE_TYPE_ALL)
         clCreateProgramWithIL(context, open("{tmp_path}/k.spv", "rb").read())
-        print({{"llvmlite", "pycparser"}} & sys.modules.keys())"""
+        print({{"clpy_runtime.compiler.ir", "pycparser"}} & sys.modules.keys())"""
     assert run_python(script) == "set()\n"

@@ -16,6 +16,7 @@ from clpy_runtime.compiler.spirv.layout import Operand
 from clpy_runtime.compiler.spirv.overloads import call
 
 _LINKAGE_TYPES = numbered("0 export import weak")
+_TRANSLATORS_INTERNAL = 0x7FFFFFFE  # no linkage type, but llvm-spirv gives it to its own helpers
 
 # Each built-in variable holds what a function of OpenCL C, get_NAME, gives.
 _PER_DIMENSION = numbered("""
@@ -33,7 +34,7 @@ _BUILT_INS = _PER_DIMENSION | numbered("""
 def linkage(cx: Context, id: int) -> tuple[str, str]:
     """The symbol of a function or variable, and "export", "import", "weak" or "internal"."""
     decoration = cx.decoration(id, "LinkageAttributes")
-    if decoration is None:
+    if decoration is None or decoration.operands[-1:] == (_TRANSLATORS_INTERNAL,):
         return internal_symbol(cx, id), "internal"
     symbol = checked_symbol(decoration.string(0))
     return symbol, choice(_LINKAGE_TYPES, decoration.operands[-1], "the linkage type")
@@ -54,7 +55,7 @@ def checked_symbol(name: str) -> str:
 def declare(cx: Context, inst: Instruction) -> None:
     target = pointers.pointed_to(cx, inst)
     if built_in := cx.decoration(inst.result, "BuiltIn"):
-        require(target.space == "private", "a built-in variable must have the class Input")
+        # Its class should be Input, but early translators wrote UniformConstant.
         cx.inputs[inst.result] = _built_in(cx, built_in.word(0), target.type)
         return
     require(target.space not in ("private", "generic"), "it has the wrong storage class")
