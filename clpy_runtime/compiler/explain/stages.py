@@ -101,7 +101,7 @@ def _explain_kernel(program: Program, kernel: KernelInfo, request: Request) -> K
     stages["simplified"], stages["groups"] = shown["simplify"], shown.get("lanes", shown["regions"])
     stages["llvm"], stages["assembly"] = llvm.listings(build.text, cpu, build.llvm_pipeline)
 
-    schedule = build.width
+    schedule = build.schedule
     launch = f"a range of {_by(size[:dimensions])}"
     if kernel.observes_groups:
         launch += f" in work-groups of {_by(group[:dimensions])}"
