@@ -59,7 +59,7 @@ class Linked(NamedTuple):
             (kernel,) = (each for each in self.kernels if each.name == kernel_name)
             build = KernelBuild(self.program, kernel, variant, cpu)
             object_code = llvm.compile_ir(build.text, cpu, build.llvm_pipeline)
-            return KernelCode(object_code, build.scratch_size, build.width.lanes)
+            return KernelCode(object_code, build.scratch_size, build.schedule.lanes)
 
         return run_job(work)
 

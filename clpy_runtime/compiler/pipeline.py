@@ -36,7 +36,7 @@ _HUGE_LINES = 8000
 
 
 class KernelBuild:
-    """One variant of a kernel. The results: `text`, `llvm_pipeline`, `width`, `scratch_size`."""
+    """A kernel variant. The results: `text`, `llvm_pipeline`, `schedule`, `scratch_size`."""
 
     def __init__(
         self,
@@ -57,7 +57,7 @@ class KernelBuild:
         function = self._simplify(self._inliner().kernel(kernel))
         called = set(callers_first(node)) - self._inlined
         hides_atomics = any("atomic" in callee.opcodes for callee in called)
-        self.width = schedule = (
+        self.schedule = schedule = (
             sub_group_schedule(variant)
             if node.uses_sub_groups
             else choose_schedule(function, variant, target, hides_atomics=hides_atomics)

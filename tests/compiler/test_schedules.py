@@ -20,7 +20,7 @@ PRODUCT = """kernel void k(global float *c, global const float *a, global const 
 def test_lanes_lie_along_the_dimension_that_is_dense_in_memory(dense, n):
     a, b = numbers((n, n)), numbers((n, n), seed=1)
     built = run(PRODUCT % (1 - dense, dense), (n, n), None, [0 * a, a, b, i32(n)])
-    assert (built.build.width.dimension, built.build.width.strips) == (dense, True)
+    assert (built.build.schedule.dimension, built.build.schedule.strips) == (dense, True)
     np.testing.assert_array_equal(built.outputs[0], a @ b)
 
 
@@ -84,7 +84,7 @@ def test_a_spin_lock_runs_in_one_lane(attribute):
         lock(mutex); *total += 2; atomic_xchg(mutex, 0);
     }}"""
     built = run(source, (500,), None, [np.zeros(1, i32), np.zeros(1, i32)], width=8)
-    assert (built.build.width.lanes, built.outputs[0][0]) == (1, 1000)
+    assert (built.build.schedule.lanes, built.outputs[0][0]) == (1, 1000)
 
 
 def test_rows_of_different_lengths_with_little_arithmetic_run_in_one_lane():
@@ -94,7 +94,7 @@ def test_rows_of_different_lengths_with_little_arithmetic_run_in_one_lane():
         out[get_global_id(0)] = next[at] + next[at * at & 63];
     }"""
     built = run(source, (64,), None, [numbers(64, i32), np.zeros(128, i32)])
-    assert built.build.width.lanes == 1
+    assert built.build.schedule.lanes == 1
 
 
 def test_an_array_indexed_by_loop_counters_ends_up_in_registers():
@@ -139,7 +139,7 @@ def test_lanes_span_small_groups_that_share_nothing(group, huge):
     }"""
     built = run(source, (48, 6), group, [np.zeros((6, 48), i32)], huge=huge)
     y, x = np.indices((6, 48))
-    assert built.build.width.lanes > group[0] * group[1]
+    assert built.build.schedule.lanes > group[0] * group[1]
     expected = x // group[0] + 100 * (y % group[1]) + 6000 // group[1]
     np.testing.assert_array_equal(built.outputs[0], expected)
 
