@@ -72,7 +72,7 @@ class KernelBuild:
         writer = ModuleWriter(target, scratch, self._prepare, self._is_cold, program.definitions)
         self.text = writer.entry_point(*self._widen(function, signature), lanes)
         self.scratch_size = scratch.size
-        self.llvm_pipeline = _llvm_pipeline(lanes, self.text.count("\n"), has_loops=has_loops)
+        self.llvm_pipeline = _llvm_pipeline(lanes, self.text, has_loops=has_loops)
 
     def _inliner(self) -> Inliner:
         return Inliner(self._program, self._inlined, self._variant)
@@ -138,16 +138,19 @@ class KernelBuild:
         return function
 
 
-def _llvm_pipeline(lanes: int, lines: int, *, has_loops: bool) -> Pipeline:
+def _llvm_pipeline(lanes: int, text: str, *, has_loops: bool) -> Pipeline:
     """LLVM's full optimiser at least doubles the build time. It gains a tenth, in loops only."""
     # Its scheduler would undo the interleaving of a wide vector's halves, which hides latency.
     in_order = "-enable-misched=0"
+    lines = text.count("\n")
     if lines > _LARGE_LINES:  # most passes take more than linear time
         bare = ("sroa", "simplify_cfg", "dead_code_elimination", in_order)
         return (*bare, "-disable-lsr=1") if lines > _HUGE_LINES else bare
     if lanes > 1 and not has_loops:
         return ("sroa", "instruction_combine", "simplify_cfg", in_order)
-    return ("O2" if lanes > 1 else "O2+vectorise", in_order)
+    # LLVM 22's loop vectoriser can lose the last iterations of a reduction by fmin or fmax.
+    vectorise = lanes == 1 and "@llvm.minnum" not in text and "@llvm.maxnum" not in text
+    return ("O2+vectorise" if vectorise else "O2", in_order)
 
 
 def _has_private_memory(function: Function) -> bool:

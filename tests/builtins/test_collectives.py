@@ -87,3 +87,8 @@ def test_sub_group_shuffles_and_ballots():
 def test_only_active_items_take_part():
     references = {"sub_group_broadcast_first(x)": lambda x: x[x > 4][0] * (x > 4)}
     check_groups("int", SUB_GROUP_SIZE, references, guard="x > 4")
+
+
+def test_a_float_minimum_sees_the_end_of_each_row_in_scalar_code(monkeypatch):
+    monkeypatch.setenv("CLPY_WIDTH", "1")
+    check_groups("float", ITEMS, {"work_group_reduce_min(i % 21 == 20 ? -9 : x)": lambda x: -9})
