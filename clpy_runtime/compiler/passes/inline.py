@@ -156,7 +156,8 @@ class Inliner(Rewriter):
         if opcode == "work_item" and attr in self.answers:
             return self.answers[attr]
         if opcode == "work_item" and attr[0] in GROUP_QUERIES and self.variant.merged_size:
-            return self._in_merged_group(*attr, self.variant.merged_size[attr[1]])
+            query, dimension = attr
+            return self._in_merged_group(query, dimension, self.variant.merged_size[dimension])
         return super().pure(opcode, args, type, attr)
 
     def _in_merged_group(self, query: str, dimension: int, size: int) -> Value:
