@@ -155,6 +155,10 @@ def test_a_built_in_variable_may_have_the_class_that_early_translators_gave_it(r
     assert out.tolist() == list(range(64))
 
 
+def test_parameters_without_names_are_called_by_their_positions():
+    assert [arg.name for arg in translated(module()).kernels["k"].args] == ["arg0", "arg1"]
+
+
 def test_operations_keep_their_lines(rt):
     data = compile_c("kernel void k(global int *out, int one) {\n\n*out = one + 1; }", "-O0", "-g")
     ops = walk([function.body for function in translated(data).functions.values()])

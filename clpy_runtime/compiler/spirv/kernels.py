@@ -34,7 +34,8 @@ def add_kernel(
     args: list[ArgInfo] = []
     for param in source.params:
         cx.current = param
-        args.append(_argument(cx, param, args[-1].offset + args[-1].size if args else 0))
+        offset = args[-1].offset + args[-1].size if args else 0
+        args.append(_argument(cx, param, cx.names.get(param.result) or f"arg{len(args)}", offset))
     info = KernelInfo(name, tuple(args), "", None, 0, 0, True)
     for mode in modes:
         cx.current = mode
@@ -65,13 +66,12 @@ def _entry(
     return function
 
 
-def _argument(cx: Context, param: Instruction, offset: int) -> ArgInfo:
+def _argument(cx: Context, param: Instruction, name: str, offset: int) -> ArgInfo:
     def has(*decorations: str) -> bool:
         return any(cx.decoration(param.result, each) for each in decorations)
 
     type = cx.type(param.type_id)
     spelling = _spelling(type, signed=not has("Zext"))
-    name = cx.names.get(param.result, "")
     arg = ArgInfo(name, "value", offset, type.size, spelling, "private", "", (), "")
     match type:
         case Pointer(target) if target.space == "private" and has("ByVal"):
