@@ -285,6 +285,9 @@ INNOCENT = {
     "written through a kept pointer": Case(
         A, "int x; struct { int *p; int n; } s = {&x, 1}; *s.p = s.n; if (x) a[i] = 1;"
     ),
+    "pointer to the variable after an array": Case(
+        A, "g[i] = *p;", before="global int g[64], next = 5, *global p = &next;", options=CL2
+    ),
     "written by a built-in": Case(A, "int e; frexp((float)i, &e); if (e) a[i] = 1;"),
     "undefined bits are only copied": Case(
         AB, "int x; a[i] = x + b[i];", buffers={"b": NEVER_WRITTEN}

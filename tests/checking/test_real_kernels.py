@@ -28,7 +28,8 @@ def test_a_benchmark_kernel_is_clean_and_right(lab, name):
 
 def test_the_scans_and_sorts_of_pyopencl_are_clean_and_right(run):
     script = Path(__file__).with_name("sort_and_scan.py")
-    done = run(sys.executable, "-m", "clpy_runtime._cli", "check", "--", sys.executable, script)
+    check = sys.executable, "-m", "clpy_runtime._cli", "check", "--"
+    done = run(*check, sys.executable, script, timeout=280)
     assert done.stdout == "all right\n"
     assert done.stderr == "clpy check: 0 errors, 0 warnings\n"
 

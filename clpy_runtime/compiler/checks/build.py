@@ -80,8 +80,10 @@ def _instrument(
 
 def _shared_variables(program: Program, functions: Sequence[Function]) -> list[Slot]:
     args = (arg for op in walk([each.body for each in functions]) for arg in op.args)
-    slots = (program.definitions.get(arg, arg) for arg in args if isinstance(arg, Slot))
-    return [slot for slot in dict.fromkeys(slots) if slot.space in ("local", "global")]
+    local = [arg for arg in args if isinstance(arg, Slot) and arg.space == "local"]
+    # A stored pointer may lead to any of the program's variables, also one that no code names.
+    of_program = [program.definitions.get(slot, slot) for slot in program.offsets]
+    return list(dict.fromkeys(local + of_program))
 
 
 def _instrumenter(survey: Survey, source: Function) -> tuple[Instrumenter, Bounds]:
