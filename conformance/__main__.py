@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import io
 import json
+import re
 import shlex
 import sys
 from pathlib import Path
@@ -17,6 +18,7 @@ from conformance.harness.platforms import OURS, describe
 from conformance.harness.rules import SECTIONS, heading
 
 HERE = Path(__file__).parent
+_QUIET = ("-p", "no:cacheprovider", "-p", "no:faulthandler", "--tb=short")
 
 
 class Catalogue:
@@ -55,13 +57,14 @@ def _result(report):
     if report.skipped:
         return {"outcome": "skipped", "detail": report.longrepr[2].removeprefix("Skipped: ")}
     if hasattr(report.longrepr, "reprcrash"):
-        return {"outcome": "failed", "detail": report.longrepr.reprcrash.message[:1000]}
+        message = report.longrepr.reprcrash.message.strip().partition("\n")[0]
+        return {"outcome": "failed", "detail": re.sub(r"^[\w.]+: ", "", message)[:300]}
     return {"outcome": "crashed", "detail": "The platform ended the process, or hung."}
 
 
 def _pytest(plugin, *arguments):
     with contextlib.redirect_stdout(io.StringIO()) as output:
-        status = pytest.main([str(HERE), "-p", "no:cacheprovider", *arguments], [plugin])
+        status = pytest.main([str(HERE), *_QUIET, *arguments], [plugin])
     if status not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
         sys.exit(output.getvalue())
 
@@ -89,7 +92,7 @@ def main():
         for platform in platforms:
             task = progress.add_task(Path(platform).name, total=len(tests))
             recorder = Recorder(tests, platform, lambda task=task: progress.advance(task))
-            _pytest(recorder, f"--platform={platform}", "--tb=line", *extra)
+            _pytest(recorder, f"--platform={platform}", *extra)
 
     sections = {number: {"title": title, "tests": {}} for number, title in SECTIONS.items()}
     for name, test in tests.items():

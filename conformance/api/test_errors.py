@@ -19,7 +19,8 @@ def refuse(functions, codes, sentence, /, **changes):
         _ROWS_OF[function] += 1
         name = f"{function}-{_ROWS_OF[function]}-{codes.split()[0]}"
         section = CALLS[function].section
-        ROWS.append(case(section, sentence, function, codes.split(), changes, id=name))
+        rule = f"{sentence[:-1]} (cl{function}: CL_{' or CL_'.join(codes.split())})."
+        ROWS.append(case(section, rule, function, codes.split(), changes, id=name))
 
 
 def buffer_with(flags):

@@ -38,7 +38,7 @@ def test_every_width_agrees_with_gcc(worker, seed):
 
 @pytest.mark.parametrize(
     "statement",
-    ["hash += (int)item + 2147483647;", "if (place == 1) barrier(CLK_LOCAL_MEM_FENCE);"],
+    ["int most = 2147483647; most += many;", "if (place == 1) barrier(CLK_LOCAL_MEM_FENCE);"],
 )
 def test_the_reference_refuses_a_kernel_with_undefined_behaviour(statement):
     with pytest.raises(InvalidKernel, match="twin: status"):
