@@ -122,3 +122,11 @@ def test_stores_that_may_overlap_keep_their_order():
     }"""
     (out,) = run(source, (32,), None, [np.zeros(128, "i4"), np.int32(0)], width=8).outputs
     assert out.tolist() == [2, 8, 6, 0] * 32
+
+
+def test_a_store_whose_lanes_would_be_far_apart():
+    source = """kernel void k(global int *out) {
+        size_t i = get_global_id(0);
+        if (i == 0) out[i << 40] = 7;
+    }"""
+    assert run(source, (16,), None, [np.zeros(1, "i4")], width=8).outputs[0] == 7

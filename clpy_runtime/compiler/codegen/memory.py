@@ -303,7 +303,7 @@ class _PatternAccess(_Access):
             if not self.stored and self._is_compact():
                 return self._load_compact()
             order = sorted(range(self.width), key=self.steps.__getitem__)
-            gapless = range(self.low, self.low + self.span, self.item_size)
+            gapless = range(self.low, self.low + self.width * self.item_size, self.item_size)
             if self.stored and [self.steps[lane] for lane in order] == list(gapless):
                 whole = self._joined(self._stored_vectors())
                 value = self.code.shuffle(whole, None, self._interleaving(order))
