@@ -74,7 +74,8 @@ def memory_ratio(name: str) -> float | None:
     size = sum(a.nbytes for a in job.args)
     if size < LEAST_MEASURABLE:
         return None
-    run(reduced(name))  # loads the compiler
+    os.environ["CLPY_CACHE"] = "off"  # so that this first run loads the compiler, and not the next
+    run(reduced(name))
     Path("/proc/self/clear_refs").write_text("5")  # starts a new peak
     before = status("VmRSS")
     run(job)
