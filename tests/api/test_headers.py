@@ -53,5 +53,6 @@ def test_every_constant_has_the_value_that_c_gives_it(header, need, run, tmp_pat
 def test_a_star_import_brings_only_the_api():
     imported = {}
     exec("from clpy_runtime.api import *", imported)
-    others = {name for name in imported if not re.match(r"cl[A-Z]|CL_|__", name)}
+    # pytest adds names that start with "@" to the modules of any package that has a plug-in.
+    others = {name for name in imported if not re.match(r"cl[A-Z]|CL_|__|@", name)}
     assert all(isinstance(imported[name], type) for name in others), others

@@ -13,6 +13,7 @@ import pytest
 PRELUDE = """
 import os, resource, signal, sys, threading, time, warnings
 resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30))
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
 import numpy as np, pyopencl as cl
 warnings.simplefilter("ignore")
 context = cl.Context(cl.get_platforms()[0].get_devices())
