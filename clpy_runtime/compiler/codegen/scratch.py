@@ -13,6 +13,8 @@ from clpy_runtime.compiler.passes.inline import LOCAL_ARGUMENTS
 
 _LARGEST_ON_STACK = 64 << 10
 _STACK_BUDGET = 1 << 20
+# The block follows an unmapped page, and a masked load that reaches into one is very slow.
+_MARGIN = 512
 
 # These stand in for the ends of the first two parts, until every slot has its place.
 _PRIVATE_END = "$private_end"
@@ -22,7 +24,7 @@ _LOCAL_END = "$local_end"
 class Scratch:
     def __init__(self, *, use_stack: bool) -> None:
         self._stack_room = _STACK_BUDGET if use_stack else -1
-        self._sizes = {"frame": 0, "local": 0}
+        self._sizes = {"frame": _MARGIN, "local": 0}
         self._offsets: dict[Slot, int] = {}
 
     @property
