@@ -6,7 +6,7 @@ A kernel's object code exports one function, `ENTRY_POINT`:
 
 It runs the work-groups numbered `first` to `end - 1`. `launch` is a `HEADER`, followed by the
 arguments at their `ArgInfo.offset`; it is only read, and needs no alignment. `scratch` belongs to
-the calling thread, is aligned to `ALIGNMENT`, and holds `KernelCode.scratch_size` bytes and then
+the calling thread, starts on a page, and holds `KernelCode.scratch_size` bytes and then
 the blocks of the `local` arguments. The caller provides a stack of several megabytes and the
 default floating-point mode.
 
@@ -33,6 +33,10 @@ HEADER_FIELDS = (
     "local_arguments_size",  # in bytes, all of them together
 )
 HEADER = struct.Struct(f"={len(HEADER_FIELDS)}Q")
+
+
+def round_up(number: int, multiple: int) -> int:
+    return -(-number // multiple) * multiple
 
 
 class ImageDescriptor(NamedTuple):

@@ -8,6 +8,7 @@ from clpy_runtime.compiler import library
 from clpy_runtime.compiler.abi import KernelInfo, VariableBlock
 from clpy_runtime.compiler.ir.nodes import Function, Location, Module, Slot, walk
 from clpy_runtime.compiler.ir.opcodes import GROUP_QUERIES
+from clpy_runtime.compiler.passes.budget import MOST_INLINED_OPS, choose_inlined
 from clpy_runtime.compiler.passes.calls import CallGraph, error
 from clpy_runtime.compiler.passes.rewrite import types_of
 from clpy_runtime.compiler.variables import lay_out_variables
@@ -71,6 +72,8 @@ class Program:
         if node.size > MOST_EXPANDED_OPS:
             message = f"the calls of kernel '{info.name}' add up to over {MOST_EXPANDED_OPS:.0e}"
             raise error(node.source.location, f"{message} operations")
+        if node.size > MOST_INLINED_OPS:
+            choose_inlined(node)  # so that it fails now, and not at the launch
         for slot in node.slots:
             only_declared = slot.space in ("constant", "global") and slot.data is None
             if only_declared and slot not in self.definitions:

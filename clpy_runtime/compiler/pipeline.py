@@ -10,11 +10,12 @@ from clpy_runtime.compiler.codegen.scratch import Scratch
 from clpy_runtime.compiler.features import MAX_WORK_GROUP_SIZE
 from clpy_runtime.compiler.ir.nodes import Function, Slot, walk
 from clpy_runtime.compiler.link import Program
+from clpy_runtime.compiler.passes.budget import choose_inlined
 from clpy_runtime.compiler.passes.calls import callers_first
 from clpy_runtime.compiler.passes.coalesce import coalesce_accesses
 from clpy_runtime.compiler.passes.fission import split_crowded_loops
 from clpy_runtime.compiler.passes.induction import split_inductions
-from clpy_runtime.compiler.passes.inline import Inliner, choose_inlined
+from clpy_runtime.compiler.passes.inline import Inliner
 from clpy_runtime.compiler.passes.interchange import interchange_strided_loops
 from clpy_runtime.compiler.passes.lanes import plan_lanes
 from clpy_runtime.compiler.passes.ndrange import Schedule

@@ -4,7 +4,7 @@ OpenCL C has no recursion, so the places are fixed. The block holds, in this ord
 arrays, `local` variables and `local` arguments.
 """
 
-from clpy_runtime.compiler.abi import ALIGNMENT
+from clpy_runtime.compiler.abi import ALIGNMENT, round_up
 from clpy_runtime.compiler.codegen.frame import Frame
 from clpy_runtime.compiler.codegen.text import Code, Operand, integer
 from clpy_runtime.compiler.ir.nodes import I1, I32, I64, PTR, Op, Slot
@@ -25,11 +25,16 @@ class Scratch:
     def __init__(self, *, use_stack: bool) -> None:
         self._stack_room = _STACK_BUDGET if use_stack else -1
         self._sizes = {"frame": _MARGIN, "local": 0}
+        self._align = ALIGNMENT
         self._offsets: dict[Slot, int] = {}
 
     @property
     def size(self) -> int:
-        return sum(self._sizes.values())
+        return self._private_end + self._sizes["local"]
+
+    @property
+    def _private_end(self) -> int:
+        return round_up(self._sizes["frame"], self._align)
 
     def place(self, code: Code, slot: Slot) -> Operand:
         if slot.space == "frame" and slot.size <= min(_LARGEST_ON_STACK, self._stack_room):
@@ -39,8 +44,9 @@ class Scratch:
             offset = _LOCAL_END
         else:
             if slot not in self._offsets:
-                self._offsets[slot] = self._sizes[slot.space]
-                self._sizes[slot.space] += -(-slot.size // ALIGNMENT) * ALIGNMENT
+                self._offsets[slot] = round_up(self._sizes[slot.space], slot.align)
+                self._sizes[slot.space] = round_up(self._offsets[slot] + slot.size, ALIGNMENT)
+                self._align = max(self._align, slot.align)
             start = _PRIVATE_END if slot.space == "local" else 0
             offset = f"add (i64 {start}, i64 {self._offsets[slot]})"
         name = code.fresh()
@@ -48,7 +54,7 @@ class Scratch:
         return Operand(PTR, 0, name)
 
     def resolve(self, text: str) -> str:
-        text = text.replace(_PRIVATE_END, str(self._sizes["frame"]))
+        text = text.replace(_PRIVATE_END, str(self._private_end))
         return text.replace(_LOCAL_END, str(self.size))
 
 

@@ -22,7 +22,8 @@ from clpy_runtime.compiler.ir.nodes import (
     walk,
 )
 from clpy_runtime.compiler.link import Program
-from clpy_runtime.compiler.passes.inline import LAUNCH_ACCESS, Inliner, choose_inlined
+from clpy_runtime.compiler.passes.budget import choose_inlined
+from clpy_runtime.compiler.passes.inline import LAUNCH_ACCESS, Inliner
 from clpy_runtime.compiler.passes.lanes import LaneLayout
 from clpy_runtime.compiler.passes.ndrange import Schedule
 from clpy_runtime.compiler.passes.promote import promote

@@ -5,17 +5,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
-from clpy_runtime.compiler.abi import HEADER_FIELDS, Variant
+from clpy_runtime.compiler.abi import HEADER_FIELDS, Variant, round_up
 from clpy_runtime.compiler.ir.builder import Builder
 from clpy_runtime.compiler.ir.nodes import I32, I64, Const, Value
 from clpy_runtime.compiler.ir.opcodes import NEVER_UNROLL, NEVER_WRAPS, NO_SIGNED_WRAP
 from clpy_runtime.compiler.passes.inline import LAUNCH_ACCESS
 
 DIMENSIONS = range(3)
-
-
-def _round_up(number: int, multiple: int) -> int:
-    return -(-number // multiple) * multiple
 
 
 class Schedule(NamedTuple):
@@ -49,8 +45,8 @@ class NDRange:
         """How many elements an array needs, to have one for every lane of every pass."""
         row, *others = (self.variant.group_size[each] for each in self.order)
         if self.flat:
-            return _round_up(self.variant.capacity, self.width)
-        return _round_up(row, self.width) * others[0] * others[1]
+            return round_up(self.variant.capacity, self.width)
+        return round_up(row, self.width) * others[0] * others[1]
 
     def answer(self, query: str, dimension: int) -> Value:
         b = self.b
@@ -123,7 +119,7 @@ class NDRange:
         else:
             y, x = self._count(nest, down, 1), self._count(nest, across, self.width)
         row = b.op("add", b.op("mul", z, down), y)
-        padded = _round_up(self.variant.group_size[along], self.width)
+        padded = round_up(self.variant.group_size[along], self.width)
         self.first_item = b.op("add", b.op("mul", row, padded), x)
         multiple = self.variant.group_size[along] or self.variant.multiples[along]
         ids = (self._lanes(nest, x, across, multiple), y, z)

@@ -5,6 +5,7 @@ If all the accesses to a slot are in sight and have one size, the copies are int
 the copies follow each other, since the program may treat its own as a run of bytes.
 """
 
+from clpy_runtime.compiler.abi import round_up
 from clpy_runtime.compiler.ir.nodes import I32, I64, Function, Op, Slot, Value
 from clpy_runtime.compiler.ir.opcodes import NEVER_WRAPS
 from clpy_runtime.compiler.passes.pointers import PrivatePointers, elements
@@ -83,4 +84,4 @@ class _Layout(Rewriter):
 
 
 def _pitch(slot: Slot) -> int:
-    return -(-slot.size // slot.align) * slot.align
+    return round_up(slot.size, slot.align)
