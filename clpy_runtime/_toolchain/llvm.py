@@ -13,9 +13,9 @@ from llvmlite.binding import ffi
 from clpy_runtime._toolchain import AFTER_LOADING_LLVM
 from clpy_runtime._toolchain.cpu import architecture
 
-# A pipeline is a list of steps. "O1" to "O3" are LLVM's own, without its vectorisers unless
-# "+vectorise" follows. "-name=1" or "-name=0" flips a switch of the code generator. Any other step
-# names one pass, as llvmlite's `add_*_pass` methods do.
+# A pipeline is a list of steps. It may start with LLVM's own "O1" to "O3", without its vectorisers
+# unless "+vectorise" follows. "-name=1" or "-name=0" flips a switch of the code generator. Any
+# other step names one pass, as llvmlite's `add_*_pass` methods do.
 Pipeline = Sequence[str]
 
 
@@ -87,23 +87,24 @@ def _switched(switches: Sequence[str]) -> Iterator[None]:
 
 
 def _run(pipeline: Pipeline, module: Any, machine: Any) -> None:
-    for step in (step for step in pipeline if not step.startswith("-")):
-        level = int(step[1]) if step[:2] in ("O1", "O2", "O3") else None
-        with binding.create_pipeline_tuning_options(level or 2) as tuning:
-            vectorise = step.endswith("+vectorise")
-            tuning.loop_vectorization = tuning.loop_interleaving = vectorise
-            tuning.slp_vectorization = vectorise
-            with binding.create_pass_builder(machine, tuning) as builder:
-                if level:
-                    passes = builder.getModulePassManager()
-                else:
-                    passes = binding.create_new_module_pass_manager()
+    """All in one run, since each leaks a little."""
+    steps = [step for step in pipeline if not step.startswith("-")]
+    preset = steps.pop(0) if steps and steps[0].startswith("O") else ""
+    with binding.create_pipeline_tuning_options(int(preset[1:2] or 2)) as tuning:
+        vectorise = preset.endswith("+vectorise")
+        tuning.loop_vectorization = tuning.loop_interleaving = tuning.slp_vectorization = vectorise
+        with binding.create_pass_builder(machine, tuning) as builder:
+            if preset:
+                passes = builder.getModulePassManager()
+            else:
+                passes = binding.create_new_module_pass_manager()
+            try:
+                for step in steps:
                     getattr(passes, f"add_{step}_pass")()
-                try:
-                    passes.run(module, builder)
-                finally:  # llvmlite never frees a module pass manager by itself
-                    ffi.lib.LLVMPY_DisposeNewModulePassManger(passes)
-                    passes.detach()
+                passes.run(module, builder)
+            finally:  # llvmlite never frees a module pass manager by itself
+                ffi.lib.LLVMPY_DisposeNewModulePassManger(passes)
+                passes.detach()
 
 
 class _ExitGuard:
