@@ -149,11 +149,13 @@ def _link_jobs(inputs: Sequence[Program], devices: Sequence[Device], binary_type
     """A device for which no input was compiled is left out. Otherwise it needs them all."""
     jobs: list[Job] = []
     for device in devices:
-        found = [p.builds[device].binary for p in inputs if device in p.builds]
-        linkable = [binary for binary in found if binary and binary.type in _LINKABLE]
+        builds = [p.builds[device] for p in inputs if device in p.builds]
+        linkable = [each.binary for each in builds if each.binary and each.binary_type in _LINKABLE]
         if len(linkable) == len(inputs):
             units = tuple(unit for binary in linkable for unit in binary.units)
-            jobs.append(([device], functools.partial(build_binary, Binary(binary_type, units))))
+            modules = [each.module for each in builds if each.module]
+            link = functools.partial(build_binary, Binary(binary_type, units), modules)
+            jobs.append(([device], link))
         elif linkable:
             return []
     return jobs

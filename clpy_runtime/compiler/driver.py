@@ -42,7 +42,13 @@ os.register_at_fork(
 class Compiled(NamedTuple):
     unit: Unit  # with `files` filled in
     log: str
-    module: Module
+    content: frontend.Checked | Module
+
+    def module(self, *, alone: bool = False) -> Module:
+        content = self.content
+        if isinstance(content, Module):
+            return content
+        return run_job(lambda: content.lower(alone=alone))
 
 
 class Linked(NamedTuple):
@@ -68,16 +74,17 @@ def compile_unit(unit: Unit, *, read_disk: bool = True) -> Compiled:
     """Unless `read_disk`, #include sees only the unit's own `headers` and `files`."""
     if unit.language == "spir-v":
         module, log, files = run_job(lambda: spirv.translate(unit))
-    else:
-        module, log, files = run_job(lambda: frontend.translate(unit, read_disk=read_disk))
-    return Compiled(unit._replace(files=files), log, module)
+        return Compiled(unit._replace(files=files), log, module)
+    checked = run_job(lambda: frontend.check(unit, read_disk=read_disk))
+    return Compiled(unit._replace(files=checked.files), checked.log, checked)
 
 
 def link(units: Sequence[Compiled], *, library: bool = False) -> Linked:
     """A library may leave names undefined, and has no kernels to launch."""
+    modules = [unit.module(alone=len(units) == 1) for unit in units]
 
     def work() -> Linked:
-        program = Program([unit.module for unit in units])
+        program = Program(modules)
         return Linked(() if library else program.kernels(), program)
 
     return run_job(work)

@@ -8,7 +8,7 @@ compiler is never imported.
 import marshal
 import os
 import struct
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from clpy_runtime import engine
@@ -19,7 +19,7 @@ from clpy_runtime.core.constants import *
 from clpy_runtime.core.device import Device
 
 if TYPE_CHECKING:
-    from clpy_runtime.compiler.driver import Linked
+    from clpy_runtime.compiler.driver import Compiled, Linked
 
 UNIFORM_GROUPS = "-cl-uniform-work-group-size"
 
@@ -51,6 +51,7 @@ class Module:
         self.width = settings.simd_width()
         self.variants: dict[str, dict[Variant, LoadedKernel]] = {name: {} for name in self.kernels}
         self.digest = cache.digest(encode_units(binary.units))
+        self.compiled: Sequence[Compiled] = ()  # spares a later link the front end's work
         self._linked = linked
         self._variables: dict[Device, engine.Memory] = {}
 
@@ -96,25 +97,32 @@ def build_source(unit: Unit, binary_type: int) -> Module:
     return _build(Binary(binary_type, (unit,)), read_disk=True)
 
 
-def build_binary(binary: Binary) -> Module:
-    """Build units that carry all that they include. Raises OptionError or BuildError."""
-    return _build(binary, read_disk=False)
+def build_binary(binary: Binary, inputs: Sequence[Module] = ()) -> Module:
+    """Build units that carry all that they include. Raises OptionError or BuildError.
+
+    `inputs` are the objects and libraries that the units came from, where those are at hand.
+    """
+    return _build(binary, inputs, read_disk=False)
 
 
-def _build(binary: Binary, *, read_disk: bool) -> Module:
+def _build(binary: Binary, inputs: Sequence[Module] = (), *, read_disk: bool) -> Module:
     key = cache.make_key(repr((binary.type, read_disk)).encode(), encode_units(binary.units))
     entry = cache.load(key)
     module = entry and _recall(binary, entry)
     if not module:
-        module = _run_compiler(binary, read_disk=read_disk)
+        module = _run_compiler(binary, inputs, read_disk=read_disk)
         cache.store(key, _memorise(module.facts, module.binary.units[0].files if read_disk else {}))
     return module
 
 
-def _run_compiler(binary: Binary, *, read_disk: bool) -> Module:
+def _run_compiler(binary: Binary, inputs: Sequence[Module] = (), *, read_disk: bool) -> Module:
     from clpy_runtime.compiler import driver
 
-    compiled = [driver.compile_unit(unit, read_disk=read_disk) for unit in binary.units]
+    ready = {id(each.unit): each for module in inputs for each in module.compiled}
+    compiled = [
+        ready.get(id(unit)) or driver.compile_unit(unit, read_disk=read_disk)
+        for unit in binary.units
+    ]
     binary = Binary(binary.type, tuple(each.unit for each in compiled))
     log = "".join(each.log for each in compiled) if read_disk else ""  # warn only the first time
     if binary.type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE:
@@ -123,7 +131,9 @@ def _run_compiler(binary: Binary, *, read_disk: bool) -> Module:
         return Module(binary, Facts(log, linked.kernels, linked.variables, uniform), linked)
     if binary.type == CL_PROGRAM_BINARY_TYPE_LIBRARY:
         driver.link(compiled, library=True)
-    return Module(binary, Facts(log))
+    module = Module(binary, Facts(log))
+    module.compiled = compiled
+    return module
 
 
 def _needs_uniform_groups(unit: Unit) -> bool:

@@ -16,7 +16,11 @@ class Build(NamedTuple):
     options: str = ""
     log: str = ""
     binary: Binary | None = None
-    executable: Module | None = None
+    module: Module | None = None
+
+    @property
+    def executable(self) -> Module | None:
+        return self.module if self.binary_type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE else None
 
     @property
     def binary_type(self) -> int:
@@ -52,8 +56,8 @@ class Program(ContextObject):
     def executable_for(self, device: Device) -> Module | None:
         """A sub-device can also run what was built for the device that it was split from."""
         for each in device.lineage():
-            if each in self.builds and self.builds[each].executable:
-                return self.builds[each].executable
+            if each in self.builds and (executable := self.builds[each].executable):
+                return executable
         return None
 
     def build(self, devices: Sequence[Device], options: str, make: Callable[[], Module]) -> None:
@@ -62,9 +66,7 @@ class Program(ContextObject):
         outcome = Build(CL_BUILD_ERROR, options)
         try:
             module = make()
-            runs = module.binary.type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE
-            executable = module if runs else None
-            outcome = Build(CL_BUILD_SUCCESS, options, module.facts.log, module.binary, executable)
+            outcome = Build(CL_BUILD_SUCCESS, options, module.facts.log, module.binary, module)
         except OptionError as error:
             outcome = outcome._replace(log=f"error: {error}\n")
             raise

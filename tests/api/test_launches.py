@@ -212,3 +212,24 @@ def test_threads_can_share_every_object_but_a_kernel(w):
     assert w.read(counter)[0] == 2400
     eventually(lambda: w.created() == [w.context, w.queue, program, counter])
     assert clGetMemObjectInfo(counter, CL_MEM_REFERENCE_COUNT) == 1
+
+
+def test_a_link_does_not_compile_its_objects_again(w, monkeypatch):
+    monkeypatch.setenv("CLPY_CACHE", "off")
+    caller = w.compiled(
+        "int f(void); static int one(void) { return 1; } global int calls;"
+        "kernel void k(global int *x) { *x = f() + one() + calls++; }",
+        "-cl-std=CL3.0",
+    )
+    callees = {
+        n: w.compiled(f"static int one(void) {{ return {n}; }} int f(void) {{ return one(); }}")
+        for n in (10, 20)
+    }
+    monkeypatch.delattr("clpy_runtime.compiler.frontend.check")
+    for n, callee in callees.items():
+        out = w.buffer(4)
+        program = clLinkProgram(w.context, None, None, [caller, callee])
+        kernel = set_args(clCreateKernel(program, "k"), out)
+        for calls in range(2):
+            w.launch(kernel, 1)
+            assert w.read(out)[0] == n + 1 + calls

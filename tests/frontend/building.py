@@ -16,7 +16,7 @@ def unit(source, options="", headers=None):
 
 def compiled(source, options="", headers=None):
     result = driver.compile_unit(unit(source, options, headers))
-    for function in result.module.functions.values():
+    for function in result.module().functions.values():
         driver.run_job(lambda function=function: verify(function))
     return result
 

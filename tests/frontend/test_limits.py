@@ -77,4 +77,4 @@ def test_a_program_of_40000_lines():
     function = "static int f{0}(int x)\n{{\n" + "    x += {0};\n\n" * 8 + "    return x;\n}}\n"
     source = "".join(function.format(n) for n in range(2000)) + in_kernel("*out = f1999(one);")
     assert source.count("\n") > 40_000
-    assert list(compiled(source).module.functions) == ["k", "f1999"]
+    assert list(compiled(source).module().functions) == ["k", "f1999"]

@@ -102,7 +102,7 @@ def test_a_unit_builds_again_without_the_disk(tmp_path):
     first = compiled("#include <a.h>", f"-I {tmp_path}/none -I {tmp_path}")
     assert first.unit.files[f"{tmp_path}/none/a.h"] is None
     (tmp_path / "a.h").unlink()
-    assert list(driver.compile_unit(first.unit, read_disk=False).module.kernels) == ["found"]
+    assert list(driver.compile_unit(first.unit, read_disk=False).module().kernels) == ["found"]
 
 
 @table(r"""

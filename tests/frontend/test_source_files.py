@@ -16,7 +16,7 @@ kernel void k(global int *out) { /* ± */
 
 
 def code(data):
-    return format_function(compiled(data).module.functions["k"])
+    return format_function(compiled(data).module().functions["k"])
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,7 @@ def test_a_message_names_the_cause(data, named):
 
 
 def test_strings_keep_their_bytes():
-    module = compiled(b'constant char s[] = "\xe9\xc3\xa9";').module
+    module = compiled(b'constant char s[] = "\xe9\xc3\xa9";').module()
     assert module.variables["s"].data == b"\xe9\xc3\xa9\0"
 
 

@@ -63,7 +63,9 @@ def in_kernel(line):
 
 def checked(data):
     """The module, once its IR has been verified."""
-    for function in driver.compile_unit(Unit("spir-v", data, "", {}, {})).module.functions.values():
+    for function in (
+        driver.compile_unit(Unit("spir-v", data, "", {}, {})).module().functions.values()
+    ):
         verify(function)
     return data
 

@@ -36,7 +36,7 @@ def linked(rt, *units):
 
 
 def translated(data):
-    return driver.compile_unit(Unit("spir-v", data, "", {}, {})).module
+    return driver.compile_unit(Unit("spir-v", data, "", {}, {})).module()
 
 
 @pytest.mark.parametrize("version", ["1.0", "1.1", "1.2", "1.3", "1.4"])

@@ -31,14 +31,33 @@ class Translation(NamedTuple):
     files: dict[str, bytes | None]
 
 
+class Checked(NamedTuple):
+    """A unit that has no errors. Lowering can wait until it is known what the unit is linked to."""
+
+    program: tree.Program
+    sources: dict[str, str]
+    log: str
+    files: dict[str, bytes | None]
+
+    def lower(self, *, alone: bool = False) -> ir.Module:
+        module = lowering.lower(self.program, alone=alone)
+        module.sources = self.sources
+        return module
+
+
+def check(unit: Unit, *, read_disk: bool = True, name: str = SOURCE_NAME) -> Checked:
+    """Raises OptionError or BuildError. `name` is what locations call the unit's source."""
+    stages = _Stages(unit, name, read_disk=read_disk)
+    program = stages.check(stages.preprocess())
+    sources = {path: printable(each.text) for path, each in stages.sources.items()}
+    return Checked(program, sources, str(stages.log), stages.includes.tried)
+
+
 def translate(
     unit: Unit, *, read_disk: bool = True, library: bool = False, name: str = SOURCE_NAME
 ) -> Translation:
-    """Raises OptionError or BuildError. `name` is what locations call the unit's source."""
-    stages = _Stages(unit, LIBRARY_NAME if library else name, read_disk=read_disk)
-    module = lowering.lower(stages.check(stages.preprocess()))
-    module.sources = {path: printable(each.text) for path, each in stages.sources.items()}
-    return Translation(module, str(stages.log), stages.includes.tried)
+    checked = check(unit, read_disk=read_disk, name=LIBRARY_NAME if library else name)
+    return Translation(checked.lower(), checked.log, checked.files)
 
 
 def preprocessed_text(unit: Unit, *, read_disk: bool = True, name: str = SOURCE_NAME) -> str:
@@ -46,8 +65,7 @@ def preprocessed_text(unit: Unit, *, read_disk: bool = True, name: str = SOURCE_
 
 
 def typed_tree_text(unit: Unit, *, read_disk: bool = True, name: str = SOURCE_NAME) -> str:
-    stages = _Stages(unit, name, read_disk=read_disk)
-    return format_program(stages.check(stages.preprocess()))
+    return format_program(check(unit, read_disk=read_disk, name=name).program)
 
 
 class _Stages:

@@ -10,15 +10,16 @@ from clpy_runtime.compiler.frontend.lowering.statements import FunctionLowering
 from clpy_runtime.compiler.ir import nodes as ir
 
 
-def lower(program: tree.Program) -> ir.Module:
+def lower(program: tree.Program, *, alone: bool = False) -> ir.Module:
+    """If the unit is linked `alone`, no other will call it, and only its kernels are kept."""
     module = ir.Module()
     for variable in program.variables:
         module.variables[variable.slot.name] = variable.slot
         if variable.internal:
             module.internal.add(variable.slot.name)
     called = {callee for function in program.functions for callee in function.calls}
-    # A header may bring thousands of static or inline functions. Only those in use are lowered.
-    needed = [function for function in program.functions if not function.internal]
+    # A header may bring thousands of functions. Only those that may be in use are lowered.
+    needed = [f for f in program.functions if f.is_kernel or not (alone or f.internal)]
     for function in needed:
         if function.body is None or function.symbol in module.functions:
             continue
