@@ -6,6 +6,9 @@ def dispatch_table() -> int: ...
 def connect(marshaller: Callable[[int], Callable[..., int]], /) -> None:
     """Say how to get the function for a slot. It is asked once for each slot that is called."""
 
+def keep_for_ever(value: object, /) -> None:
+    """Take a reference that not even the interpreter's shutdown gives up."""
+
 def adopt_process(on_exit: Callable[[], object], /) -> None:
     """Do for an embedded interpreter what `python` does for its own: handle fork and exit.
 

@@ -23,6 +23,9 @@ _batches: list[engine.Memory] = []
 _unused: deque[int] = deque()
 _released: deque[int] = deque()
 
+# Shutdown empties our modules, but the host's destructors use their handles and memory after that.
+bridge.keep_for_ever((_objects, _batches))
+
 # `find(handle, handle)` leaves an unknown handle as it is, for the API to refuse.
 find = _objects.get
 

@@ -189,6 +189,26 @@ def test_calls_after_the_interpreter_has_finalised(host, need):
     )
 
 
+def test_handles_and_mapped_memory_outlast_the_interpreter(host, need):
+    need("clinfo")
+    host(
+        """
+        import ctypes
+        loader, libc = ctypes.CDLL("libOpenCL.so.1"), ctypes.CDLL(None)
+        def keep_until_exit(each, retain, release):
+            retain(ctypes.c_void_p(each.int_ptr))
+            libc.__cxa_atexit(release, ctypes.c_void_p(each.int_ptr), None)
+        for _ in range(20_000):  # more than the allocator keeps spare memory for
+            keep_until_exit(cl.UserEvent(context), loader.clRetainEvent, loader.clReleaseEvent)
+        large = cl.Buffer(context, cl.mem_flags.READ_WRITE, 300 << 20)
+        keep_until_exit(large, loader.clRetainMemObject, loader.clReleaseMemObject)
+        mapped, _ = cl.enqueue_map_buffer(queue, large, cl.map_flags.WRITE, 0, 1, "u1")
+        mapped[0] = 0
+        libc.__cxa_atexit(libc.strlen, ctypes.c_void_p(mapped.ctypes.data), None)
+        """
+    )
+
+
 def test_ctrl_c_interrupts_a_wait_for_a_kernel_that_used_to_be_quick(host):
     host("""
         k, x = kernel(SPIN), buffer()

@@ -208,6 +208,13 @@ def connect(module: PyObject, arguments: Arguments, count: int) -> PyObject:
     return py.share(py.NONE)
 
 
+def keep_for_ever(module: PyObject, arguments: Arguments, count: int) -> PyObject:
+    if not py.has_arguments(count, 1):
+        return PyObject(NULL)
+    py.share(arguments[0])
+    return py.share(py.NONE)
+
+
 def adopt_process(module: PyObject, arguments: Arguments, count: int) -> PyObject:
     if not py.has_arguments(count, 1):
         return PyObject(NULL)
@@ -247,6 +254,7 @@ MODULE = py.module_definition(
     {
         "dispatch_table": dispatch_table,
         "connect": connect,
+        "keep_for_ever": keep_for_ever,
         "adopt_process": adopt_process,
         "call": call_host,
         "string": string,
