@@ -8,6 +8,8 @@ from tests.frontend.building import result_of, table
 @table(r"""
     83   0123 + 0x0 + 0b0
     4    sizeof(0xFFFFFFFF)
+    1    -9223372036854775808 < -1.0f * one && -(9223372036854775808L) == LONG_MIN
+    1    -9223372036854775808u > 0 && -0x8000000000000000 > 0 && 9223372036854775808 > 0
     8    sizeof(4294967295)
     1    0xFFFFFFFF > 0 && -1 < 0L && -1 > 0u
     -1   18446744073709551615ull

@@ -9,6 +9,7 @@ from clpy_runtime.compiler.ctype import (
     BOOL,
     CHAR,
     INT,
+    LONG,
     SIZE_T,
     VOID,
     Array,
@@ -126,11 +127,18 @@ def _unary(cx: Context, node: Node) -> Expression:
         return places.dereference(at, value(cx, node.expr))
     if operator == "&":
         return places.address_of(at, check(cx, node.expr))
+    if operator == "-" and type(node.expr) is c_ast.Constant and _is_one_past_long(node.expr.coord):
+        return conversions.integer(at, LONG, -1 << 63)
     if operator in ("+", "-", "~", "!"):
         return operations.unary(at, operator, value(cx, node.expr))
     if operator in ("++", "--", "p++", "p--"):
         return _step(cx, node)
     return _measure(cx, node)
+
+
+def _is_one_past_long(literal: Token) -> bool:
+    """C gives this number no type. Other compilers make it 128 bits wide, so it can be negated."""
+    return literal.value.rstrip("lL") == str(1 << 63)
 
 
 def _step(cx: Context, node: Node) -> Expression:
