@@ -189,6 +189,14 @@ def test_calls_after_the_interpreter_has_finalised(host, need):
     )
 
 
+def test_objects_that_clean_up_with_commands_may_live_until_exit(host):
+    process = host("""
+        mapped, _ = cl.enqueue_map_buffer(queue, buffer(), cl.map_flags.WRITE, 0, 1, "u1")
+        shared = cl.SVMAllocation(context, 64, 64, cl.svm_mem_flags.READ_WRITE, queue)
+    """)
+    assert "clean-up" not in process.stderr
+
+
 def test_handles_and_mapped_memory_outlast_the_interpreter(host, need):
     need("clinfo")
     host(

@@ -29,10 +29,14 @@ CL_SUCCESS, CL_OUT_OF_RESOURCES = 0, -5
 MOST_PARAMETERS = 14
 
 # How a function says that it failed.
-STATUS, NULL_POINTER, ERROR_CODE, NEVER = range(4)
+STATUS, NULL_POINTER, ERROR_CODE, NEVER, NEVER_WITH_EVENT = range(5)
 
 # What destructors call. After shutdown there is nothing left to release or to wait for.
-_CLEAN_UP = ("clRelease", "clRetain", "clFinish", "clFlush", "clWaitFor", "clSVMFree")
+_CLEAN_UP = (
+    *("clRelease", "clRetain", "clFinish", "clFlush", "clWaitFor", "clSVMFree"),
+    *("clEnqueueUnmap", "clEnqueueSVMUnmap", "clEnqueueSVMFree"),
+    *("clEnqueueMarker", "clEnqueueBarrier", "clEnqueueWaitFor"),
+)
 
 
 class Bridge(Struct):
@@ -111,11 +115,18 @@ def fail(words: Array[int], count: int, style: int) -> int:
     return CL_OUT_OF_RESOURCES if style == STATUS else NULL
 
 
+def answer_late(words: Array[int], count: int, style: int) -> int:
+    if style == NEVER_WITH_EVENT and words[count - 1]:
+        # Any handle will do for an event that can only be waited for and released.
+        libc.Cell(words[count - 1]).value = words[0]
+    return CL_SUCCESS if style >= NEVER else fail(words, count, style)
+
+
 @attributes("noinline")
 def enter(slot: int, words: Array[int], count: int, narrow: int, style: int, late: int) -> int:
     """`narrow` has a bit for each 32-bit parameter. `late` is the style after shutdown."""
     if not py.Py_IsInitialized():
-        return CL_SUCCESS if late == NEVER else fail(words, count, late)
+        return answer_late(words, count, late)
     gil = take_gil()
     hosts_error = SavedError()
     if py.PyErr_Occurred():
@@ -148,7 +159,9 @@ def _entry_point(slot: int) -> Callable[..., int]:
     style = (
         ERROR_CODE if "e" in layout else NULL_POINTER if any(k.returns for k in kinds) else STATUS
     )
-    late = NEVER if name.startswith(_CLEAN_UP) else style
+    late = style
+    if name.startswith(_CLEAN_UP):
+        late = NEVER_WITH_EVENT if {"event", "required_event"} & {*parameters} else NEVER
 
     def entry_point(*words: int) -> int:
         return enter(slot, Array[int](word(words)), count, narrow, style, late)
