@@ -61,7 +61,12 @@ def test_async_copies_gather_and_scatter_with_a_stride():
 
 @pytest.mark.parametrize(
     ("name", "pattern"),
-    [("int", "atomic_{}"), ("ulong", "atom_{}"), ("uint", "atomic_fetch_{}")],
+    [
+        ("int", "atomic_{}"),
+        ("long", "atomic_{}"),
+        ("ulong", "atom_{}"),
+        ("uint", "atomic_fetch_{}"),
+    ],
 )
 def test_atomics_combine_the_values_of_all_items(name, pattern):
     operations = {"add": np.add, "sub": np.subtract, "min": np.minimum, "max": np.maximum}

@@ -103,7 +103,8 @@ def _c11(
 
 
 TABLE: Table = {
-    **_legacy("atomic", _WORDS),
+    # The spec has 64 bits under `atom_` only. Some compilers allow both, and programs rely on it.
+    **_legacy("atomic", _INTEGERS),
     **_legacy("atom", _INTEGERS),
     "atomic_init": [
         Form("void(shared volatile atomic_T*, T)", _initialise, _NUMBERS, since=(2, 0))
