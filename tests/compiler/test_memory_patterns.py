@@ -99,6 +99,19 @@ def test_an_index_that_is_not_linear_is_gathered():
     assert layouts("i * i & 1023") == []
 
 
+@pytest.mark.parametrize("count", [2, 3, 4, 8, 16])
+@pytest.mark.parametrize(("type", "dtype"), [("char", "i1"), ("ushort", "u2"), ("half", "f2")])
+def test_vectors_of_small_elements_are_gathered_as_words(type, dtype, count):
+    source = f"""kernel void k(global {type} *out, global const {type} *in) {{
+        int i = get_global_id(0);
+        vstore{count}(vload{count}(0, in + i * i % 61), i, out);
+    }}"""
+    data = (numbers(60 + count, int) * 331).astype(dtype)
+    built = run(source, (24,), None, [np.zeros(24 * count, dtype), data], width=8)
+    starts = np.arange(24) ** 2 % 61
+    assert built.outputs[0].tolist() == data[starts[:, None] + np.arange(count)].ravel().tolist()
+
+
 def test_members_of_a_struct_move_together():
     source = """
     typedef struct { float x, y; int count; float z; short a, b; } P;
