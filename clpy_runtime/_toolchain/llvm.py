@@ -13,9 +13,9 @@ from llvmlite.binding import ffi
 from clpy_runtime._toolchain import AFTER_LOADING_LLVM
 from clpy_runtime._toolchain.cpu import architecture
 
-# A pipeline is a list of steps. It may start with LLVM's own "O1" to "O3", without its vectorisers
-# unless "+vectorise" follows. "-name=1" or "-name=0" flips a switch of the code generator. Any
-# other step names one pass, as llvmlite's `add_*_pass` methods do.
+# A pipeline is a list of steps. It may start with LLVM's own "O1" to "O3", which has a vectoriser
+# only where "+slp" or "+loops" follows. "-name=1" or "-name=0" flips a switch of the code
+# generator. Any other step names one pass, as llvmlite's `add_*_pass` methods do.
 Pipeline = Sequence[str]
 
 
@@ -91,8 +91,8 @@ def _run(pipeline: Pipeline, module: Any, machine: Any) -> None:
     steps = [step for step in pipeline if not step.startswith("-")]
     preset = steps.pop(0) if steps and steps[0].startswith("O") else ""
     with binding.create_pipeline_tuning_options(int(preset[1:2] or 2)) as tuning:
-        vectorise = preset.endswith("+vectorise")
-        tuning.loop_vectorization = tuning.loop_interleaving = tuning.slp_vectorization = vectorise
+        tuning.loop_vectorization = tuning.loop_interleaving = "+loops" in preset
+        tuning.slp_vectorization = "+slp" in preset
         with binding.create_pass_builder(machine, tuning) as builder:
             if preset:
                 passes = builder.getModulePassManager()

@@ -19,6 +19,7 @@ from clpy_runtime.compiler.passes.inline import Inliner
 from clpy_runtime.compiler.passes.interchange import interchange_strided_loops
 from clpy_runtime.compiler.passes.lanes import plan_lanes
 from clpy_runtime.compiler.passes.ndrange import Schedule
+from clpy_runtime.compiler.passes.pointers import elements
 from clpy_runtime.compiler.passes.prefetch import prefetch_next_group
 from clpy_runtime.compiler.passes.private import lay_out_private_memory
 from clpy_runtime.compiler.passes.promote import promote
@@ -34,6 +35,7 @@ from clpy_runtime.compiler.target import Target, target_of
 Observer = Callable[[str, Function], None]  # is shown each stage's result, before the next runs
 _LARGE_LINES = 4000  # of LLVM IR
 _HUGE_LINES = 8000
+_WIDE_VECTOR = 8
 
 
 class KernelBuild:
@@ -65,6 +67,7 @@ class KernelBuild:
         )
         lanes = schedule.lanes
         has_loops = "loop" in node.opcodes
+        has_wide_vectors = lanes == 1 and _has_wide_vectors(function)
         function = self._show("loops", self._reshape_loops(function, schedule, target))
         function = self._show("regions", build_regions(function, variant, schedule))
         signature = Signature(kernel.name, lanes, (False,) * len(function.params), masked=False)
@@ -73,7 +76,9 @@ class KernelBuild:
         writer = ModuleWriter(target, scratch, self._prepare, self._is_cold, program.definitions)
         self.text = writer.entry_point(*self._widen(function, signature), lanes)
         self.scratch_size = scratch.size
-        self.llvm_pipeline = _llvm_pipeline(lanes, self.text, has_loops=has_loops)
+        self.llvm_pipeline = _llvm_pipeline(
+            lanes, self.text, has_loops=has_loops, has_wide_vectors=has_wide_vectors
+        )
 
     def _inliner(self) -> Inliner:
         return Inliner(self._program, self._inlined, self._variant)
@@ -139,7 +144,7 @@ class KernelBuild:
         return function
 
 
-def _llvm_pipeline(lanes: int, text: str, *, has_loops: bool) -> Pipeline:
+def _llvm_pipeline(lanes: int, text: str, *, has_loops: bool, has_wide_vectors: bool) -> Pipeline:
     """LLVM's full optimiser at least doubles the build time. It gains a tenth, in loops only."""
     # Its scheduler would undo the interleaving of a wide vector's halves, which hides latency.
     in_order = "-enable-misched=0"
@@ -147,11 +152,18 @@ def _llvm_pipeline(lanes: int, text: str, *, has_loops: bool) -> Pipeline:
     if lines > _LARGE_LINES:  # most passes take more than linear time
         bare = ("sroa", "simplify_cfg", "dead_code_elimination", in_order)
         return (*bare, "-disable-lsr=1") if lines > _HUGE_LINES else bare
-    if lanes > 1 and not has_loops:
-        return ("sroa", "instruction_combine", "simplify_cfg", in_order)
-    # LLVM 22's loop vectoriser can lose the last iterations of a reduction by fmin or fmax.
-    vectorise = lanes == 1 and "@llvm.minnum" not in text and "@llvm.maxnum" not in text
-    return ("O2+vectorise" if vectorise else "O2", in_order)
+    if lanes > 1:
+        light = ("sroa", "instruction_combine", "simplify_cfg")
+        return (*(("O2",) if has_loops else light), in_order)
+    # LLVM 22's loop vectoriser can lose the last iterations of a reduction by fmin or fmax. And it
+    # would transpose wide vectors into lanes, which we have just decided against.
+    spare_loops = has_wide_vectors or "@llvm.minnum" in text or "@llvm.maxnum" in text
+    return ("O2+slp" if spare_loops else "O2+slp+loops", in_order)
+
+
+def _has_wide_vectors(function: Function) -> bool:
+    accesses = (op for op in walk([function.body]) if op.opcode in ("load", "store"))
+    return any(len(elements(op)) >= _WIDE_VECTOR for op in accesses)
 
 
 def _has_private_memory(function: Function) -> bool:

@@ -155,3 +155,13 @@ def test_the_code_grows_linearly_with_the_barriers():
         return run(source, (8,), (8,), [numbers(8, i32), i32(5)]).build.text.count("\n")
 
     assert lines(20) <= 10 * lines(2)
+
+
+@pytest.mark.parametrize(("type", "one_at_a_time"), [("float", False), ("float16", True)])
+def test_vectors_that_fill_registers_are_not_transposed_for_little_work(type, one_at_a_time):
+    source = f"""kernel void k(global {type} *out, global const {type} *in) {{
+        int i = get_global_id(0);
+        out[i] = in[i] * in[i + 1] + in[i + 2];
+    }}"""
+    built = same_as_one_lane(source, (256,), None, [numbers(4200), numbers(4200, seed=1)])
+    assert (built.build.schedule.lanes == 1) == one_at_a_time

@@ -1,9 +1,10 @@
 """Estimate, in cycles, what code costs with and without lanes. Only the ratio has to be right."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from clpy_runtime.compiler.ir.nodes import Construct, If, Jump, Loop, Op, Slot, Value
+from clpy_runtime.compiler.ir.nodes import Construct, If, Jump, Location, Loop, Op, Slot, Value
 from clpy_runtime.compiler.ir.opcodes import DIVISIONS, PURE
 from clpy_runtime.compiler.passes.algebra import made_by
 from clpy_runtime.compiler.passes.pointers import elements
@@ -11,6 +12,8 @@ from clpy_runtime.compiler.passes.rows import find_row_walk, iteration_steps
 from clpy_runtime.compiler.passes.shapes import STRIDE_RULES, Shapes
 from clpy_runtime.compiler.target import Target
 
+_SCALAR_OP = 0.35
+_PACKED_OP = 0.7  # more than its throughput, since a lone work-item waits for each result
 _TRIPS = 16  # a guess for any loop
 _IDLE_LANES = 1.6  # how much longer a vector takes where its lanes leave a loop at different times
 
@@ -30,7 +33,19 @@ class CostModel:
 
     def cost(self, ops: Sequence[Op]) -> Cost:
         costs = [self._construct(op) if isinstance(op, Construct) else self._op(op) for op in ops]
-        return Cost(sum(each.scalar for each in costs), sum(each.vector for each in costs))
+        scalar = sum(each.scalar for each in costs) - self._saved_by_packing(ops)
+        return Cost(scalar, sum(each.vector for each in costs))
+
+    def _saved_by_packing(self, ops: Sequence[Op]) -> float:
+        """At width 1, LLVM puts the components of a wide vector back into registers."""
+        depths: dict[Value, int] = {}
+        alike: Counter[tuple[Location | None, str, int]] = Counter()
+        for op in ops:
+            if op.opcode in PURE and (result := op.results[0]) in self.shapes.varying:
+                depths[result] = 1 + max((depths.get(arg, 0) for arg in op.args), default=0)
+                alike[op.location, op.opcode, depths[result]] += 1
+        registers = sum(count // self.native for count in alike.values())
+        return registers * (self.native * _SCALAR_OP - _PACKED_OP)
 
     def _construct(self, construct: Construct) -> Cost:
         awaited = construct in self.shapes.awaited
@@ -48,7 +63,7 @@ class CostModel:
         varies = not self.shapes.varying.isdisjoint([*op.args, *op.results])
         if op.opcode in ("load", "store"):
             count = len(elements(op))
-            scalar = 0.5 * -(-count // 4)
+            scalar = 0.5 * -(-count // self.native)
             if op.args[0] not in self.shapes.varying:
                 return Cost(scalar, 0.5 * count)
             if self.is_dense(op):
@@ -65,7 +80,7 @@ class CostModel:
         if op.opcode not in PURE:
             return Cost(0, 0)
         # The vector of an index that is linear in the lane is never made.
-        return Cost(0.35, 0.5 if varies and not self._is_linear(op.results[0]) else 0.3)
+        return Cost(_SCALAR_OP, 0.5 if varies and not self._is_linear(op.results[0]) else 0.3)
 
     def is_dense(self, access: Op) -> bool:
         pointer = access.args[0]
