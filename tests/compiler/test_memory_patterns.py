@@ -36,6 +36,7 @@ ONE_TO_ONE = [
     "x * 16 + y",
 ]
 ANY = [*ONE_TO_ONE, "i / 2", "i >> 5", "i / n", "clamp(i - 9, 0, 150)", "(uchar)(i + 250)", "y"]
+MIRRORED = ["abs(i - 21)", "i < 21 ? 41 - i : i", "max(i - n, n - i)", "min(600 - i, i + 300)"]
 CONDITIONS = ["1", "i < 171", "i >= n", "x != 3", "keys[i] & 1", "i % 16 == 2"]
 
 
@@ -85,6 +86,7 @@ def layouts(index, size=(256,)):
         ("(uint)i + (uint)n", range(0, 32, 4)),
         ("min(i + 1, n)", range(0, 32, 4)),
         ("i % n", range(0, 32, 4)),
+        *((index, range(0, 32, 4)) for index in MIRRORED),
         ("i ^ n", range(0, 32, 4)),
         ("300 - i", range(0, -32, -4)),
         ("3 * i", range(0, 96, 12)),
@@ -95,13 +97,23 @@ def test_these_indices_need_no_gather(index, steps):
     assert [layout.steps for layout in layouts(index)] == [tuple(steps)]
 
 
+@pytest.mark.parametrize("width", [4, 16])
+@pytest.mark.parametrize("index", [*MIRRORED, "255 - abs(255 - abs(i - n) - 40)"])
+def test_an_index_that_is_mirrored_at_the_edges(index, width):
+    source = f"""kernel void k(global float *out, global const float *in, int n) {{
+        int i = get_global_id(0);
+        out[i] = in[{index}];
+    }}"""
+    same_as_one_lane(source, (256,), None, [numbers(256), numbers(999), np.int32(9)], width=width)
+
+
 def test_an_index_that_is_not_linear_is_gathered():
     assert layouts("i * i & 1023") == []
 
 
 @pytest.mark.parametrize("count", [2, 3, 4, 8, 16])
 @pytest.mark.parametrize(("type", "dtype"), [("char", "i1"), ("ushort", "u2"), ("half", "f2")])
-def test_vectors_of_small_elements_are_gathered_as_words(type, dtype, count):
+def test_vectors_of_small_elements_are_gathered(type, dtype, count):
     source = f"""kernel void k(global {type} *out, global const {type} *in) {{
         int i = get_global_id(0);
         vstore{count}(vload{count}(0, in + i * i % 61), i, out);

@@ -77,6 +77,14 @@ def test_a_grid_stride_loop_is_run_step_by_step(size, group, n):
     np.testing.assert_array_equal(built.outputs[1], data + 1)
 
 
+def test_the_rare_path_of_a_math_function_leaves_a_loop_grid_stride():
+    source = """kernel void k(global float *x, int n) {
+        for (int i = get_global_id(0); i < n; i += get_global_size(0)) x[i] = sin(x[i]);
+    }"""
+    built = same_as_one_lane(source, (64,), (32,), [numbers(300) ** 4, i32(300)])
+    assert built.ops("loops", "barrier")
+
+
 @pytest.mark.parametrize("attribute", ["", "__attribute__((noinline))"])
 def test_a_spin_lock_runs_in_one_lane(attribute):
     source = f"""{attribute} void lock(global int *p) {{ while (atomic_cmpxchg(p, 0, 1)); }}

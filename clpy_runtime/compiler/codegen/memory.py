@@ -10,23 +10,10 @@ Whatever fails its guard at run time falls back on a small loop over the active 
 """
 
 from collections.abc import Sequence
-from copy import copy
 
 from clpy_runtime.compiler.codegen.frame import Frame
 from clpy_runtime.compiler.codegen.text import Operand
-from clpy_runtime.compiler.ir.nodes import (
-    I1,
-    I8,
-    I16,
-    I32,
-    I64,
-    INT_TYPES,
-    TRUE,
-    Access,
-    Op,
-    Type,
-    Value,
-)
+from clpy_runtime.compiler.ir.nodes import I1, I64, TRUE, Access, Op, Type, Value
 from clpy_runtime.compiler.passes.algebra import made_by, number, split_address
 from clpy_runtime.compiler.passes.lanes import NO_FALLBACK, LaneLayout
 
@@ -49,16 +36,13 @@ class _Access:
         self.pointer = op.args[0]
         self.access = access
         self.stored = stored
-        self.mode = "volatile " if access.volatile else ""
-        self._set_elements((stored or op.results)[0].type, len(stored or op.results))
-
-    def _set_elements(self, type: Type, count: int) -> None:
-        self.type = type
-        self.count = count  # for each lane
-        self.align = min(type.size, self.access.align)
-        self.side = _BLOCK // type.size
-        fills_blocks = self.side in (2, 4) and count > self.side // 2
+        self.count = len(stored or op.results)  # elements for each lane
+        self.type: Type = (stored or op.results)[0].type
+        self.align = min(self.type.size, access.align)
+        self.side = _BLOCK // self.type.size
+        fills_blocks = self.side in (2, 4) and self.count > self.side // 2
         self.transposes = fills_blocks and self.width >= self.side
+        self.mode = "volatile " if access.volatile else ""
 
     def emit(self) -> Sequence[Operand]:
         frame = self.frame
@@ -131,28 +115,12 @@ class _Access:
     def _load_runs(self, starts: Sequence[Operand], lanes: int) -> list[Operand]:
         if lanes == 1 and self.transposes:
             return self._load_transposed(starts)
-        if lanes * self.count == 1:
-            return [self.code.vector([self._load(start, 0) for start in starts])]
-        if lanes == 1 and self.type.size < I32.size:
-            return self._load_packed(starts)
+        if lanes == 1 and (self.count == 1 or self.type.size < 4):  # bytes are slow to shuffle
+            columns = zip(*(self._scalars(start, []) for start in starts), strict=True)
+            return [self.code.vector(column) for column in columns]
         whole = self._joined([self._load(start, lanes * self.count) for start in starts])
         positions = range(0, self.width * self.count, self.count)
         return self._separated(whole, positions)
-
-    def _load_packed(self, starts: Sequence[Operand]) -> list[Operand]:
-        """Fetch small elements as words, and shift them apart: shuffling bytes is far slower."""
-        code, bits = self.code, self.type.bits
-        results: list[Operand] = []
-        for word in (I32, I16, I8):
-            done = len(results) * self.type.size
-            if count := (self.count * self.type.size - done) // word.size:
-                words = copy(self)
-                words._set_elements(word, count)
-                words.align = self.align
-                for packed in words._load_runs([code.address(each, done) for each in starts], 1):
-                    parts = (code.binary("lshr", packed, at) for at in range(0, word.bits, bits))
-                    results += [code.cast("trunc", part, INT_TYPES[bits]) for part in parts]
-        return [code.cast("bitcast", each, self.type) for each in results]
 
     def _separated(self, whole: Operand, positions: Sequence[int]) -> list[Operand]:
         picks = ([position + index for position in positions] for index in range(self.count))

@@ -10,7 +10,7 @@ from clpy_runtime.compiler.ir.opcodes import PURE
 from clpy_runtime.compiler.passes.rewrite import latch
 from clpy_runtime.compiler.passes.shapes import Shapes
 
-_LONGEST_BODY = 250  # beyond this, arithmetic hides the cache misses
+_LONGEST_BODY = 600  # beyond this, arithmetic hides the cache misses
 _MOST_PRIVATE_BYTES = 256  # they would have to be kept for every item
 _WIDEST_ITEM = 64  # bytes between the accesses of neighbouring items
 
@@ -30,8 +30,10 @@ def _is_grid_stride(loop: Loop, shapes: Shapes) -> bool:
     again = latch(loop)
     if again is None or len(body) > _LONGEST_BODY or loop not in shapes.awaited:
         return False
-    if any(isinstance(op, Loop) or op.opcode in ("barrier", "call") for op in body):
+    if any(op.opcode in ("barrier", "call") for op in body):
         return False
+    if any(map(_is_global_access, walk([op for op in body if isinstance(op, Loop)]))):
+        return False  # an inner loop decides the order in which memory is touched
     moving: set[Value] = {
         param
         for param, following in zip(loop.params, again.args, strict=True)
@@ -41,14 +43,17 @@ def _is_grid_stride(loop: Loop, shapes: Shapes) -> bool:
         if op.opcode in PURE and not moving.isdisjoint(op.args):
             moving.update(op.results)
     streams = any(
-        op.opcode in ("load", "store")
-        and op.attr.space in ("global", "generic")
+        _is_global_access(op)
         and op.args[0] in moving
         and 0 < abs(shapes.stride(op.args[0]) or 0) <= _WIDEST_ITEM
         for op in body
     )
     tests = (op.args[0] for op in body if isinstance(op, If) and op in shapes.leaky)
     return streams and any(test in moving and test in shapes.varying for test in tests)
+
+
+def _is_global_access(op: Op) -> bool:
+    return op.opcode in ("load", "store") and op.attr.space in ("global", "generic")
 
 
 def _takes_small_steps(following: Value) -> bool:

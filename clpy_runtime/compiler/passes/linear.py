@@ -69,6 +69,7 @@ class LinearForms:
             **dict.fromkeys(("slt", "sle", "ult", "ule"), self._order),
             **dict.fromkeys(("eq", "ne"), self._equality),
             **dict.fromkeys(("and", "or", "xor"), self._bitwise),
+            "abs": self._magnitude,
             "trunc": self._truncation,
             "select": self._selection,
         }
@@ -220,13 +221,20 @@ class LinearForms:
         return self._guarded(wide, b.op("ult", x.first, _SMALL), *small)
 
     def _clamp(self, op: Op, x: Linear, y: Linear) -> Linear | None:
-        x, bound = (y, x) if x.is_uniform else (x, y)
-        if not bound.is_uniform:
+        x, bound = (y, x) if _is_edge(x, y) else (x, y)
+        if not _is_edge(bound, x):
             return None
         signed = op.opcode[0] == "s"
         low, high, ordered = self._ends(x, signed=signed)
-        pair = (high, bound.first) if op.opcode.endswith("min") else (bound.first, low)
-        return self._guarded(x, ordered, self.b.op("sle" if signed else "ule", *pair))
+        least, most, bound_ordered = self._ends(bound, signed=signed)
+        pair = (high, least) if op.opcode.endswith("min") else (most, low)
+        return self._guarded(
+            x, ordered, bound_ordered, self.b.op("sle" if signed else "ule", *pair)
+        )
+
+    def _magnitude(self, op: Op, x: Linear) -> Linear | None:
+        low, _, ordered = self._ends(x, signed=True)
+        return self._guarded(x, ordered, self.b.op("sle", 0, low))
 
     def _division(self, op: Op, x: Linear, y: Linear) -> Linear | None:
         if not y.is_uniform:
@@ -309,9 +317,15 @@ class LinearForms:
             return x._replace(first=self._on_firsts(op, condition, x, y))
         if op.args[0] not in self.shapes.varying:
             return None
-        if y.is_uniform:  # the other arm is the one for the edge
+        if _is_edge(y, x):
             return self._guarded(x, condition.first)
-        return self._guarded(y, self.b.not_(condition.first)) if x.is_uniform else None
+        return self._guarded(y, self.b.not_(condition.first)) if _is_edge(x, y) else None
+
+
+def _is_edge(form: Linear, other: Linear) -> bool:
+    """Whether `form` looks like what replaces `other` at an edge: a bound, or a mirror image."""
+    mirrors = not form.terms and form.steps == tuple(-step for step in other.steps)
+    return form.is_uniform or (mirrors and form.steps[1] < 0)
 
 
 def _wrapped(type: Type, steps: list[int]) -> Pattern:

@@ -157,9 +157,10 @@ class Shapes:
 
 
 def _shared_stride(first: int | None, second: int | None) -> int | None:
-    if first is None or second is None or (first and second and first != second):
+    """Of an index and its value at an edge, which is constant or a mirror image."""
+    if first is None or second is None or (first and second and abs(first) != abs(second)):
         return None
-    return first or second or None
+    return max(first, second) if first and second else first or second or None
 
 
 def _scaled(op: Op, stride: int, _: int) -> int | None:
@@ -182,6 +183,6 @@ STRIDE_RULES: dict[str, Callable[..., int | None]] = {
     "sub": lambda op, x, y: x - y,
     "offset": lambda op, pointer, index: pointer + index * op.attr,
     **dict.fromkeys(("mul", "shl"), _scaled),
-    **dict.fromkeys(("sext", "zext", "trunc"), _unchanged),
+    **dict.fromkeys(("sext", "zext", "trunc", "abs"), _unchanged),
     **dict.fromkeys(("smin", "smax", "umin", "umax"), _clamped),
 }
