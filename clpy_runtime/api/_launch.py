@@ -186,6 +186,8 @@ def clEnqueueNDRangeKernel(
     try:
         launch = launches[queue.device, global_work_offset, global_work_size, local_work_size]
     except (KeyError, TypeError):  # the range is new, or is not given as tuples
+        launch = None
+    if launch is None:
         global_size = 0 if global_work_size is None else global_work_size
         sizes = _tuple(global_work_offset), _tuple(global_size), _tuple(local_work_size)
         key = queue.device, *sizes
