@@ -24,13 +24,14 @@ class Built(NamedTuple):
 
 
 @functools.cache
-def linked(source):
-    return driver.link([driver.compile_unit(abi.Unit("opencl-c", source.encode(), "", {}, {}))])
+def linked(source, options=""):
+    unit = abi.Unit("opencl-c", source.encode(), options, {}, {})
+    return driver.link([driver.compile_unit(unit)])
 
 
-def run(source, size, group, args, *, width=0, cpu=None, general=False, huge=False):
+def run(source, size, group, args, *, width=0, cpu=None, general=False, huge=False, options=""):
     """Runs on copies of the arrays. Code shaped for `cpu` still becomes the host's instructions."""
-    program, stages = linked(source), {}
+    program, stages = linked(source, options), {}
     kernel = program.kernels[0]
     outputs = [arg.copy() for arg in args if isinstance(arg, np.ndarray)]
     addresses = (np.uint64(array.ctypes.data) for array in outputs)

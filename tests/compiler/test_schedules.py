@@ -85,6 +85,42 @@ def test_the_rare_path_of_a_math_function_leaves_a_loop_grid_stride():
     assert built.ops("loops", "barrier")
 
 
+SWAP = "atomic_cmpxchg(p, seen, seen + 3)"
+RETRIES = [
+    f"do seen = *p; while ({SWAP} != seen);",
+    f"for (found = *p; seen = found, (found = {SWAP}) != seen;);",
+    f"seen = *p; while ((found = {SWAP}) != seen) seen = found;",
+    f"do {{ seen = *p; if (seen < 0) break; }} while (as_float({SWAP}) != as_float(seen));",
+    "seen = 0; while (!atomic_compare_exchange_weak((global atomic_int *)p, &seen, seen + 3));",
+]
+LOCK = "volatile global int *lock = p + 4;"
+UNLOCK = "*p += 3; atomic_xchg(lock, 0);"
+WAITS = [
+    "do seen = *lock & ~1; while (atomic_cmpxchg(lock, seen, 1) != seen);",
+    "do seen = *lock; while (seen || atomic_cmpxchg(lock, seen, 1) != seen);",
+    "do seen = *lock; while (atomic_cmpxchg(lock, seen, 1) != seen || seen);",
+    "do seen = lock[8]; while (atomic_cmpxchg(lock, seen, 1) != seen);",
+    "do { do seen = *lock; while (atomic_cmpxchg(lock, seen, 1) != seen); } while (seen);",
+    "do for (found = 0; !(seen = *lock);) if (atomic_cmpxchg(lock, seen, 1) == seen) "
+    "{ found = 1; break; } while (!found);",
+    "do seen = 0; while (!atomic_compare_exchange_weak((global atomic_int *)lock, &seen, 1));",
+]
+
+
+@pytest.mark.parametrize(
+    ("update", "lanes"),
+    [*((each, 8) for each in RETRIES), *((f"{LOCK} {each} {UNLOCK}", 1) for each in WAITS)],
+)
+def test_lanes_may_retry_a_compare_and_swap_but_not_wait_on_one(update, lanes):
+    source = f"""kernel void k(volatile global int *counts, int n) {{
+        volatile global int *p = counts + get_global_id(0) % 2;
+        for (int seen, found, j = 0; j < n; j++) {{ {update} }}
+    }}"""
+    args = [np.zeros(16, i32), i32(2)]
+    built = run(source, (500,), None, args, width=8, options="-cl-std=CL3.0")
+    assert (built.build.schedule.lanes, built.outputs[0][:2].tolist()) == (lanes, [1500, 1500])
+
+
 @pytest.mark.parametrize("attribute", ["", "__attribute__((noinline))"])
 def test_a_spin_lock_runs_in_one_lane(attribute):
     source = f"""{attribute} void lock(global int *p) {{ while (atomic_cmpxchg(p, 0, 1)); }}

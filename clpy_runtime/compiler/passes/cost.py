@@ -10,11 +10,13 @@ from clpy_runtime.compiler.passes.algebra import made_by
 from clpy_runtime.compiler.passes.pointers import elements
 from clpy_runtime.compiler.passes.rows import find_row_walk, iteration_steps
 from clpy_runtime.compiler.passes.shapes import STRIDE_RULES, Shapes
+from clpy_runtime.compiler.passes.waiting import is_retry
 from clpy_runtime.compiler.target import Target
 
 _SCALAR_OP = 0.35
 _PACKED_OP = 0.7  # more than its throughput, since a lone work-item waits for each result
 _TRIPS = 16  # a guess for any loop
+_TRIES = 3  # of a compare-and-swap, when lanes get in one another's way
 _IDLE_LANES = 1.6  # how much longer a vector takes where its lanes leave a loop at different times
 
 
@@ -55,6 +57,8 @@ class CostModel:
         scalar, vector = scalar + 0.5, vector + 2 * awaited
         if not isinstance(construct, Loop):
             return Cost(scalar, vector)
+        if is_retry(construct):
+            return Cost(scalar, _TRIES * vector)
         if _llvm_can_vectorise(construct):
             scalar /= self.native / 2
         return Cost(_TRIPS * scalar, _TRIPS * vector * (_IDLE_LANES if awaited else 1))

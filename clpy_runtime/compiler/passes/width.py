@@ -10,10 +10,11 @@ from collections.abc import Sequence
 
 from clpy_runtime.compiler.abi import Variant
 from clpy_runtime.compiler.features import SUB_GROUP_SIZE
-from clpy_runtime.compiler.ir.nodes import I1, Function, If, Loop, Op, Slot, Value, walk
+from clpy_runtime.compiler.ir.nodes import I1, Function, Loop, Op, Slot, walk
 from clpy_runtime.compiler.passes.cost import CostModel
 from clpy_runtime.compiler.passes.ndrange import Schedule
-from clpy_runtime.compiler.passes.shapes import Shapes, varies_along, varies_in_group
+from clpy_runtime.compiler.passes.shapes import Shapes, varies_along
+from clpy_runtime.compiler.passes.waiting import may_spin
 from clpy_runtime.compiler.target import Target
 
 _LARGE = 500  # operations; wider code would be slow to build and no faster to run
@@ -29,7 +30,7 @@ def choose_schedule(
 ) -> Schedule:
     """`hides_atomics` says that there are some in functions that were not inlined."""
     ops = list(walk([function.body]))
-    if hides_atomics or _may_spin(function, ops):
+    if hides_atomics or may_spin(function, ops):
         return Schedule(1, "a loop may wait on an atomic, and lanes in lockstep could deadlock")
     if variant.width:
         return _fitted(variant, Schedule(variant.width, "it was asked for"))
@@ -90,27 +91,6 @@ def _reuses_across(ops: Sequence[Op], along: CostModel, across: CostModel) -> bo
             elif across.is_dense(op) and not along.is_dense(op):
                 return True
     return False
-
-
-def _may_spin(function: Function, ops: Sequence[Op]) -> bool:
-    """Whether a loop's end depends on what another work-item may be about to write."""
-    if not any(map(_polls, ops)):
-        return False
-    shapes = Shapes(function, varies_in_group)
-    for loop in (op for op in ops if isinstance(op, Loop)):
-        polled: set[Value] = set()
-        for op in list(walk([loop])) * 2:  # twice, for the loop's parameters
-            if _polls(op) or not polled.isdisjoint(op.args):
-                if isinstance(op, If) and (op in shapes.leaky or op.results):
-                    return True
-                polled.update(getattr(op, "receivers", op.results))
-    return False
-
-
-def _polls(op: Op) -> bool:
-    if op.opcode == "atomic":
-        return op.attr.operation in ("cmpxchg", "xchg", "load", "or", "and")
-    return op.opcode == "load" and op.attr.volatile and op.attr.space != "local"
 
 
 def _best_lanes(ops: Sequence[Op], model: CostModel) -> tuple[int, str]:
