@@ -85,6 +85,17 @@ def test_the_rare_path_of_a_math_function_leaves_a_loop_grid_stride():
     assert built.ops("loops", "barrier")
 
 
+def test_a_sub_group_barrier_alone_makes_the_lanes_a_sub_group():
+    source = """kernel void k(global int *x) {
+        int i = get_global_id(0);
+        x[i] = i;
+        sub_group_barrier(CLK_GLOBAL_MEM_FENCE);
+        x[64 + i] = x[i ^ 1];
+    }"""
+    (out,) = run(source, (64,), (16,), [np.zeros(128, i32)], width=1).outputs
+    assert out[64:].tolist() == [i ^ 1 for i in range(64)]
+
+
 SWAP = "atomic_cmpxchg(p, seen, seen + 3)"
 RETRIES = [
     f"do seen = *p; while ({SWAP} != seen);",

@@ -17,6 +17,7 @@ from clpy_runtime.compiler.builtins.form import (
     arithmetic_opcode,
     componentwise,
 )
+from clpy_runtime.compiler.builtins.overload import Parts
 from clpy_runtime.compiler.builtins.work_item import fence, group_item_count, local_linear_id
 from clpy_runtime.compiler.ctype import INT, Scalar
 from clpy_runtime.compiler.features import SUB_GROUP_SIZE
@@ -98,6 +99,21 @@ def _sub_group_count(size_query: str, b: Builder, g: Instance) -> Value:
 
 def _shuffle(b: Builder, g: Instance, x: Value, lane: Value) -> Value:
     return b.effect("shuffle", (x, lane), (x.type,))[0]
+
+
+def _meet(b: Builder) -> None:
+    """Makes no code. It keeps the sub-group in step, and the checker sees that all must come."""
+    sub_group_combine(b, "reduce", "or", _ZERO)
+
+
+def _broadcast(b: Builder, g: Instance, x: Value, lane: Value) -> Value:
+    _meet(b)
+    return _shuffle(b, g, x, lane)
+
+
+def _sub_group_barrier(b: Builder, g: Instance, flags: Parts, *scope: Parts) -> Parts:
+    _meet(b)
+    return fence(b, g, flags, *scope) if scope else ()  # only a wide scope can need anything more
 
 
 def _relative_shuffle(opcode: str, b: Builder, g: Instance, x: Value, distance: Value) -> Value:
@@ -188,9 +204,8 @@ TABLE: Table = {
     "get_enqueued_num_sub_groups": _scalars(
         "uint()", partial(_sub_group_count, "enqueued_local_size"), (INT,)
     ),
-    # Lanes are always in step. Only a scope beyond the work-group can need anything more.
-    "sub_group_barrier": [Form("void(uint)", lambda *_: ()), Form("void(uint, uint)", fence)],
-    "sub_group_broadcast": componentwise("T(T, uint)", _shuffle, NUMBERS),
+    "sub_group_barrier": [Form(f"void(uint{more})", _sub_group_barrier) for more in ("", ", uint")],
+    "sub_group_broadcast": componentwise("T(T, uint)", _broadcast, NUMBERS),
     "sub_group_non_uniform_broadcast": componentwise("T(T, uint)", _shuffle, NUMBERS),
     "sub_group_broadcast_first": _scalars("T(T)", _broadcast_first),
     "sub_group_shuffle": _scalars("T(T, uint)", _shuffle),

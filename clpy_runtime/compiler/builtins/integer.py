@@ -87,10 +87,15 @@ def _low_bits(b: Builder, g: Instance, count: Value) -> Value:
     return b.select(b.op("ult", count, type.bits), mask, -1)
 
 
+def merge_bits(b: Builder, if_clear: Value, if_set: Value, mask: Value) -> Value:
+    """Not by exclusive or, after which the checker could not tell that unused bits are unused."""
+    return b.op("or", b.op("and", if_clear, b.not_(mask)), b.op("and", if_set, mask))
+
+
 def _insert(b: Builder, g: Instance, base: Value, new: Value, offset: Value, count: Value) -> Value:
     offset = b.resize(offset, base.type)
-    changes = b.op("xor", base, b.op("shl", new, offset))
-    return b.op("xor", base, b.op("and", changes, b.op("shl", _low_bits(b, g, count), offset)))
+    field = b.op("shl", _low_bits(b, g, count), offset)
+    return merge_bits(b, base, b.op("shl", new, offset), field)
 
 
 def _extract_unsigned(b: Builder, g: Instance, base: Value, offset: Value, count: Value) -> Value:

@@ -14,6 +14,7 @@ from clpy_runtime.compiler.builtins.form import (
     Table,
     componentwise,
 )
+from clpy_runtime.compiler.builtins.integer import merge_bits
 from clpy_runtime.compiler.builtins.overload import Parts
 from clpy_runtime.compiler.ctype import FLOATS, INTEGERS
 from clpy_runtime.compiler.ir.builder import Builder
@@ -54,9 +55,8 @@ def _select(b: Builder, g: Instance, if_false: Value, if_true: Value, condition:
 
 
 def _bitselect(b: Builder, g: Instance, *operands: Value) -> Value:
-    if_clear, if_set, mask = (as_integer(b, each) for each in operands)
-    changes = b.op("and", b.op("xor", if_clear, if_set), mask)
-    return b.cast("bitcast", b.op("xor", if_clear, changes), g.element.ir_type)
+    merged = merge_bits(b, *(as_integer(b, each) for each in operands))
+    return b.cast("bitcast", merged, g.element.ir_type)
 
 
 def _pick(b: Builder, choices: Parts, index: Value) -> Value:

@@ -143,7 +143,8 @@ class Definedness(Check):
         origin = self._bounds.origin(pointer)
         has_shadow = b.op("ne", origin.has_shadow, 0)
         address = b.offset(origin.shadow, origin.position)
-        manner = Access(access.attr.space, access.attr.align)
+        # Work-items that take turns at an atomic each find a different shadow at one address.
+        manner = Access(access.attr.space, access.attr.align, volatile=access.opcode == "atomic")
         if manner.space in ("local", "constant"):  # the runtime provides their shadows
             manner = manner._replace(space="global")
         place = b.pointers.places.get(pointer)
