@@ -11,7 +11,7 @@ import pytest
 
 from conformance.harness.platforms import OURS, platform_environment
 
-pytest.register_assert_rewrite("conformance.harness")
+pytest.register_assert_rewrite("conformance.harness.device", "conformance.harness.lab")
 
 
 def pytest_addoption(parser):
