@@ -220,3 +220,13 @@ def test_vectors_that_fill_registers_are_not_transposed_for_little_work(type, on
     }}"""
     built = same_as_one_lane(source, (256,), None, [numbers(4200), numbers(4200, seed=1)])
     assert (built.build.schedule.lanes == 1) == one_at_a_time
+
+
+@pytest.mark.parametrize(("type", "dtype"), [("half", "f2"), ("float", "f4"), ("double", "f8")])
+def test_a_work_group_sum_rounds_alike_at_every_width(type, dtype):
+    source = f"""kernel void k(global {type} *x) {{
+        x[get_global_id(0)] = work_group_reduce_add(x[get_global_id(0)]);
+    }}"""
+    terms = (numbers(111) / 7).astype(dtype)
+    (sums,) = run(source, (111,), (37,), [terms], width=16, options="-cl-std=CL3.0").outputs
+    assert sums[::37].tolist() == terms.reshape(3, 37).cumsum(1)[:, -1].tolist()

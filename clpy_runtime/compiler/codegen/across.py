@@ -2,7 +2,7 @@
 
 from clpy_runtime.compiler.codegen.frame import Frame
 from clpy_runtime.compiler.codegen.text import Code, Operand, literal
-from clpy_runtime.compiler.ir.nodes import I32, Op
+from clpy_runtime.compiler.ir.nodes import I32, Op, const
 from clpy_runtime.compiler.ir.opcodes import identity
 
 _INTRINSICS = {"fmin": "minnum", "fmax": "maxnum"} | {
@@ -22,6 +22,14 @@ def reduce(frame: Frame, opcode: str, values: Operand) -> Operand:
     while values.lanes > 1:
         values = combine(code, opcode, *code.halves(values))
     return code.extract(values, 0)
+
+
+def sum_in_order(frame: Frame, start: Operand, values: Operand) -> Operand:
+    """Floats, one lane after another, so that the width can't change how the sum is rounded."""
+    nothing = literal(const(values.element, -0.0), frame.width)
+    return frame.code.intrinsic(
+        "vector.reduce.fadd", start, start, frame.where_active(values, nothing)
+    )
 
 
 def scan(frame: Frame, opcode: str, values: Operand, *, inclusive: bool) -> Operand:

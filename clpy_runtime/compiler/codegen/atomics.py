@@ -1,6 +1,6 @@
 """Atomic operations. Lanes take turns, in order, unless one operation can stand for them all."""
 
-from clpy_runtime.compiler.codegen.across import combine, reduce, scan
+from clpy_runtime.compiler.codegen.across import combine, reduce, scan, sum_in_order
 from clpy_runtime.compiler.codegen.frame import Frame
 from clpy_runtime.compiler.codegen.text import Code, Operand, integer, type_name
 from clpy_runtime.compiler.ir.nodes import I1, INT_TYPES, Access, Op, Type
@@ -21,6 +21,11 @@ def emit_atomic(frame: Frame, op: Op) -> Operand:
             return old
         earlier_lanes = scan(frame, opcode, values, inclusive=False)
         return combine(code, access.operation, frame.splat(old), earlier_lanes)
+    is_group_sum = (access.operation, access.space) == ("fadd", "local") and not is_used
+    if frame.width > 1 and not operands[0].lanes and is_group_sum:
+        old = code.load(type, 0, operands[0], type.size)
+        code.store(sum_in_order(frame, old, frame.vector(op.args[1])), operands[0], type.size)
+        return old
     results = frame.each_lane(
         operands, [type] * is_used, lambda each: [_scalar(code, access, type, *each)][:is_used]
     )
