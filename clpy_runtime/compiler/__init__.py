@@ -2,6 +2,6 @@
 
     preprocess → parse → check types → IR → simplify → regions → shapes → emit(W) → LLVM
 
-`driver` runs the stages, and is slow to import. `abi`, `features` and `launch` are all that the
-runtime needs in order to run code that it has cached, and they import none of the stages.
+`driver` runs the stages, and is slow to import. `abi`, `features`, `files` and `launch` are all
+that the runtime needs in order to run code that it has cached, and they import none of the stages.
 """

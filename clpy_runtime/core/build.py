@@ -6,13 +6,13 @@ compiler is never imported.
 """
 
 import marshal
-import os
 import struct
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from clpy_runtime import engine
 from clpy_runtime.compiler.abi import ENTRY_POINT, ArgInfo, KernelInfo, Unit, VariableBlock, Variant
+from clpy_runtime.compiler.files import read_file
 from clpy_runtime.core import cache, settings
 from clpy_runtime.core.binary import Binary, encode_units
 from clpy_runtime.core.constants import *
@@ -152,7 +152,7 @@ def _memorise(facts: Facts, files: Mapping[str, bytes | None]) -> bytes:
 def _recall(binary: Binary, entry: bytes) -> Module | None:
     """The cached result, unless an included file has changed, or one now exists that didn't."""
     digests, log, rows, variables, uniform = marshal.loads(entry)
-    files = {path: _read(path) for path in digests}
+    files = {path: read_file(path) for path in digests}
     if _digests(files) != digests:
         return None
     if files:
@@ -170,13 +170,3 @@ def _digests(files: Mapping[str, bytes | None]) -> dict[str, bytes | None]:
     return {
         path: None if content is None else cache.digest(content) for path, content in files.items()
     }
-
-
-def _read(path: str) -> bytes | None:
-    if not os.path.isfile(path):  # a pipe or a device might never end
-        return None
-    try:
-        with open(path, "rb") as file:
-            return file.read()
-    except OSError:
-        return None

@@ -3,6 +3,7 @@
 import os
 
 from clpy_runtime.compiler.abi import Unit
+from clpy_runtime.compiler.files import read_file
 
 
 class Includes:
@@ -23,17 +24,7 @@ class Includes:
         for folder in (*near, *self._folders, ""):
             path = os.path.normpath(os.path.join(folder, name))
             if path not in self.tried:
-                self.tried[path] = _read(path) if self._read_disk else self._known.get(path)
+                self.tried[path] = read_file(path) if self._read_disk else self._known.get(path)
             if (data := self.tried[path]) is not None:
                 return path, data
-        return None
-
-
-def _read(path: str) -> bytes | None:
-    if not os.path.isfile(path):  # a device or a pipe might never end
-        return None
-    try:
-        with open(path, "rb") as file:
-            return file.read()
-    except OSError:
         return None
