@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from clpy_runtime._toolchain.llvm import Cpu
 from tests.compiler.building import numbers, run, same_as_one_lane
 
 i32 = np.int32
@@ -17,9 +18,10 @@ PRODUCT = """kernel void k(global float *c, global const float *a, global const 
 
 @pytest.mark.parametrize("n", [64, 45])
 @pytest.mark.parametrize("dense", [0, 1])
-def test_lanes_lie_along_the_dimension_that_is_dense_in_memory(dense, n):
+@pytest.mark.parametrize("cpu", [None, Cpu("aarch64")])
+def test_lanes_lie_along_the_dimension_that_is_dense_in_memory(dense, n, cpu):
     a, b = numbers((n, n)), numbers((n, n), seed=1)
-    built = run(PRODUCT % (1 - dense, dense), (n, n), None, [0 * a, a, b, i32(n)])
+    built = run(PRODUCT % (1 - dense, dense), (n, n), None, [0 * a, a, b, i32(n)], cpu=cpu)
     assert (built.build.schedule.dimension, built.build.schedule.strips) == (dense, True)
     np.testing.assert_array_equal(built.outputs[0], a @ b)
 

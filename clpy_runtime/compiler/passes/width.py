@@ -22,6 +22,7 @@ _TIGHT_LOOP = 48
 _NEAR_BYTES = 16 << 10  # of private memory for all lanes, that stay in the first-level cache
 _MOST_PRIVATE_BYTES = 1 << 20
 _LONG_CHAIN = range(30, 200)  # operations on floats with no loop: bound by latency, yet short
+_TYPICAL_BYTES = 32
 _CLEAR_GAIN = 0.75  # dimension 0 is what programs are tuned for, so another has to be this cheap
 
 
@@ -44,7 +45,9 @@ def choose_schedule(
     dimensions = [each for each in sorted(asked) if variant.group_size[each] != 1] or [0]
     if any(op.opcode == "atomic" and op.attr.space == "local" for op in ops):
         dimensions = dimensions[:1]  # work-group scans rely on the items' order
-    models = {each: CostModel(Shapes(function, varies_along(each)), target) for each in dimensions}
+    # Narrow registers would hide what gathers cost, since values are several registers wide.
+    wide = target._replace(register_size=max(target.register_size, _TYPICAL_BYTES))
+    models = {each: CostModel(Shapes(function, varies_along(each)), wide) for each in dimensions}
     costs = {each: model.cost([function.body]) for each, model in models.items()}
 
     def handicapped(dimension: int) -> float:
@@ -52,8 +55,11 @@ def choose_schedule(
         return costs[dimension].vector * (_CLEAR_GAIN if dimension == dimensions[0] else idle)
 
     along = min(dimensions, key=handicapped)
-    model = models[along]
-    if costs[along].vector > costs[along].scalar * model.native:
+    model, cost = models[along], costs[along]
+    if wide != target:
+        model = CostModel(model.shapes, target)
+        cost = model.cost([function.body])
+    if cost.vector > cost.scalar * model.native:
         return Schedule(1, "lanes would mostly gather, scatter or stand idle", along)
 
     lanes, reason = _best_lanes(ops, model)
