@@ -131,9 +131,11 @@ def query(name, *subject):
     function, type = QUERIES[name]
     call, size = getattr(cl, function), out()
     call(*subject, getattr(cl, name), 0, None, size)
-    answer = out(np.uint8, size[0])
+    # An answer that is too short fails the query's own test, and need not fail all that use it.
+    least = 0 if type.endswith("[]") else np.dtype(DTYPES[type]).itemsize
+    answer = np.zeros(max(size[0], least), np.uint8)
     if size[0]:
-        call(*subject, getattr(cl, name), answer.size, answer, None)
+        call(*subject, getattr(cl, name), int(size[0]), answer, None)
     return decode(answer, type)
 
 
