@@ -29,6 +29,7 @@ from clpy_runtime.compiler.passes.rows import merge_row_loads
 from clpy_runtime.compiler.passes.shapes import Shapes, varies_along, varies_by_lane
 from clpy_runtime.compiler.passes.unroll import unroll
 from clpy_runtime.compiler.passes.unrotate import unrotate
+from clpy_runtime.compiler.passes.waiting import may_spin
 from clpy_runtime.compiler.passes.width import choose_schedule, sub_group_schedule
 from clpy_runtime.compiler.target import Target, target_of
 
@@ -59,11 +60,11 @@ class KernelBuild:
 
         function = self._simplify(self._inliner().kernel(kernel))
         called = set(callers_first(node)) - self._inlined
-        hides_atomics = any("atomic" in callee.opcodes for callee in called)
+        self._spins = any("atomic" in callee.opcodes for callee in called) or may_spin(function)
         self.schedule = schedule = (
             sub_group_schedule(variant)
             if node.uses_sub_groups
-            else choose_schedule(function, variant, target, hides_atomics=hides_atomics)
+            else choose_schedule(function, variant, target, spins=self._spins)
         )
         lanes = schedule.lanes
         has_loops = "loop" in node.opcodes
@@ -103,7 +104,8 @@ class KernelBuild:
             for reshape in (partial(split_crowded_loops, registers=fit), merge_row_loads):
                 if (reshaped := reshape(function, shapes)) is not function:
                     function, shapes = reshaped, Shapes(reshaped, source)
-        if 1 < self._variant.capacity <= MAX_WORK_GROUP_SIZE:
+        # An item that holds a lock must not stop to let the others take a step.
+        if 1 < self._variant.capacity <= MAX_WORK_GROUP_SIZE and not self._spins:
             interchange_strided_loops(function, shapes)
         if schedule.lanes > 1 and schedule.dimension == 0:
             prefetch_next_group(function, shapes, self._variant)

@@ -87,6 +87,18 @@ def test_the_rare_path_of_a_math_function_leaves_a_loop_grid_stride():
     assert built.ops("loops", "barrier")
 
 
+@pytest.mark.parametrize("attribute", ["", "__attribute__((noinline))"])
+def test_an_item_that_holds_a_lock_finishes_its_grid_stride_loop(attribute):
+    source = f"""{attribute} void lock(global int *p) {{ while (atomic_cmpxchg(p, 0, 1)); }}
+    kernel void k(global int *data, global int *mutex, int n) {{
+        lock(mutex);
+        for (int i = get_global_id(0); i < n; i += get_global_size(0)) data[i] += 2;
+        atomic_xchg(mutex, 0);
+    }}"""
+    built = run(source, (64,), (32,), [np.zeros(200, i32), np.zeros(1, i32), i32(200)])
+    assert built.outputs[0].tolist() == [2] * 200
+
+
 def test_a_sub_group_barrier_alone_makes_the_lanes_a_sub_group():
     source = """kernel void k(global int *x) {
         int i = get_global_id(0);

@@ -5,7 +5,6 @@ A compare-and-swap that starts from the value it last saw is different: it fails
 has succeeded, so some lane always gets on. That is how programs add floats atomically.
 """
 
-from collections.abc import Sequence
 
 from clpy_runtime.compiler.ir.nodes import TRUE, Function, If, Jump, Loop, Op, Value, walk
 from clpy_runtime.compiler.passes.algebra import made_by
@@ -15,8 +14,9 @@ from clpy_runtime.compiler.passes.shapes import Shapes, varies_in_group
 _ARM_WHEN_EQUAL = {"eq": 0, "feq": 0, "ne": 1, "fne": 1}
 
 
-def may_spin(function: Function, ops: Sequence[Op]) -> bool:
+def may_spin(function: Function) -> bool:
     """Whether a loop's end depends on what another work-item may be about to write."""
+    ops = list(walk([function.body]))
     if not any(map(_polls, ops)):
         return False
     shapes = Shapes(function, varies_in_group)

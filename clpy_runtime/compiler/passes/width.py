@@ -14,7 +14,6 @@ from clpy_runtime.compiler.ir.nodes import I1, Function, Loop, Op, Slot, walk
 from clpy_runtime.compiler.passes.cost import CostModel
 from clpy_runtime.compiler.passes.ndrange import Schedule
 from clpy_runtime.compiler.passes.shapes import Shapes, varies_along
-from clpy_runtime.compiler.passes.waiting import may_spin
 from clpy_runtime.compiler.target import Target
 
 _LARGE = 500  # operations; wider code would be slow to build and no faster to run
@@ -27,11 +26,11 @@ _CLEAR_GAIN = 0.75  # dimension 0 is what programs are tuned for, so another has
 
 
 def choose_schedule(
-    function: Function, variant: Variant, target: Target, *, hides_atomics: bool
+    function: Function, variant: Variant, target: Target, *, spins: bool
 ) -> Schedule:
-    """`hides_atomics` says that there are some in functions that were not inlined."""
+    """`spins` says that a work-item may wait for another."""
     ops = list(walk([function.body]))
-    if hides_atomics or may_spin(function, ops):
+    if spins:
         return Schedule(1, "a loop may wait on an atomic, and lanes in lockstep could deadlock")
     if variant.width:
         return _fitted(variant, Schedule(variant.width, "it was asked for"))
