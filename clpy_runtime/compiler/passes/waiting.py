@@ -5,7 +5,6 @@ A compare-and-swap that starts from the value it last saw is different: it fails
 has succeeded, so some lane always gets on. That is how programs add floats atomically.
 """
 
-
 from clpy_runtime.compiler.ir.nodes import TRUE, Function, If, Jump, Loop, Op, Value, walk
 from clpy_runtime.compiler.passes.algebra import made_by
 from clpy_runtime.compiler.passes.rewrite import latch
