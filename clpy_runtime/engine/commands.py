@@ -49,12 +49,8 @@ class Stream(native.Stream):
 
         def run(status: int) -> None:
             if status == RUNNING:
-                status = FAULTED
-                try:
-                    function()
-                    status = COMPLETE
-                finally:
-                    command.complete(status)
+                # Its exception is printed first, since whoever waits may exit at once.
+                command.complete(COMPLETE if _call(function) else FAULTED)
 
         watch(command, RUNNING, run)
         return command
@@ -121,11 +117,14 @@ def _deliver(command: Command | None) -> None:
         _call(callback, reached if reached < COMPLETE else status)
 
 
-def _call(function: Callable[..., object], *arguments: object) -> None:
+def _call(function: Callable[..., object], *arguments: object) -> bool:
+    """Whether it returned."""
     try:
         function(*arguments)
     except BaseException as error:  # even SystemExit must not end the thread
         sys.excepthook(type(error), error, error.__traceback__)
+        return False
+    return True
 
 
 def _restart_after_fork() -> None:

@@ -157,6 +157,7 @@ def test_a_native_kernel_sees_buffers_and_fails_by_raising(w, capsys):
     failing = clEnqueueNativeKernel(w.queue, lambda _: 1 / 0, event=True)
     assert w.read(data).tolist() == [42, 42]
     assert status_of(failing) < 0
+    assert "ZeroDivisionError" in capsys.readouterr().err
 
 
 def test_kernels_work_in_arrays_and_in_shared_allocations(w):
