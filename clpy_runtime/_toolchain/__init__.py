@@ -2,4 +2,4 @@
 
 from collections.abc import Callable
 
-AFTER_LOADING_LLVM: list[Callable[[], object]] = []
+AFTER_USING_LLVM: list[Callable[[], object]] = []

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from llvmlite import binding
 from llvmlite.binding import ffi
 
-from clpy_runtime._toolchain import AFTER_LOADING_LLVM
+from clpy_runtime._toolchain import AFTER_USING_LLVM
 from clpy_runtime._toolchain.cpu import architecture
 
 # A pipeline is a list of steps. It may start with LLVM's own "O1" to "O3", which has a vectoriser
@@ -40,7 +40,15 @@ def host_cpu() -> Cpu:
 def compile_ir(text: str, cpu: Cpu, pipeline: Pipeline = ("O2",)) -> bytes:
     """A position-independent ELF object."""
     with _optimised(text, cpu, pipeline) as module:
-        return bytes(_machine(cpu).emit_object(module))
+        object_code = bytes(_machine(cpu).emit_object(module))
+    _run_hooks()
+    return object_code
+
+
+def _run_hooks() -> None:
+    """LLVM makes tables on first use, and exit destroys them before it runs any older hook."""
+    for hook in AFTER_USING_LLVM:
+        hook()
 
 
 def listings(text: str, cpu: Cpu, pipeline: Pipeline = ("O2",)) -> tuple[str, str]:
@@ -54,8 +62,7 @@ def _machine(cpu: Cpu) -> Any:
     binding.initialize_all_targets()
     binding.initialize_all_asmprinters()
     binding.initialize_native_asmparser()
-    for hook in AFTER_LOADING_LLVM:
-        hook()
+    _run_hooks()
     target = binding.Target.from_triple(f"{cpu.architecture}-unknown-linux-gnu")
     return target.create_target_machine(cpu.name, cpu.features, 2, "pic", "small")
 

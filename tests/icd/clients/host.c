@@ -138,12 +138,15 @@ static void exit_with_commands_in_flight(void) {
     launch(program, "forever", NULL);
 }
 
+static _Atomic int builds;
+
 static void *build_for_ever(void *unused) {
     char source[100];
     float result;
     for (int n = 0;; n++) {
         sprintf(source, "kernel void k(global float *x) { *x = sin(*x + %d.%df); }", n, getpid());
         launch(build(source), "k", &result);
+        builds++;
     }
 }
 
@@ -152,7 +155,8 @@ static void exit_during_a_build(void) {
     set_up();
     kernels_work();
     pthread_create(&thread, NULL, build_for_ever, NULL);
-    usleep(500000);
+    while (builds < 2) usleep(1000); /* docs/robustness.md says why the first is not safe */
+    usleep(getpid() % 50 * 1000);
 }
 
 static void release_everything(void) { CHECK(!clReleaseProgram(program) && !clReleaseContext(context)); }
