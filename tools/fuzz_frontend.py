@@ -16,11 +16,13 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["clpy_runtime.compiler.frontend", "pycparser.c_parser"]):
-    from clpy_runtime.compiler import frontend
-from clpy_runtime.compiler.abi import BuildError, Unit
-from clpy_runtime.compiler.frontend import limits
+with atheris.instrument_imports(
+    include=["clpy_runtime.compiler.frontends.opencl_c", "pycparser.c_parser"]
+):
+    from clpy_runtime.compiler.frontends import opencl_c
+from clpy_runtime.compiler.contract.abi import BuildError, Unit
 from clpy_runtime.compiler.ir.verifier import verify
+from clpy_runtime.compiler.language import limits
 
 TESTS = Path(__file__).parent.parent / "tests" / "frontend"
 HEADERS = {"a.h": b"#pragma once\n#define A(x) x\n", "self.h": b'#include "self.h"\n'}
@@ -28,12 +30,12 @@ WORD = re.compile(rb"\w+|\s+|.", re.DOTALL)
 
 
 def preprocess(data):
-    frontend.preprocessed_text(Unit("opencl-c", data, "", HEADERS, {}), read_disk=False)
+    opencl_c.preprocessed_text(Unit("opencl-c", data, "", HEADERS, {}), read_disk=False)
 
 
 def check(data):
     options = "-cl-std=CL3.0" * (len(data) % 2)
-    module, log, _ = frontend.translate(Unit("opencl-c", data, options, {}, {}), read_disk=False)
+    module, log, _ = opencl_c.translate(Unit("opencl-c", data, options, {}, {}), read_disk=False)
     log.encode()
     for function in module.functions.values():
         verify(function)

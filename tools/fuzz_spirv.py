@@ -15,12 +15,13 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["clpy_runtime.compiler.spirv"]):
-    from clpy_runtime.compiler.spirv.module import read_module
-from clpy_runtime.compiler.abi import BuildError
+with atheris.instrument_imports(include=["clpy_runtime.compiler.frontends.spirv"]):
+    from clpy_runtime.compiler.frontends.spirv.module import read_module
+from clpy_runtime.compiler.contract.abi import BuildError
+from clpy_runtime.compiler.frontends.opencl_c.library import library_function
+from clpy_runtime.compiler.frontends.spirv.grammar import SHAPES
 from clpy_runtime.compiler.ir.verifier import verify
-from clpy_runtime.compiler.link import Program
-from clpy_runtime.compiler.spirv.grammar import SHAPES
+from clpy_runtime.compiler.link.program import Program
 from tests.spirv import modules, test_compiled, test_instructions
 from tools.spirv import compile_c
 
@@ -33,7 +34,7 @@ def run(data):
         module = read_module(data, {})
         for function in module.functions.values():
             verify(function)
-        Program([module]).kernels()
+        Program([module], library_function).kernels()
     except BuildError as error:
         assert "error: " in str(error).encode().decode()
 

@@ -11,7 +11,7 @@ from mpmath import mp, mpf
 
 from tools.remez import Function, minimax
 
-OUTPUT = Path(__file__).parents[1] / "clpy_runtime/compiler/library/math/coefficients.cl"
+OUTPUT = Path(__file__).parents[1] / "clpy_runtime/compiler/language/library/math/coefficients.cl"
 WORKING_BITS = 256
 LONGEST_CHAIN = 9  # terms
 

@@ -20,9 +20,9 @@ ARCHITECTURES = ("x86_64", "aarch64")
 
 # For each library: the module whose EXPORTS make it, then the rest of its source.
 SOURCES = {
-    "engine": ("engine/source/module.py", "engine/source", "engine/status.py"),
-    "bridge": ("icd/source/bridge.py", "icd/signatures.py", "icd/kinds.py"),
-    "boot": ("icd/source/boot.py", "icd/settings.py"),
+    "engine": ("engine/native/module.py", "engine/native", "engine/status.py"),
+    "bridge": ("icd/native/bridge.py", "icd/signatures.py", "icd/kinds.py"),
+    "boot": ("icd/native/boot.py", "icd/settings.py"),
 }
 _SYSTEM_LIBRARIES = ("libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0")
 
@@ -43,7 +43,12 @@ def file_name(name: str) -> str:
     from zlib import crc32
 
     checksum = 0
-    for source in (*SOURCES[name], "_toolchain/native", "_toolchain/linker.py"):
+    for source in (
+        *SOURCES[name],
+        "_toolchain/native",
+        "_toolchain/system/linux",
+        "_toolchain/llvm.py",
+    ):
         for path in _python_files(f"{PACKAGE}/{source}"):
             with open(path, "rb", buffering=0) as file:
                 checksum = crc32(file.read(), checksum)
@@ -60,9 +65,9 @@ def generate(name: str, target: str) -> bytes:
     """The library, for any processor of the architecture `target`."""
     import importlib
 
-    from clpy_runtime._toolchain.linker import shared_library
     from clpy_runtime._toolchain.llvm import Cpu, compile_ir
     from clpy_runtime._toolchain.native.translate import translate
+    from clpy_runtime._toolchain.system.linux.linker import shared_library
 
     module = SOURCES[name][0].removesuffix(".py").replace("/", ".")
     text = translate(importlib.import_module(f"clpy_runtime.{module}").EXPORTS)

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from clpy_runtime.api._checks import Properties, device_of, live
 from clpy_runtime.api._errors import CLError
 from clpy_runtime.api._registry import entry_point
+from clpy_runtime.api._validate import Properties, device_of, live
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.context import Context
 from clpy_runtime.core.device import Device

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from clpy_runtime.api._checks import Properties, live, member
 from clpy_runtime.api._commands import WaitList, block_on_transfer, copy_box, event_if, wait_for
 from clpy_runtime.api._errors import CLError, require
 from clpy_runtime.api._host import HostMemory, bytes_of, host_memory, host_storage, size_of
@@ -19,7 +18,8 @@ from clpy_runtime.api._memory import (
     writes_to_host_ptr,
 )
 from clpy_runtime.api._registry import entry_point
-from clpy_runtime.compiler.abi import ALIGNMENT, Size3
+from clpy_runtime.api._validate import Properties, live, member
+from clpy_runtime.compiler.contract.abi import ALIGNMENT, Size3
 from clpy_runtime.core import limits
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.context import Context

@@ -7,10 +7,10 @@ import functools
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
-from clpy_runtime.api._checks import bind, device_of, live, member
 from clpy_runtime.api._errors import CLError, require
 from clpy_runtime.api._registry import entry_point
-from clpy_runtime.compiler.abi import BuildError, OptionError
+from clpy_runtime.api._validate import bind, device_of, live, member
+from clpy_runtime.compiler.contract.abi import BuildError, OptionError
 from clpy_runtime.core.binary import Binary
 from clpy_runtime.core.build import UNIFORM_GROUPS, Module, build_binary, build_source
 from clpy_runtime.core.constants import *
@@ -70,7 +70,7 @@ def _build_loaded(loaded: Binary, options: str) -> Module:
     """The binary carries the options that it was compiled with, so few of the new ones matter."""
     flags: Collection[str] = ()
     if options:
-        from clpy_runtime.compiler.options import parse_compile_options
+        from clpy_runtime.compiler.contract.options import parse_compile_options
 
         flags = parse_compile_options(options).flags
     module = build_binary(Binary(CL_PROGRAM_BINARY_TYPE_EXECUTABLE, loaded.units))
@@ -174,7 +174,7 @@ def clLinkProgram(
 
     A failed link creates a program too, to hold the log. It is the error's `result`, to release.
     """
-    from clpy_runtime.compiler.options import parse_link_options
+    from clpy_runtime.compiler.contract.options import parse_link_options
 
     devices = _chosen(device_list, live(Context, context).devices, "context")
     notify = bind(pfn_notify, user_data)

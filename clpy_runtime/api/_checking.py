@@ -11,7 +11,7 @@ from typing import Any
 from clpy_runtime import engine
 from clpy_runtime.api._errors import CLError
 from clpy_runtime.api._registry import ENTRY_POINTS, FAILURE_HOOKS, EntryPoint
-from clpy_runtime.compiler.checks.records import KERNEL_CHECKS, runs_serially
+from clpy_runtime.compiler.sanitizer.records import KERNEL_CHECKS, runs_serially
 from clpy_runtime.core.checking import shadows
 from clpy_runtime.core.checking.launch import MAPPED, CheckedStream, Launcher, collect_all
 from clpy_runtime.core.checking.reporter import Reporter, Tally, parse_checks, read_suppressions

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from clpy_runtime import engine
-from clpy_runtime.api._checks import describe
 from clpy_runtime.api._errors import CLError
+from clpy_runtime.api._validate import describe
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.event import Event
 from clpy_runtime.core.memory import Box

@@ -3,7 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from clpy_runtime.api._checks import (
+from clpy_runtime.api._device import find_devices
+from clpy_runtime.api._errors import require
+from clpy_runtime.api._info import answer
+from clpy_runtime.api._registry import Query, entry_point
+from clpy_runtime.api._validate import (
     Properties,
     add_destructor,
     bind,
@@ -11,10 +15,6 @@ from clpy_runtime.api._checks import (
     parse_properties,
     release,
 )
-from clpy_runtime.api._device import find_devices
-from clpy_runtime.api._errors import require
-from clpy_runtime.api._info import answer
-from clpy_runtime.api._registry import Query, entry_point
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.context import Context
 from clpy_runtime.core.device import Device, Platform

@@ -5,12 +5,12 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from clpy_runtime.api._checks import live, release
 from clpy_runtime.api._device_info import DEVICE_QUERIES, PARTITION_SCHEMES
 from clpy_runtime.api._errors import require
 from clpy_runtime.api._info import answer
 from clpy_runtime.api._platform import platform_or_default
 from clpy_runtime.api._registry import entry_point
+from clpy_runtime.api._validate import live, release
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.device import Device, Platform
 

@@ -5,8 +5,8 @@ from clpy_runtime._toolchain import cpu
 from clpy_runtime.api import _platform
 from clpy_runtime.api._info import CL_MAKE_VERSION, NameVersion, fixed, with_versions
 from clpy_runtime.api._registry import Query
-from clpy_runtime.compiler import abi, features
-from clpy_runtime.compiler.spirv import environment
+from clpy_runtime.compiler.contract import abi, features
+from clpy_runtime.compiler.frontends.spirv import environment
 from clpy_runtime.core import cache, limits
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.device import PLATFORM

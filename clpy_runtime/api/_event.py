@@ -7,10 +7,10 @@ negative error code. A command that waits for a failed event fails too, without 
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from clpy_runtime.api._checks import live, member, release
 from clpy_runtime.api._errors import CLError, require
 from clpy_runtime.api._info import answer
 from clpy_runtime.api._registry import Query, entry_point
+from clpy_runtime.api._validate import live, member, release
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.context import Context
 from clpy_runtime.core.event import Event, UserEvent

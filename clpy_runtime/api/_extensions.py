@@ -5,7 +5,7 @@ from typing import Any
 
 from clpy_runtime import api
 from clpy_runtime.api._registry import entry_point
-from clpy_runtime.compiler import features
+from clpy_runtime.compiler.contract import features
 from clpy_runtime.core.device import PLATFORM, Platform
 
 _CORE_NAMES = {

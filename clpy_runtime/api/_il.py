@@ -1,10 +1,10 @@
 """Programs in an intermediate language, which another compiler has made from source: SPIR-V."""
 
-from clpy_runtime.api._checks import live
 from clpy_runtime.api._errors import CLError, require
 from clpy_runtime.api._host import HostMemory, bytes_of
 from clpy_runtime.api._registry import entry_point
-from clpy_runtime.compiler.abi import Unit
+from clpy_runtime.api._validate import live
+from clpy_runtime.compiler.contract.abi import Unit
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.context import Context
 from clpy_runtime.core.program import Program
@@ -16,7 +16,7 @@ def clCreateProgramWithIL(context: Context, il: HostMemory) -> Program:
 
     This call checks the module's outline and what it asks of the device; the build checks the rest.
     """
-    from clpy_runtime.compiler.spirv.binary import MalformedError, parse
+    from clpy_runtime.compiler.frontends.spirv.binary import MalformedError, parse
 
     live(Context, context)
     data = bytes_of(il, CL_INVALID_VALUE, "il")

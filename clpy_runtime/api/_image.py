@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple
 
-from clpy_runtime.api._checks import Properties, live
 from clpy_runtime.api._errors import CLError, require
 from clpy_runtime.api._host import HostMemory, host_storage
 from clpy_runtime.api._info import answer, fixed
@@ -15,7 +14,8 @@ from clpy_runtime.api._memory import (
     writes_to_host_ptr,
 )
 from clpy_runtime.api._registry import Query, entry_point
-from clpy_runtime.compiler import features
+from clpy_runtime.api._validate import Properties, live
+from clpy_runtime.compiler.contract import features
 from clpy_runtime.core import image_formats, limits
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.context import Context

@@ -8,11 +8,11 @@ import struct
 from collections.abc import Sequence
 
 from clpy_runtime.api._buffer import address_in, require_apart, transfer_box, triple
-from clpy_runtime.api._checks import live, member
 from clpy_runtime.api._commands import WaitList, copy_box, event_if, wait_for
 from clpy_runtime.api._errors import CLError, require
 from clpy_runtime.api._host import HostMemory, bytes_of
 from clpy_runtime.api._registry import entry_point
+from clpy_runtime.api._validate import live, member
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.event import Event
 from clpy_runtime.core.image import Image, lay_out

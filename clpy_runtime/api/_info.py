@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from clpy_runtime.api._errors import CLError
 from clpy_runtime.api._registry import Query
-from clpy_runtime.compiler.features import Version
+from clpy_runtime.compiler.contract.features import Version
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.names import name_of
 

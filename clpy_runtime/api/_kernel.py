@@ -5,14 +5,14 @@ import struct
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from clpy_runtime.api._checks import device_of, live, member, release
 from clpy_runtime.api._errors import CLError, require
 from clpy_runtime.api._host import bytes_of
 from clpy_runtime.api._info import answer, fixed
 from clpy_runtime.api._program import executable
 from clpy_runtime.api._registry import Query, entry_point
-from clpy_runtime.compiler import features
-from clpy_runtime.compiler.abi import ArgInfo, KernelInfo
+from clpy_runtime.api._validate import device_of, live, member, release
+from clpy_runtime.compiler.contract import features
+from clpy_runtime.compiler.contract.abi import ArgInfo, KernelInfo
 from clpy_runtime.core import limits
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.device import Device

@@ -10,14 +10,14 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from clpy_runtime import engine
-from clpy_runtime.api._checks import live, member
 from clpy_runtime.api._commands import WaitList, event_if, wait_for
 from clpy_runtime.api._errors import CLError, require
 from clpy_runtime.api._host import HostMemory, bytes_of
 from clpy_runtime.api._registry import entry_point
-from clpy_runtime.compiler.abi import BuildError, KernelInfo, Size3
-from clpy_runtime.compiler.features import MAX_WORK_GROUP_SIZE, SUB_GROUP_SIZE
-from clpy_runtime.compiler.launch import suggest_local_size
+from clpy_runtime.api._validate import live, member
+from clpy_runtime.compiler.contract.abi import BuildError, KernelInfo, Size3
+from clpy_runtime.compiler.contract.features import MAX_WORK_GROUP_SIZE, SUB_GROUP_SIZE
+from clpy_runtime.compiler.contract.variants import suggest_local_size
 from clpy_runtime.core.build import Module
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.event import Event

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from clpy_runtime.api._buffer import address_in
-from clpy_runtime.api._checks import live, member, require_known_bits
 from clpy_runtime.api._commands import WaitList, block_on, event_if, wait_for
 from clpy_runtime.api._errors import require
 from clpy_runtime.api._host import Address, HostMemory
 from clpy_runtime.api._image_commands import pixels
 from clpy_runtime.api._memory import NO_HOST_READS, NO_HOST_WRITES, require_host_access
 from clpy_runtime.api._registry import entry_point
+from clpy_runtime.api._validate import live, member, require_known_bits
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.event import Event
 from clpy_runtime.core.image import IMAGE_TYPES, Image

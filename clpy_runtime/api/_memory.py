@@ -4,7 +4,12 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from clpy_runtime.api._checks import (
+from clpy_runtime.api._commands import WaitList, event_if, wait_for
+from clpy_runtime.api._errors import CLError, require
+from clpy_runtime.api._host import Address, HostMemory
+from clpy_runtime.api._info import answer
+from clpy_runtime.api._registry import Query, entry_point
+from clpy_runtime.api._validate import (
     Properties,
     add_destructor,
     live,
@@ -13,11 +18,6 @@ from clpy_runtime.api._checks import (
     release,
     require_known_bits,
 )
-from clpy_runtime.api._commands import WaitList, event_if, wait_for
-from clpy_runtime.api._errors import CLError, require
-from clpy_runtime.api._host import Address, HostMemory
-from clpy_runtime.api._info import answer
-from clpy_runtime.api._registry import Query, entry_point
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.event import Event
 from clpy_runtime.core.memory import MemObject, Storage, allocate

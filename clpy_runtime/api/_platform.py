@@ -3,10 +3,10 @@
 from typing import Any
 
 from clpy_runtime import __version__
-from clpy_runtime.api._checks import live
 from clpy_runtime.api._info import CL_MAKE_VERSION, answer, fixed, with_versions
 from clpy_runtime.api._registry import entry_point
-from clpy_runtime.compiler import features
+from clpy_runtime.api._validate import live
+from clpy_runtime.compiler.contract import features
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.device import PLATFORM, Platform
 

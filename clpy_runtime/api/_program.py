@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from clpy_runtime.api._checks import device_of, live, release
 from clpy_runtime.api._errors import CLError, require
 from clpy_runtime.api._host import HostMemory, bytes_of
 from clpy_runtime.api._info import answer
 from clpy_runtime.api._registry import Query, entry_point
-from clpy_runtime.compiler.abi import Unit
+from clpy_runtime.api._validate import device_of, live, release
+from clpy_runtime.compiler.contract.abi import Unit
 from clpy_runtime.core import binary
 from clpy_runtime.core.build import Module
 from clpy_runtime.core.constants import *

@@ -7,7 +7,12 @@ it; in an out-of-order queue it follows only its wait list and the latest barrie
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from clpy_runtime.api._checks import (
+from clpy_runtime.api._commands import WaitList, event_if, wait_for
+from clpy_runtime.api._device_info import QUEUE_PROPERTIES
+from clpy_runtime.api._errors import CLError, require
+from clpy_runtime.api._info import answer, fixed
+from clpy_runtime.api._registry import Query, entry_point
+from clpy_runtime.api._validate import (
     Properties,
     device_of,
     live,
@@ -16,11 +21,6 @@ from clpy_runtime.api._checks import (
     release,
     require_known_bits,
 )
-from clpy_runtime.api._commands import WaitList, event_if, wait_for
-from clpy_runtime.api._device_info import QUEUE_PROPERTIES
-from clpy_runtime.api._errors import CLError, require
-from clpy_runtime.api._info import answer, fixed
-from clpy_runtime.api._registry import Query, entry_point
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.context import Context
 from clpy_runtime.core.device import Device

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from clpy_runtime.api._checks import Properties, live, parse_properties, release
 from clpy_runtime.api._errors import require
 from clpy_runtime.api._info import answer
 from clpy_runtime.api._registry import Query, entry_point
+from clpy_runtime.api._validate import Properties, live, parse_properties, release
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.context import Context
 from clpy_runtime.core.sampler import Sampler

@@ -9,7 +9,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from clpy_runtime.api._buffer import check_pattern, require_apart
-from clpy_runtime.api._checks import live, require_known_bits
 from clpy_runtime.api._commands import WaitList, block_on, block_on_transfer, event_if, wait_for
 from clpy_runtime.api._errors import CLError, require
 from clpy_runtime.api._host import Address, HostMemory, bytes_of, host_memory
@@ -17,7 +16,8 @@ from clpy_runtime.api._kernel import parameter
 from clpy_runtime.api._mapping import check_map_flags
 from clpy_runtime.api._memory import KERNEL_ACCESS, check_flags, check_migration_flags
 from clpy_runtime.api._registry import entry_point
-from clpy_runtime.compiler.launch import HUGE
+from clpy_runtime.api._validate import live, require_known_bits
+from clpy_runtime.compiler.contract.variants import HUGE
 from clpy_runtime.core import limits
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.context import Context

@@ -14,8 +14,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
 from clpy_runtime._toolchain import llvm
-from clpy_runtime.compiler import frontend, spirv
-from clpy_runtime.compiler.abi import (
+from clpy_runtime.compiler.contract.abi import (
     BuildError,
     KernelCode,
     KernelInfo,
@@ -24,8 +23,10 @@ from clpy_runtime.compiler.abi import (
     VariableBlock,
     Variant,
 )
+from clpy_runtime.compiler.frontends import opencl_c, spirv
+from clpy_runtime.compiler.frontends.opencl_c.library import library_function
 from clpy_runtime.compiler.ir.nodes import Module
-from clpy_runtime.compiler.link import Program
+from clpy_runtime.compiler.link.program import Program
 from clpy_runtime.compiler.pipeline import KernelBuild
 
 T = TypeVar("T")
@@ -42,7 +43,7 @@ os.register_at_fork(
 class Compiled(NamedTuple):
     unit: Unit  # with `files` filled in
     log: str
-    content: frontend.Checked | Module
+    content: opencl_c.Checked | Module
 
     def module(self, *, alone: bool = False) -> Module:
         content = self.content
@@ -75,7 +76,7 @@ def compile_unit(unit: Unit, *, read_disk: bool = True) -> Compiled:
     if unit.language == "spir-v":
         module, log, files = run_job(lambda: spirv.translate(unit))
         return Compiled(unit._replace(files=files), log, module)
-    checked = run_job(lambda: frontend.check(unit, read_disk=read_disk))
+    checked = run_job(lambda: opencl_c.check(unit, read_disk=read_disk))
     return Compiled(unit._replace(files=checked.files), checked.log, checked)
 
 
@@ -84,7 +85,7 @@ def link(units: Sequence[Compiled], *, library: bool = False) -> Linked:
     modules = [unit.module(alone=len(units) == 1) for unit in units]
 
     def work() -> Linked:
-        program = Program(modules)
+        program = Program(modules, library_function)
         return Linked(() if library else program.kernels(), program)
 
     return run_job(work)

@@ -4,34 +4,34 @@ from collections.abc import Callable
 from functools import partial
 
 from clpy_runtime._toolchain.llvm import Cpu, Pipeline
-from clpy_runtime.compiler.abi import KernelInfo, Variant
+from clpy_runtime.compiler.analysis.call_graph import callers_first
+from clpy_runtime.compiler.analysis.escape import elements
+from clpy_runtime.compiler.analysis.spin_waits import may_spin
+from clpy_runtime.compiler.analysis.uniformity import Shapes, varies_along, varies_by_lane
 from clpy_runtime.compiler.codegen.module import ModuleWriter, Signature
 from clpy_runtime.compiler.codegen.scratch import Scratch
-from clpy_runtime.compiler.features import MAX_WORK_GROUP_SIZE
+from clpy_runtime.compiler.contract.abi import KernelInfo, Variant
+from clpy_runtime.compiler.contract.features import MAX_WORK_GROUP_SIZE
+from clpy_runtime.compiler.contract.target import Target, target_of
 from clpy_runtime.compiler.ir.nodes import Function, Slot, walk
-from clpy_runtime.compiler.link import Program
-from clpy_runtime.compiler.passes.budget import choose_inlined
-from clpy_runtime.compiler.passes.calls import callers_first
-from clpy_runtime.compiler.passes.coalesce import coalesce_accesses
-from clpy_runtime.compiler.passes.fission import split_crowded_loops
-from clpy_runtime.compiler.passes.induction import split_inductions
-from clpy_runtime.compiler.passes.inline import Inliner
-from clpy_runtime.compiler.passes.interchange import interchange_strided_loops
-from clpy_runtime.compiler.passes.lanes import plan_lanes
-from clpy_runtime.compiler.passes.ndrange import Schedule
-from clpy_runtime.compiler.passes.pointers import elements
-from clpy_runtime.compiler.passes.prefetch import prefetch_next_group
-from clpy_runtime.compiler.passes.private import lay_out_private_memory
-from clpy_runtime.compiler.passes.promote import promote
-from clpy_runtime.compiler.passes.prune import prune
-from clpy_runtime.compiler.passes.regions import build_regions
-from clpy_runtime.compiler.passes.rows import merge_row_loads
-from clpy_runtime.compiler.passes.shapes import Shapes, varies_along, varies_by_lane
-from clpy_runtime.compiler.passes.unroll import unroll
-from clpy_runtime.compiler.passes.unrotate import unrotate
-from clpy_runtime.compiler.passes.waiting import may_spin
-from clpy_runtime.compiler.passes.width import choose_schedule, sub_group_schedule
-from clpy_runtime.compiler.target import Target, target_of
+from clpy_runtime.compiler.link.budget import choose_inlined
+from clpy_runtime.compiler.link.program import Program
+from clpy_runtime.compiler.passes.lanes.plan import plan_lanes
+from clpy_runtime.compiler.passes.lanes.private import lay_out_private_memory
+from clpy_runtime.compiler.passes.loops.coalesce import coalesce_accesses
+from clpy_runtime.compiler.passes.loops.fission import split_crowded_loops
+from clpy_runtime.compiler.passes.loops.interchange import interchange_strided_loops
+from clpy_runtime.compiler.passes.loops.prefetch import prefetch_next_group
+from clpy_runtime.compiler.passes.loops.rows import merge_row_loads
+from clpy_runtime.compiler.passes.scalar.induction import split_inductions
+from clpy_runtime.compiler.passes.scalar.inline import Inliner
+from clpy_runtime.compiler.passes.scalar.promote import promote
+from clpy_runtime.compiler.passes.scalar.unroll import unroll
+from clpy_runtime.compiler.passes.scalar.unrotate import unrotate
+from clpy_runtime.compiler.passes.workgroup.ndrange import Schedule
+from clpy_runtime.compiler.passes.workgroup.regions import build_regions
+from clpy_runtime.compiler.rewriting.prune import prune
+from clpy_runtime.compiler.schedule.choose import choose_schedule, sub_group_schedule
 
 Observer = Callable[[str, Function], None]  # is shown each stage's result, before the next runs
 _LARGE_LINES = 4000  # of LLVM IR

@@ -8,7 +8,7 @@ import struct
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from clpy_runtime.compiler.abi import Unit
+from clpy_runtime.compiler.contract.abi import Unit
 from clpy_runtime.core.constants import *
 
 MAGIC = b"\x89CLPYBIN"

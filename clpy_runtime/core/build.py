@@ -11,8 +11,15 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from clpy_runtime import engine
-from clpy_runtime.compiler.abi import ENTRY_POINT, ArgInfo, KernelInfo, Unit, VariableBlock, Variant
-from clpy_runtime.compiler.files import read_file
+from clpy_runtime.compiler.contract.abi import (
+    ENTRY_POINT,
+    ArgInfo,
+    KernelInfo,
+    Unit,
+    VariableBlock,
+    Variant,
+)
+from clpy_runtime.compiler.contract.files import read_file
 from clpy_runtime.core import cache, settings
 from clpy_runtime.core.binary import Binary, encode_units
 from clpy_runtime.core.constants import *
@@ -137,7 +144,7 @@ def _run_compiler(binary: Binary, inputs: Sequence[Module] = (), *, read_disk: b
 
 
 def _needs_uniform_groups(unit: Unit) -> bool:
-    from clpy_runtime.compiler.options import parse_compile_options
+    from clpy_runtime.compiler.contract.options import parse_compile_options
 
     options = parse_compile_options(unit.options)
     too_old = unit.language == "opencl-c" and options.version < (2, 0)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from clpy_runtime.compiler.abi import IMAGE_DESCRIPTOR, ImageDescriptor, Size3
+from clpy_runtime.compiler.contract.abi import IMAGE_DESCRIPTOR, ImageDescriptor, Size3
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.context import Context
 from clpy_runtime.core.image_formats import ImageFormat, pixel_size

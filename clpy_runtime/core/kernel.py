@@ -8,8 +8,8 @@ import struct
 from collections.abc import Callable, Hashable
 from typing import ClassVar, NamedTuple
 
-from clpy_runtime.compiler.abi import ALIGNMENT, ArgInfo, KernelInfo, Size3
-from clpy_runtime.compiler.launch import HUGE, plan_launch
+from clpy_runtime.compiler.contract.abi import ALIGNMENT, ArgInfo, KernelInfo, Size3
+from clpy_runtime.compiler.contract.variants import HUGE, plan_launch
 from clpy_runtime.core.build import Module
 from clpy_runtime.core.context import ContextObject
 from clpy_runtime.core.device import Device

@@ -7,7 +7,7 @@ import resource
 from typing import NamedTuple
 
 from clpy_runtime._toolchain import cpu
-from clpy_runtime.compiler import features
+from clpy_runtime.compiler.contract import features
 
 LOCAL_MEMORY_SIZE = 512 << 10
 MAX_CONSTANT_BUFFER_SIZE = 2 << 20

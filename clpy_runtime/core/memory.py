@@ -7,7 +7,7 @@ into its parent, and with CL_MEM_USE_HOST_PTR kernels work in the application's 
 from typing import NamedTuple
 
 from clpy_runtime import engine
-from clpy_runtime.compiler.abi import Size3
+from clpy_runtime.compiler.contract.abi import Size3
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.context import Context, Leased
 from clpy_runtime.core.objects import count_of

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from clpy_runtime.compiler.abi import BuildError, OptionError, Unit
+from clpy_runtime.compiler.contract.abi import BuildError, OptionError, Unit
 from clpy_runtime.core.binary import TYPE_NAMES, Binary
 from clpy_runtime.core.build import Module
 from clpy_runtime.core.constants import *

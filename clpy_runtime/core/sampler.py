@@ -1,6 +1,6 @@
 """A sampler: how a kernel turns coordinates into the pixels of an image."""
 
-from clpy_runtime.compiler.abi import SAMPLER_FLAGS
+from clpy_runtime.compiler.contract.abi import SAMPLER_FLAGS
 from clpy_runtime.core.context import Context, ContextObject
 from clpy_runtime.core.names import name_of
 

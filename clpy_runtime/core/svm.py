@@ -7,7 +7,7 @@ import bisect
 from typing import NamedTuple
 
 from clpy_runtime import engine
-from clpy_runtime.compiler.abi import ALIGNMENT
+from clpy_runtime.compiler.contract.abi import ALIGNMENT
 
 
 class Allocation(NamedTuple):

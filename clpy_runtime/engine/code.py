@@ -11,7 +11,7 @@ _loads = itertools.count()
 
 def link(object_code: bytes) -> bytes:
     """A shared library made of an object file. It may be stored, and given to `Code` later."""
-    from clpy_runtime._toolchain.linker import shared_library
+    from clpy_runtime._toolchain.system.linux.linker import shared_library
 
     return shared_library(object_code)
 

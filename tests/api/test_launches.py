@@ -225,7 +225,7 @@ def test_a_link_does_not_compile_its_objects_again(w, monkeypatch):
         n: w.compiled(f"static int one(void) {{ return {n}; }} int f(void) {{ return one(); }}")
         for n in (10, 20)
     }
-    monkeypatch.delattr("clpy_runtime.compiler.frontend.check")
+    monkeypatch.delattr("clpy_runtime.compiler.frontends.opencl_c.check")
     for n, callee in callees.items():
         out = w.buffer(4)
         program = clLinkProgram(w.context, None, None, [caller, callee])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from clpy_runtime.compiler.features import SUB_GROUP_SIZE
+from clpy_runtime.compiler.contract.features import SUB_GROUP_SIZE
 from tests.builtins.running import DTYPES, run
 
 GROUP = (7, 3)

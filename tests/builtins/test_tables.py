@@ -2,11 +2,12 @@
 
 import pytest
 
-from clpy_runtime.compiler import builtins, ctype, library
-from clpy_runtime.compiler.ctype import FLOAT, INT, LONG, Pointer, Qualified, Vector
+from clpy_runtime.compiler.frontends.opencl_c.library import library_function
 from clpy_runtime.compiler.ir.builder import Builder
 from clpy_runtime.compiler.ir.nodes import Function, walk
 from clpy_runtime.compiler.ir.verifier import verify
+from clpy_runtime.compiler.language import builtins, ctype, library
+from clpy_runtime.compiler.language.ctype import FLOAT, INT, LONG, Pointer, Qualified, Vector
 
 NEWEST = (3, 0)
 
@@ -48,7 +49,7 @@ def test_the_library_has_whatever_is_called_with_the_types_of_the_call(narrow_ov
     seen = set()
     while pending:
         call = pending.pop()
-        callee = library.function(call.attr)
+        callee = library_function(call.attr)
         assert callee is not None, call.attr
         assert [each.type for each in (*callee.params, *callee.body.results)] == [
             each.type for each in (*call.args, *call.results)
@@ -67,7 +68,7 @@ def test_a_library_unit_holds_only_what_its_function_mentions():
 
 @pytest.mark.parametrize("name", ["__clpy_no_such_function", "image_read", "__clpy_any_image"])
 def test_only_prefixed_functions_are_in_the_library(name):
-    assert library.function(name) is None
+    assert library_function(name) is None
 
 
 @pytest.mark.parametrize("name", ["ctz", "atomic_load", "work_group_barrier"])

@@ -7,10 +7,11 @@ import numpy as np
 
 from clpy_runtime import engine
 from clpy_runtime._toolchain import llvm
-from clpy_runtime.compiler import abi, driver
+from clpy_runtime.compiler import driver
+from clpy_runtime.compiler.contract import abi
+from clpy_runtime.compiler.contract.variants import MAX_VARIANTS, plan_launch
 from clpy_runtime.compiler.ir.nodes import walk
 from clpy_runtime.compiler.ir.verifier import verify
-from clpy_runtime.compiler.launch import MAX_VARIANTS, plan_launch
 from clpy_runtime.compiler.pipeline import KernelBuild
 
 

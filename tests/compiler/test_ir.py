@@ -9,7 +9,7 @@ from clpy_runtime.compiler.ir.builder import Builder
 from clpy_runtime.compiler.ir.nodes import F32, I1, I32, Function, const
 from clpy_runtime.compiler.ir.printer import format_function
 from clpy_runtime.compiler.ir.verifier import InvalidIRError, verify
-from clpy_runtime.compiler.passes.promote import promote
+from clpy_runtime.compiler.passes.scalar.promote import promote
 from tests.compiler.building import run
 
 CASES = {

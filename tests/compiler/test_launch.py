@@ -5,8 +5,8 @@ import math
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clpy_runtime.compiler.abi import HEADER, KernelInfo
-from clpy_runtime.compiler.launch import MAX_VARIANTS, plan_launch
+from clpy_runtime.compiler.contract.abi import HEADER, KernelInfo
+from clpy_runtime.compiler.contract.variants import MAX_VARIANTS, plan_launch
 
 extents = st.sampled_from([1, 1, 2, 3, 7, 8, 24, 64, 100, 480, 4099, 1 << 16])
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from clpy_runtime.compiler.abi import BuildError
+from clpy_runtime.compiler.contract.abi import BuildError
 from tests.compiler.building import linked, run
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.compare import load_workloads
 from clpy_runtime._toolchain import llvm
-from clpy_runtime.compiler.abi import Variant
+from clpy_runtime.compiler.contract.abi import Variant
 from clpy_runtime.compiler.pipeline import KernelBuild
 from tests.compiler.building import linked, run
 

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clpy_runtime.api import *
-from clpy_runtime.compiler.abi import Unit
+from clpy_runtime.compiler.contract.abi import Unit
 from clpy_runtime.core.binary import Binary, BinaryError, decode, encode
 from tests.api.world import World, binary_of, set_args
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from clpy_runtime.compiler import driver
-from clpy_runtime.compiler.abi import BuildError, Unit
+from clpy_runtime.compiler.contract.abi import BuildError, Unit
 from clpy_runtime.compiler.ir.verifier import verify
 from tests.builtins.running import run
 

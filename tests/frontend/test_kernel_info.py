@@ -1,6 +1,6 @@
 """What the front end tells the host, and the tools, about a program."""
 
-from clpy_runtime.compiler import frontend
+from clpy_runtime.compiler.frontends import opencl_c
 from tests.frontend.building import compiled, unit
 
 
@@ -41,7 +41,7 @@ def test_linkage():
 
 
 def test_the_typed_tree_shows_what_was_implicit():
-    assert frontend.typed_tree_text(unit("float f(char c) { return c + 1; }")).splitlines() == [
+    assert opencl_c.typed_tree_text(unit("float f(char c) { return c + 1; }")).splitlines() == [
         "Function f(c: char): float",
         "  Compound",
         "    Return",

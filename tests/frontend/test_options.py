@@ -1,7 +1,7 @@
 import pytest
 
-from clpy_runtime.compiler.abi import OptionError
-from clpy_runtime.compiler.options import parse_compile_options, parse_link_options
+from clpy_runtime.compiler.contract.abi import OptionError
+from clpy_runtime.compiler.contract.options import parse_compile_options, parse_link_options
 from tests.frontend.building import result_of, table
 
 

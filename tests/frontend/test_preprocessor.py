@@ -4,12 +4,13 @@ import re
 
 import pytest
 
-from clpy_runtime.compiler import driver, frontend
+from clpy_runtime.compiler import driver
+from clpy_runtime.compiler.frontends import opencl_c
 from tests.frontend.building import compiled, failure, result_of, table, unit
 
 
 def expanded(source, options="", headers=None):
-    return " ".join(frontend.preprocessed_text(unit(source, options, headers)).split())
+    return " ".join(opencl_c.preprocessed_text(unit(source, options, headers)).split())
 
 
 def tokens(text):

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from clpy_runtime.compiler import driver
-from clpy_runtime.compiler.abi import Unit
+from clpy_runtime.compiler.contract.abi import Unit
 from clpy_runtime.compiler.ir.verifier import verify
 from tools.spirv import assemble
 

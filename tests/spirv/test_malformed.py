@@ -6,8 +6,8 @@ import struct
 import pytest
 
 from clpy_runtime.compiler import driver
-from clpy_runtime.compiler.abi import BuildError, Unit
-from clpy_runtime.compiler.spirv.binary import MalformedError, parse
+from clpy_runtime.compiler.contract.abi import BuildError, Unit
+from clpy_runtime.compiler.frontends.spirv.binary import MalformedError, parse
 from tests.spirv.modules import checked, in_kernel, module, table, text_of
 from tests.spirv.test_compiled import KERNELS
 from tools.spirv import assemble, compile_c

@@ -8,7 +8,7 @@ import pytest
 
 from clpy_runtime import api
 from clpy_runtime.compiler import driver
-from clpy_runtime.compiler.abi import Unit
+from clpy_runtime.compiler.contract.abi import Unit
 from clpy_runtime.compiler.ir.nodes import walk
 from tests.spirv.modules import module, text_of
 from tools.spirv import assemble, compile_c

@@ -6,11 +6,11 @@ import itertools
 import pytest
 
 from clpy_runtime._toolchain import generated
-from clpy_runtime._toolchain.linker import shared_library
 from clpy_runtime._toolchain.llvm import compile_ir, host_cpu
-from clpy_runtime._toolchain.native import libc
 from clpy_runtime._toolchain.native.language import Array, Struct, Table, i32, inline, sizeof
 from clpy_runtime._toolchain.native.translate import translate
+from clpy_runtime._toolchain.system.linux import libc
+from clpy_runtime._toolchain.system.linux.linker import shared_library
 
 WORDS = Table(b"one", b"three")
 

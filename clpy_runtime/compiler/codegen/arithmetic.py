@@ -18,7 +18,7 @@ from clpy_runtime.compiler.ir.nodes import (
     Type,
 )
 from clpy_runtime.compiler.ir.opcodes import NEVER_WRAPS, NO_SIGNED_WRAP
-from clpy_runtime.compiler.passes.algebra import number
+from clpy_runtime.compiler.rewriting.algebra import number
 
 _INSTRUCTIONS = frozenset({"add", "sub", "mul", "and", "or", "xor", "fadd", "fsub", "fmul", "fdiv"})
 _INTRINSICS = {

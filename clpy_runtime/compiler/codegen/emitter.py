@@ -17,7 +17,7 @@ from clpy_runtime.compiler.codegen.memory import emit_access
 from clpy_runtime.compiler.codegen.text import Cell, Operand
 from clpy_runtime.compiler.ir.nodes import Construct, Function, If, Jump, Loop, Op, Value, walk
 from clpy_runtime.compiler.ir.opcodes import LANE_ACCESSES, LIKELY, NEVER_UNROLL, PURE
-from clpy_runtime.compiler.passes.rewrite import latch, types_of
+from clpy_runtime.compiler.rewriting.rewrite import latch, types_of
 
 _LONG_REGION = 1000
 _FEW_VALUES = 2  # blending this many is cheaper than a branch that skips it

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
+from clpy_runtime.compiler.analysis.uniformity import Shapes
 from clpy_runtime.compiler.codegen.masks import Masks
 from clpy_runtime.compiler.codegen.text import Cell, Code, Operand, integer, literal, type_name
+from clpy_runtime.compiler.contract.target import Target
 from clpy_runtime.compiler.ir.nodes import I1, I8, I64, Const, Slot, Type, Value
-from clpy_runtime.compiler.passes.shapes import Shapes
-from clpy_runtime.compiler.target import Target
 
 _SPILL_ALIGNMENT = 32
 

@@ -6,8 +6,8 @@ i32, made behind a fence that costs nothing and that the optimiser can't see thr
 """
 
 from clpy_runtime.compiler.codegen.text import Code, Operand, integer
+from clpy_runtime.compiler.contract.target import Target
 from clpy_runtime.compiler.ir.nodes import F32, I1, I32, I64
-from clpy_runtime.compiler.target import Target
 
 
 class Masks:

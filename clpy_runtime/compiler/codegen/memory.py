@@ -14,8 +14,8 @@ from collections.abc import Sequence
 from clpy_runtime.compiler.codegen.frame import Frame
 from clpy_runtime.compiler.codegen.text import Operand
 from clpy_runtime.compiler.ir.nodes import I1, I64, TRUE, Access, Op, Type, Value
-from clpy_runtime.compiler.passes.algebra import made_by, number, split_address
-from clpy_runtime.compiler.passes.lanes import NO_FALLBACK, LaneLayout
+from clpy_runtime.compiler.passes.lanes.plan import NO_FALLBACK, LaneLayout
+from clpy_runtime.compiler.rewriting.algebra import made_by, number, split_address
 
 _PAGE = 4096  # no system has smaller ones
 _BLOCK = 16  # bytes that any CPU shuffles in one instruction

@@ -6,15 +6,15 @@ Every function gets the scratch block as a first parameter.
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from clpy_runtime.compiler.abi import ENTRY_POINT
+from clpy_runtime.compiler.analysis.uniformity import Shapes
 from clpy_runtime.compiler.codegen.emitter import Emitter
 from clpy_runtime.compiler.codegen.frame import Frame
 from clpy_runtime.compiler.codegen.scratch import Scratch
 from clpy_runtime.compiler.codegen.text import METADATA, Code, Operand, type_name
+from clpy_runtime.compiler.contract.abi import ENTRY_POINT
+from clpy_runtime.compiler.contract.target import Target
 from clpy_runtime.compiler.ir.nodes import PTR, Function, Op, Slot, Type
-from clpy_runtime.compiler.passes.rewrite import types_of
-from clpy_runtime.compiler.passes.shapes import Shapes
-from clpy_runtime.compiler.target import Target
+from clpy_runtime.compiler.rewriting.rewrite import types_of
 
 
 class Signature(NamedTuple):

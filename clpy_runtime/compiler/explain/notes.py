@@ -8,7 +8,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from clpy_runtime.compiler.abi import KernelInfo, Variant
+from clpy_runtime.compiler.analysis.uniformity import (
+    Shapes,
+    varies_along,
+    varies_by_lane,
+    varies_in_group,
+)
+from clpy_runtime.compiler.contract.abi import KernelInfo, Variant
+from clpy_runtime.compiler.frontends.opencl_c.library import library_function
 from clpy_runtime.compiler.ir.nodes import (
     PTR,
     Const,
@@ -21,19 +28,13 @@ from clpy_runtime.compiler.ir.nodes import (
     Value,
     walk,
 )
-from clpy_runtime.compiler.link import Program
-from clpy_runtime.compiler.passes.budget import choose_inlined
-from clpy_runtime.compiler.passes.inline import LAUNCH_ACCESS, Inliner
-from clpy_runtime.compiler.passes.lanes import LaneLayout
-from clpy_runtime.compiler.passes.ndrange import Schedule
-from clpy_runtime.compiler.passes.promote import promote
-from clpy_runtime.compiler.passes.rewrite import Rewriter
-from clpy_runtime.compiler.passes.shapes import (
-    Shapes,
-    varies_along,
-    varies_by_lane,
-    varies_in_group,
-)
+from clpy_runtime.compiler.link.budget import choose_inlined
+from clpy_runtime.compiler.link.program import Program
+from clpy_runtime.compiler.passes.lanes.plan import LaneLayout
+from clpy_runtime.compiler.passes.scalar.inline import LAUNCH_ACCESS, Inliner
+from clpy_runtime.compiler.passes.scalar.promote import promote
+from clpy_runtime.compiler.passes.workgroup.ndrange import Schedule
+from clpy_runtime.compiler.rewriting.rewrite import Rewriter
 
 # From the cheapest to the dearest. Where a line is compiled more than once, the dearest is shown.
 TONES = {
@@ -99,7 +100,7 @@ def notes_on_source(
     module.functions = {
         name: _Prober(given).rewrite(each) for name, each in program.functions.items()
     }
-    probed = Program([module])
+    probed = Program([module], library_function)
     inlined = choose_inlined(probed.graph.node(kernel.name))
     function = promote(Inliner(probed, inlined, variant).kernel(kernel))
     shapes = Shapes(

@@ -4,14 +4,16 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from clpy_runtime._toolchain import llvm
-from clpy_runtime.compiler import driver, frontend, spirv
-from clpy_runtime.compiler.abi import KernelInfo, Size3, Unit
+from clpy_runtime.compiler import driver
+from clpy_runtime.compiler.analysis.call_graph import callers_first
+from clpy_runtime.compiler.contract.abi import KernelInfo, Size3, Unit
+from clpy_runtime.compiler.contract.variants import plan_launch, suggest_local_size
 from clpy_runtime.compiler.explain.notes import Note, notes_on_lanes, notes_on_source
+from clpy_runtime.compiler.frontends import opencl_c, spirv
+from clpy_runtime.compiler.frontends.opencl_c.library import library_function
 from clpy_runtime.compiler.ir.nodes import Function, Location
 from clpy_runtime.compiler.ir.printer import format_function
-from clpy_runtime.compiler.launch import plan_launch, suggest_local_size
-from clpy_runtime.compiler.link import Program
-from clpy_runtime.compiler.passes.calls import callers_first
+from clpy_runtime.compiler.link.program import Program
 from clpy_runtime.compiler.pipeline import KernelBuild
 
 STAGES = {
@@ -57,10 +59,10 @@ def explain(unit: Unit, name: str, request: Request) -> Story:
         if unit.language == "spir-v":
             module, log, _ = spirv.translate(unit)
         else:
-            module, log, _ = frontend.translate(unit, name=name)
-            stages["preprocessed"] = frontend.preprocessed_text(unit, name=name)
-            stages["tree"] = frontend.typed_tree_text(unit, name=name)
-        program = Program([module])
+            module, log, _ = opencl_c.translate(unit, name=name)
+            stages["preprocessed"] = opencl_c.preprocessed_text(unit, name=name)
+            stages["tree"] = opencl_c.typed_tree_text(unit, name=name)
+        program = Program([module], library_function)
         kernels = program.kernels()
         chosen = [kernel for kernel in kernels if request.kernel in (None, kernel.name)]
         stories = [_explain_kernel(program, kernel, request) for kernel in chosen]

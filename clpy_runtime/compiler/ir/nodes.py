@@ -18,7 +18,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 if TYPE_CHECKING:
-    from clpy_runtime.compiler.abi import KernelInfo
+    from clpy_runtime.compiler.contract.abi import KernelInfo
 
 # "frame" is the compiler's own: plain storage, once each work-item has been given its share.
 Space = Literal["private", "local", "global", "constant", "generic", "frame"]

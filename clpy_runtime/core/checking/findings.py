@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from clpy_runtime.compiler.checks import records
-from clpy_runtime.compiler.checks.records import Notes, Site
+from clpy_runtime.compiler.sanitizer import records
+from clpy_runtime.compiler.sanitizer.records import Notes, Site
 from clpy_runtime.core.checking.reports import NOWHERE, Place, Report
 from clpy_runtime.core.objects import count_of
 

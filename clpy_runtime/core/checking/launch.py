@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from clpy_runtime import engine
-from clpy_runtime.compiler.abi import (
+from clpy_runtime.compiler.contract.abi import (
     ALIGNMENT,
     ENTRY_POINT,
     HEADER,
@@ -21,10 +21,10 @@ from clpy_runtime.compiler.abi import (
     ArgInfo,
     Variant,
 )
-from clpy_runtime.compiler.checks import records
-from clpy_runtime.compiler.checks.records import FINDING, OBJECT, STATE, Notes, Site, Variable
-from clpy_runtime.compiler.features import SUB_GROUP_SIZE
-from clpy_runtime.compiler.launch import HUGE, plan_launch
+from clpy_runtime.compiler.contract.features import SUB_GROUP_SIZE
+from clpy_runtime.compiler.contract.variants import HUGE, plan_launch
+from clpy_runtime.compiler.sanitizer import records
+from clpy_runtime.compiler.sanitizer.records import FINDING, OBJECT, STATE, Notes, Site, Variable
 from clpy_runtime.core import cache
 from clpy_runtime.core.build import Module
 from clpy_runtime.core.checking import shadows
@@ -93,7 +93,7 @@ class Launcher:
         key = cache.make_key(b"checked kernel", executable.digest, what)
         entry = cache.load(key)
         if entry is None:
-            from clpy_runtime.compiler.checks.build import generate
+            from clpy_runtime.compiler.sanitizer.build import generate
 
             made, notes = generate(executable.linked(), name, variant, self._checks)
             line = json.dumps([made.scratch_size, *notes]).encode()

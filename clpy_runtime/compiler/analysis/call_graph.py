@@ -1,0 +1,97 @@
+"""The call graph of a linked program, with what each function does through its callees."""
+
+from collections import Counter
+from collections.abc import Callable
+from functools import cached_property
+
+from clpy_runtime.compiler.contract.abi import BuildError
+from clpy_runtime.compiler.ir.nodes import Function, Location, Slot, walk
+from clpy_runtime.compiler.ir.opcodes import COLLECTIVES, SUB_GROUP_OPERATIONS, SUB_GROUP_QUERIES
+from clpy_runtime.compiler.passes.scalar.promote import promote
+
+Query = tuple[str, int]
+
+
+class Node:
+    def __init__(self, source: Function) -> None:
+        self.source = source
+        self.callees: Counter[Node] = Counter()
+        self.own_size = 0
+        # These cover the callees too.
+        self.size = 0
+        self.queries: set[Query] = set()
+        self.opcodes: set[str] = set()
+        self.slots: set[Slot] = set()
+
+    @cached_property
+    def function(self) -> Function:
+        """In SSA form. It is made only for a kernel that is launched."""
+        return promote(self.source)
+
+    @property
+    def uses_sub_groups(self) -> bool:
+        asks = any(query in SUB_GROUP_QUERIES for query, _ in self.queries)
+        return asks or not self.opcodes.isdisjoint(SUB_GROUP_OPERATIONS)
+
+    @property
+    def shares_with_group(self) -> bool:
+        has_local = any(slot.space == "local" for slot in self.slots)
+        return has_local or not self.opcodes.isdisjoint(COLLECTIVES)
+
+
+class CallGraph:
+    """`resolve` finds a function by name, or raises."""
+
+    def __init__(self, resolve: Callable[[str, Location | None], Function]) -> None:
+        self._resolve = resolve
+        self._nodes: dict[str, Node] = {}
+        self._open: set[str] = set()
+
+    def node(self, name: str, location: Location | None = None) -> Node:
+        if name in self._open:
+            raise error(location, f"'{name}' calls itself, and OpenCL C has no recursion")
+        if name not in self._nodes:
+            self._open.add(name)
+            try:
+                self._nodes[name] = self._survey(self._resolve(name, location))
+            finally:
+                self._open.remove(name)
+        return self._nodes[name]
+
+    def _survey(self, function: Function) -> Node:
+        node = Node(function)
+        for op in walk([function.body]):
+            node.own_size += op.opcode not in ("load", "store", "declare") or not isinstance(
+                op.args[0], Slot
+            )
+            node.opcodes.add(op.opcode)
+            node.slots.update(arg for arg in op.args if isinstance(arg, Slot))
+            if op.opcode == "call":
+                node.callees[self.node(op.attr, op.location)] += 1
+            elif op.opcode == "work_item":
+                node.queries.add(op.attr)
+        node.size = node.own_size
+        for callee, calls in node.callees.items():
+            node.size += calls * callee.size
+            node.queries |= callee.queries
+            node.opcodes |= callee.opcodes
+            node.slots |= callee.slots
+        return node
+
+
+def callers_first(root: Node) -> list[Node]:
+    order: dict[Node, None] = {}
+
+    def visit(node: Node) -> None:
+        if node not in order:
+            for callee in node.callees:
+                visit(callee)
+            order[node] = None
+
+    visit(root)
+    return list(reversed(order))
+
+
+def error(location: Location | None, message: str) -> BuildError:
+    place = f"{location.file}:{location.line}:{location.column}: " if location else ""
+    return BuildError(f"{place}error: {message}\n")

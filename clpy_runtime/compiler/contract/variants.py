@@ -1,0 +1,146 @@
+"""Decide how a range is cut into work-groups, and which variant of the kernel runs it."""
+
+import math
+from collections.abc import Collection
+from typing import NamedTuple
+
+from clpy_runtime.compiler.contract.abi import HEADER, KernelInfo, Size3, Variant
+
+HUGE = 1 << 30  # a buffer or an id of this size needs the variant with 64-bit care
+MAX_VARIANTS = 6  # past this many, new launches share general code
+_WIDEST_ROW = 64  # no kernel runs more work-items side by side
+_NARROW_ROW = 8  # shorter rows can't fill the lanes, which then span several rows
+_TILE_ITEMS = 2048
+_TILE_ROWS = 32  # enough for the lanes to run down a column instead, should that be faster
+_GROUP_ITEMS = 256
+_GROUPS_PER_THREAD = 8
+
+
+class LaunchPlan(NamedTuple):
+    variant: Variant
+    header: bytes
+    groups: int
+
+
+def suggest_local_size(kernel: KernelInfo, global_size: Size3, threads: int) -> Size3:
+    """A work-group size that divides the range, fills the lanes, and occupies every thread."""
+    if kernel.required_group_size:
+        return kernel.required_group_size
+    room = _items_per_group(global_size, threads, _GROUP_ITEMS)
+    sizes = []
+    for extent in global_size:
+        divisors = [size for size in range(1, min(extent, room) + 1) if extent % size == 0]
+        sizes.append(max(divisors, key=lambda size: (size % _NARROW_ROW == 0, size), default=1))
+        room //= sizes[-1]
+    return sizes[0], sizes[1], sizes[2]
+
+
+def plan_launch(
+    kernel: KernelInfo,
+    work_dim: int,
+    offset: Size3,
+    global_size: Size3,
+    local_size: Size3 | None,
+    args: bytes,
+    *,
+    threads: int,
+    huge_buffers: bool,
+    compiled: Collection[Variant],
+    width: int = 0,
+    variables: int = 0,
+    local_arguments_size: int = 0,
+) -> LaunchPlan:
+    """Plan a launch of a range that is valid and not empty.
+
+    Of `args`, only images and samplers matter, so a plan serves until one of those changes.
+    `huge_buffers` says whether any argument reaches `HUGE` bytes, and `compiled` holds the variants
+    that the kernel already has.
+    """
+    if kernel.observes_groups and local_size is None:
+        local_size = suggest_local_size(kernel, global_size, threads)
+    huge = huge_buffers or max(map(sum, zip(offset, global_size, strict=True))) >= HUGE
+    base = Variant(known_words=_known_words(kernel, args), huge=huge, width=width)
+    may_specialise = len(compiled) < MAX_VARIANTS
+
+    if local_size is None or not kernel.observes_groups:
+        local_size, general, variant = _as_tiles(base, global_size, threads)
+    else:
+        general, variant = _as_groups(base, global_size, local_size)
+        if _is_worth_merging(kernel, global_size, local_size):
+            tile, _, merged = _as_tiles(base._replace(merged_size=local_size), global_size, threads)
+            if may_specialise or merged in compiled:
+                local_size, variant = tile, merged
+    if not may_specialise and variant not in compiled:
+        variant = general._replace(known_words=())
+
+    groups = [-(-extent // size) for extent, size in zip(global_size, local_size, strict=True)]
+    geometry = (work_dim, *offset, *global_size, *local_size, *groups)
+    header = HEADER.pack(*geometry, variables, local_arguments_size)
+    return LaunchPlan(variant, header, math.prod(groups))
+
+
+def _as_groups(base: Variant, global_size: Size3, local_size: Size3) -> tuple[Variant, Variant]:
+    """The general variant, and the special one."""
+    items = math.prod(local_size)
+    general = base._replace(capacity=max(1 << (items - 1).bit_length(), _GROUP_ITEMS))
+    if _divides(local_size, global_size):
+        return general, base._replace(group_size=local_size, capacity=items)
+    return general, _roughly_shaped(general, global_size, local_size)
+
+
+def _as_tiles(base: Variant, global_size: Size3, threads: int) -> tuple[Size3, Variant, Variant]:
+    tile = _tile(global_size, threads)
+    general = base._replace(capacity=_TILE_ITEMS * (1 if global_size[1:] == (1, 1) else _TILE_ROWS))
+    return tile, general, _roughly_shaped(general, global_size, tile)
+
+
+def _is_worth_merging(kernel: KernelInfo, global_size: Size3, local_size: Size3) -> bool:
+    """Lanes can span groups that are too small to fill them, if their items share nothing."""
+    small = math.prod(local_size) < _NARROW_ROW and math.prod(global_size) >= _WIDEST_ROW
+    return small and not kernel.cooperates and _divides(local_size, global_size)
+
+
+def _divides(local_size: Size3, global_size: Size3) -> bool:
+    return all(extent % size == 0 for extent, size in zip(global_size, local_size, strict=True))
+
+
+def _items_per_group(global_size: Size3, threads: int, most: int) -> int:
+    share = math.prod(global_size) // (threads * _GROUPS_PER_THREAD)
+    return min(max(1 << max(share.bit_length() - 1, 0), _WIDEST_ROW), most)
+
+
+def _roughly_shaped(variant: Variant, global_size: Size3, local_size: Size3) -> Variant:
+    """Tell the code only what matters most, so that it serves many ranges."""
+    across, down, deep = global_size
+    narrow = across == local_size[0] < _NARROW_ROW and down * deep >= _NARROW_ROW
+    x, y, z = (
+        multiple if (multiple := math.gcd(extent, size, _WIDEST_ROW)) >= _NARROW_ROW else 1
+        for extent, size in zip(global_size, local_size, strict=True)
+    )
+    if local_size == (1, 1, 1):
+        return variant._replace(group_size=local_size, capacity=1)
+    known = (across if narrow else 0, int(down == 1), int(deep == 1))
+    return variant._replace(group_size=known, multiples=(x, y, z))
+
+
+def _tile(global_size: Size3, threads: int) -> Size3:
+    """Pieces of the range for a kernel that ignores groups. They need not divide the range."""
+    items = math.prod(global_size)
+    if items < _NARROW_ROW * threads:
+        return 1, 1, 1  # these are tasks, and each may have much to do
+    rows = 1 << (min(items // global_size[0], _TILE_ROWS) - 1).bit_length()
+    room = _items_per_group(global_size, threads, _TILE_ITEMS * rows)
+    if items < _WIDEST_ROW * threads:
+        room = 1 << max(items // threads, 1).bit_length() - 1
+    sizes = [min(global_size[0], max(room // rows, min(room, _WIDEST_ROW)))]
+    for extent in global_size[1:]:
+        room = 1 << (room // sizes[-1]).bit_length() - 1
+        sizes.append(min(extent, room))
+    return sizes[0], sizes[1], sizes[2]
+
+
+def _known_words(kernel: KernelInfo, args: bytes) -> tuple[tuple[int, int], ...]:
+    """Image formats and sampler modes: knowing them leaves one path through the image code."""
+    words_by_kind = {"image": (0, 4), "sampler": (0,)}
+    offsets = (arg.offset + at for arg in kernel.args for at in words_by_kind.get(arg.kind, ()))
+    return tuple((HEADER.size + at, int.from_bytes(args[at : at + 4], "little")) for at in offsets)

@@ -1,0 +1,1 @@
+"""Source in, IR out: one package for each language."""

@@ -1,0 +1,297 @@
+"""Lower a function's statements.
+
+Most become the IR's constructs directly. One that a `goto` or a `case` can land in can't: it is cut
+into the nodes of a control-flow graph, and `ir.structurise` nests those again.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import groupby
+
+from clpy_runtime.compiler.frontends.opencl_c import tree
+from clpy_runtime.compiler.frontends.opencl_c.lowering import constants
+from clpy_runtime.compiler.frontends.opencl_c.lowering.expressions import (
+    ExpressionLowering,
+    is_aggregate,
+)
+from clpy_runtime.compiler.ir import nodes as ir
+from clpy_runtime.compiler.ir.structurise import Node, structurise
+from clpy_runtime.compiler.language import memory, values
+from clpy_runtime.compiler.language.ctype import Array
+
+_SPARSEST = 1024  # bytes of a table for each value given; one of mostly zeros isn't worth storing
+
+
+class FunctionLowering(ExpressionLowering):
+    def __init__(self, function: tree.Function, *, is_called: bool) -> None:
+        super().__init__(values.FoldingBuilder())
+        self._source = function
+        self._is_called = is_called
+        types = [(ir.PTR,)] if is_aggregate(function.result) else []
+        passed = [each.parts or (ir.PTR,) for each in function.param_types]
+        self._function = ir.Function(
+            function.symbol,
+            [part for parts in types + passed for part in parts],
+            function.result.parts,
+            function.hints,
+            function.at.location,
+        )
+        self._breaks: list[ir.Construct] = []
+        self._continues: list[ir.Construct] = []
+        self._graph: list[Node] = []
+        self._labels: dict[tree.Label, Node] = defaultdict(Node)
+
+    def run(self, body: tree.Statement) -> ir.Function:
+        b, function = self.b, self._function
+        b.location = function.location
+        with b.inside(function.body):
+            incoming = iter(function.params[is_aggregate(self._source.result) :])
+            for param in self._source.params:
+                self._receive(param, incoming)
+            self.statement(body)
+            b.break_(function.body, values.zeros(self._source.result))
+        return function
+
+    def _receive(self, param: tree.Variable, incoming: Iterator[ir.Value]) -> None:
+        b, type, home = self.b, param.qualified.type, memory.address_of(param.slot)
+        b.location = param.slot.location
+        if not is_aggregate(type):
+            b.declare(param.slot)
+            memory.store(b, home, type, [next(incoming) for _ in type.parts])
+            return
+        if self._source.is_kernel:  # the launch block is never written, and is not aligned
+            given = memory.pointed_to(
+                next(incoming), "generic" if self._is_called else "constant", 1
+            )
+        else:
+            given = memory.pointed_to(next(incoming), "private", type.align)
+        if self._source.is_kernel and not (param.modified or param.escapes or self._is_called):
+            self.elsewhere[param] = given
+        else:
+            b.declare(param.slot)
+            memory.copy(b, home, given, type)
+
+    def statement(self, node: tree.Statement) -> None:
+        b = self.b
+        if node.entered:
+            with self._new_graph():
+                self._cut(node)
+            return
+        match node:
+            case tree.Evaluate():
+                self.discard(node.value)
+            case tree.Declare():
+                self._declare(node)
+            case tree.Compound():
+                for each in node.statements:
+                    self.statement(each)
+            case tree.If():
+                self._if(node)
+            case tree.Loop():
+                self._loop(node)
+            case tree.Switch():
+                with self._new_graph():
+                    self._cut_switch(node)
+            case tree.Return():
+                self._return(node)
+            case tree.Goto():
+                b.location = node.at.location
+                b.break_(self._labels[node.label])
+            case tree.Break():
+                b.location = node.at.location
+                b.break_(self._breaks[-1])
+            case tree.Continue():
+                b.location = node.at.location
+                b.break_(self._continues[-1])
+
+    def _declare(self, node: tree.Declare) -> None:
+        b, variable, initialiser = self.b, node.variable, node.initialiser
+        slot, type = variable.slot, variable.qualified.type
+        b.location = slot.location
+        table = None
+        if initialiser and is_aggregate(type):
+            read_only = not (variable.modified or variable.escapes or variable.qualified.volatile)
+            if (read_only and isinstance(type, Array)) or len(
+                initialiser.values
+            ) > memory.MOST_LEAVES:
+                table = _table(slot, initialiser)
+            if table and read_only:
+                self.elsewhere[variable] = table
+                return
+        home = memory.address_of(b.declare(slot), volatile=variable.qualified.volatile)
+        if table:
+            memory.copy(b, home, table, type)
+        elif initialiser:
+            if not initialiser.complete:
+                memory.clear(b, home, type)
+            for offset, value in initialiser.values.items():
+                self.write(home.moved(b, offset), value)
+
+    def _condition(self, node: tree.Expression) -> ir.Value:
+        (condition,) = self.value(node)
+        self.b.location = node.at.location
+        return condition
+
+    def _if(self, node: tree.If) -> None:
+        branch = self.b.if_(self._condition(node.condition))
+        for index, arm in enumerate((node.then, node.otherwise)):
+            with self.b.inside(branch, index):
+                if arm:
+                    self.statement(arm)
+
+    def _leave_unless(self, condition: tree.Expression | None, target: ir.Construct) -> None:
+        holds = self._condition(condition) if condition else ir.TRUE
+        if holds == ir.FALSE:
+            self.b.break_(target)
+        elif holds != ir.TRUE:
+            with self.b.when(self.b.not_(holds)):
+                self.b.break_(target)
+
+    def _loop(self, node: tree.Loop) -> None:
+        b = self.b
+        b.location = node.at.location
+        with b.loop() as loop:
+            loop.attr = node.unroll
+            if node.tests_first:
+                self._leave_unless(node.condition, loop)
+            if node.has_continue:
+                with b.block() as body, self._targets(loop, body):
+                    self.statement(node.body)
+            else:
+                with self._targets(loop):
+                    self.statement(node.body)
+            if node.step:
+                self.statement(node.step)
+            if not node.tests_first:
+                self._leave_unless(node.condition, loop)
+
+    @contextmanager
+    def _targets(self, end: ir.Construct, next: ir.Construct | None = None) -> Iterator[None]:
+        """Set what `break` leaves, and what `continue` does."""
+        self._breaks.append(end)
+        self._continues += [next] if next else []
+        yield
+        self._breaks.pop()
+        if next:
+            self._continues.pop()
+
+    def _return(self, node: tree.Return) -> None:
+        parts: tuple[ir.Value, ...] = ()
+        if node.value and is_aggregate(node.value.type):
+            result = memory.pointed_to(self._function.params[0], "private", node.value.type.align)
+            self.write(result, node.value)
+        elif node.value:
+            parts = tuple(self.value(node.value))
+        self.b.location = node.at.location
+        self.b.break_(self._function.body, parts)
+
+    # Control-flow graphs
+
+    @contextmanager
+    def _new_graph(self) -> Iterator[None]:
+        b, whole = self.b, ir.Block((), self.b.location)
+        b.append(whole)
+        outer = b.region, self._graph
+        self._graph = [Node(b.location)]
+        b.region = self._graph[0].code
+        yield
+        b.break_(whole)
+        structurise(self._graph, whole)
+        b.region, self._graph = outer
+
+    def _begin(self, node: Node) -> None:
+        """Go on in `node`, which the code so far falls into."""
+        self.b.break_(node)
+        self._graph.append(node)
+        node.location = self.b.location
+        self.b.region = node.code
+
+    def _cut(self, node: tree.Statement) -> None:
+        """Lower a statement so that each label in it begins a node of the current graph.
+
+        So does what follows a `goto`. It might otherwise end up in a loop that it is no part of,
+        and work-items that leave the loop at different times would not meet at its barriers.
+        """
+        match node:
+            case _ if not node.entered and not _has_goto(node):
+                self.statement(node)
+            case tree.Goto() | tree.Loop() if not node.entered:
+                self.statement(node)
+                self._begin(Node())
+            case tree.Label():
+                self.b.location = node.at.location
+                self._begin(self._labels[node])
+            case tree.Compound():
+                for each in node.statements:
+                    self._cut(each)
+            case tree.If():
+                otherwise, end = Node(), Node()
+                self._leave_unless(node.condition, otherwise)
+                self._cut(node.then)
+                self.b.break_(end)
+                self._begin(otherwise)
+                if node.otherwise:
+                    self._cut(node.otherwise)
+                self._begin(end)
+            case tree.Loop():
+                self._cut_loop(node)
+            case tree.Switch():
+                self._cut_switch(node)
+
+    def _cut_loop(self, node: tree.Loop) -> None:
+        start, step, end = Node(), Node(), Node()
+        start.attr = node.unroll
+        self._begin(start)
+        if node.tests_first:
+            self._leave_unless(node.condition, end)
+        with self._targets(end, step):
+            self._cut(node.body)
+        self._begin(step)
+        if node.step:
+            self.statement(node.step)
+        if not node.tests_first:
+            self._leave_unless(node.condition, end)
+        self.b.break_(start)
+        self._begin(end)
+
+    def _cut_switch(self, node: tree.Switch) -> None:
+        b, end = self.b, Node()
+        selector = self._condition(node.value)
+        for label, cases in groupby(node.cases, key=node.cases.__getitem__):
+            first, *rest = cases
+            if first is None:
+                continue
+            if rest:  # a range
+                matches = b.op("ule", b.op("sub", selector, first), len(rest))
+            else:
+                matches = b.op("eq", selector, first)
+            with b.when(matches):
+                b.break_(self._labels[label])
+        b.break_(self._labels[node.cases[None]] if None in node.cases else end)
+        with self._targets(end):
+            self._cut(node.body)
+        self._begin(end)
+
+
+def _has_goto(node: tree.Statement | None) -> bool:
+    match node:
+        case tree.Compound():
+            return any(map(_has_goto, node.statements))
+        case tree.If():
+            return _has_goto(node.then) or _has_goto(node.otherwise)
+        case tree.Loop() | tree.Switch():
+            return _has_goto(node.body)
+    return isinstance(node, tree.Goto)
+
+
+def _table(slot: ir.Slot, initialiser: tree.Initialiser) -> memory.Address | None:
+    """The initial value as part of the program, if it is a constant."""
+    table = ir.Slot(slot.name, slot.size, slot.align, "constant", slot.location)
+    if slot.size > _SPARSEST * len(initialiser.values):
+        return None
+    try:
+        constants.fill(table, initialiser)
+    except constants.NotConstantError:
+        return None
+    return memory.address_of(table)

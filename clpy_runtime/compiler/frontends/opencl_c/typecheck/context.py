@@ -1,0 +1,130 @@
+"""What the type checker knows at one point of the program: scopes, and the function it is in."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from clpy_runtime.compiler.frontends.opencl_c import tree
+from clpy_runtime.compiler.frontends.opencl_c.diagnostics import Log, SourceError
+from clpy_runtime.compiler.frontends.opencl_c.dialect import Dialect
+from clpy_runtime.compiler.frontends.opencl_c.lowering.constants import constant_value
+from clpy_runtime.compiler.frontends.opencl_c.parser import Attribute, Node
+from clpy_runtime.compiler.frontends.opencl_c.tokens import Token
+from clpy_runtime.compiler.ir.nodes import Const, Space
+from clpy_runtime.compiler.language.ctype import DOUBLE, FLOAT, CType, Qualified
+
+
+class Typedef(NamedTuple):
+    at: Token
+    qualified: Qualified
+    spelling: str  # of the type, through any other typedefs
+
+
+class Overloads(NamedTuple):
+    at: Token
+    functions: list[tree.Function]
+
+
+class Invalid(NamedTuple):
+    """A name whose declaration was in error. Its uses fail without a further message."""
+
+    at: Token
+
+
+Symbol = tree.Variable | tree.Constant | Typedef | Overloads | Invalid
+
+
+class Tag(NamedTuple):
+    at: Token
+    keyword: str
+    type: CType
+
+
+class Cases(NamedTuple):
+    type: CType
+    labels: dict[Const | None, tree.Label]
+
+
+class Body:
+    """The state of the function being checked."""
+
+    def __init__(self, function: tree.Function) -> None:
+        self.function = function
+        self.labels: dict[str, tree.Label] = {}
+        self.gotos: list[
+            tuple[Token, tuple[Token, ...]]
+        ] = []  # each with its statement expressions
+        self.defined_labels: dict[str, tuple[Token, ...]] = {}  # likewise
+        self.statement_expressions: tuple[Token, ...] = ()  # those around this point
+        self.entries = 0  # labels so far that a jump from outside could still reach
+        self.switch: Cases | None = None
+        self.can_break = False
+        self.continues: list[Token] | None = None  # of the innermost loop
+
+
+class Context:
+    def __init__(
+        self, dialect: Dialect, flags: frozenset[str], log: Log, skipped_names: set[str]
+    ) -> None:
+        self.dialect = dialect
+        self.log = log
+        self.skipped_names = skipped_names
+        self.program = tree.Program([], [])
+        self.scopes: list[dict[str, Symbol]] = [{}]
+        self.tags: list[dict[str, Tag]] = [{}]
+        self.body: Body | None = None
+        self.linked: dict[str, tree.Variable | Overloads] = {}  # however deep they were declared
+        self.defined_types: dict[Node, CType] = {}  # several declarators may share a definition
+        self.function_attributes: dict[tree.Function, list[Attribute]] = {}
+        self.strings: dict[bytes, tree.Variable] = {}
+        self.unsuffixed_float = FLOAT if "-cl-single-precision-constant" in flags else DOUBLE
+        self.default_space: Space = "generic" if dialect.has("generic_address_space") else "private"
+        self.guards: list[tuple[tree.Expression, bool]] = []  # what must hold to reach this point
+        self.range_values = 0
+        # Set by pragmas
+        self.contract = True
+        self.unroll = False
+        self.packing = [0]
+
+    def lookup(self, name: str) -> Symbol | None:
+        for scope in reversed(self.scopes):
+            if name in scope:
+                return scope[name]
+        return None
+
+    def warn_if_reached(self, at: Token, message: str) -> None:
+        """Macros often leave nonsense in a branch that a constant condition switches off."""
+        for condition, wanted in self.guards:
+            if (parts := constant_value(condition)) and bool(parts[0].bits) != wanted:
+                return
+        self.log.warn(at, message)
+
+    def visible_names(self) -> list[str]:
+        return [name for scope in self.scopes for name in scope]
+
+    def define(self, name: str, symbol: Symbol) -> None:
+        old = self.scopes[-1].get(name)
+        if old is not None and old is not symbol and not isinstance(old, Invalid):
+            raise redefinition(symbol.at, name, old.at)
+        self.scopes[-1][name] = symbol
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        contract = self.contract
+        self.scopes.append({})
+        self.tags.append({})
+        try:
+            yield
+        finally:
+            self.scopes.pop()
+            self.tags.pop()
+            self.contract = contract
+
+
+def redefinition(at: Token, name: str, previous: Token) -> SourceError:
+    return SourceError(at, f"redefinition of '{name}'", [(previous, "previous definition is here")])
+
+
+def conflict(at: Token, name: str, previous: Token) -> SourceError:
+    note = (previous, "previous declaration is here")
+    return SourceError(at, f"conflicting types for '{name}'", [note])

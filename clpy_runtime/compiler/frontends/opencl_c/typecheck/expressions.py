@@ -1,0 +1,325 @@
+"""Check expressions, one function for each kind of syntax node."""
+
+from collections.abc import Callable
+
+from pycparser import c_ast
+
+from clpy_runtime.compiler.frontends.opencl_c import literals, tree
+from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError, suggestion
+from clpy_runtime.compiler.frontends.opencl_c.lowering.constants import constant_value
+from clpy_runtime.compiler.frontends.opencl_c.parser import Node, StatementExpression, VectorLiteral
+from clpy_runtime.compiler.frontends.opencl_c.tokens import NUMBER, STRING, Token, encode
+from clpy_runtime.compiler.frontends.opencl_c.tree import Expression
+from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
+    calls,
+    conversions,
+    declarations,
+    declarators,
+    operations,
+    places,
+    statements,
+)
+from clpy_runtime.compiler.frontends.opencl_c.typecheck.context import Context, Invalid, Overloads
+from clpy_runtime.compiler.ir.nodes import Slot
+from clpy_runtime.compiler.language import builtins, limits
+from clpy_runtime.compiler.language.ctype import (
+    BOOL,
+    CHAR,
+    INT,
+    LONG,
+    SIZE_T,
+    VOID,
+    Array,
+    CType,
+    Qualified,
+    Scalar,
+    Vector,
+    element_of,
+)
+
+
+def check(cx: Context, node: Node) -> Expression:
+    """The result may be a place."""
+    handler = _HANDLERS.get(type(node))
+    if handler is None:
+        raise SourceError(node.coord, "expected an expression")
+    return handler(cx, node)
+
+
+def value(cx: Context, node: Node) -> Expression:
+    return places.read(check(cx, node))
+
+
+def unevaluated(cx: Context, node: Node) -> Expression:
+    """An operand of which only the type matters: the calls in it are never made."""
+    calls_before = dict(cx.body.function.calls) if cx.body else {}
+    operand = check(cx, node)
+    if cx.body:
+        cx.body.function.calls = calls_before
+    return operand
+
+
+def integer_constant(cx: Context, node: Node, why: str = "expected an integer constant") -> int:
+    operand = value(cx, node)
+    if not isinstance(operand.type, Scalar) or operand.type.is_float:
+        raise SourceError(operand.at, f"expected an integer, not '{operand.type}'")
+    parts = constant_value(operand)
+    if parts is None:
+        raise SourceError(operand.at, why)
+    return parts[0].signed if operand.type.signed else parts[0].bits
+
+
+def integer_range(cx: Context, bounds: tuple[Node, Node], why: str) -> range:
+    first = integer_constant(cx, bounds[0], why)
+    last = first if bounds[1] is bounds[0] else integer_constant(cx, bounds[1], why)
+    if last < first:
+        raise SourceError(bounds[0].coord, "the range is empty")
+    cx.range_values += last - first
+    if cx.range_values > limits.RANGE_VALUES:
+        message = f"the program's ranges exceed the limit of {limits.RANGE_VALUES:,} values"
+        raise cx.log.fatal(bounds[0].coord, message)
+    return range(first, last + 1)
+
+
+def _identifier(cx: Context, node: Node) -> Expression:
+    name, at = node.name, node.coord
+    symbol = cx.lookup(name)
+    if isinstance(symbol, tree.Variable):
+        return symbol.named_at(at)
+    if isinstance(symbol, tree.Constant):
+        return tree.Constant(at, symbol.type, symbol.parts)
+    if isinstance(symbol, Invalid) or (name in cx.skipped_names and cx.log.errors):
+        raise SourceError(at, "")
+    if name in cx.dialect.enumerators:
+        type = BOOL if name in ("true", "false") else INT
+        return conversions.integer(at, type, cx.dialect.enumerators[name])
+    if name in ("__func__", "__FUNCTION__", "__PRETTY_FUNCTION__") and cx.body:
+        return _string(cx, at, encode(cx.body.function.name))
+    if isinstance(symbol, Overloads) or builtins.overloads(name, cx.dialect.version):
+        message = f"the function '{name}' can only be called: OpenCL C has no pointers to functions"
+        raise SourceError(at, message)
+    hint = suggestion(name, [*cx.visible_names(), *cx.dialect.enumerators, *builtins.MACROS])
+    raise SourceError(at, f"use of undeclared identifier '{name}'{hint}")
+
+
+def _constant(cx: Context, node: Node) -> Expression:
+    at = node.coord
+    if node.type == NUMBER:
+        type, number = literals.number(at, cx.unsuffixed_float)
+        return tree.Constant(at, type, (number,))
+    if node.type == STRING:
+        return _string(cx, at, node.value)
+    return tree.Constant(at, INT, (literals.character(at),))
+
+
+def _string(cx: Context, at: Token, text: bytes) -> Expression:
+    if text not in cx.strings:
+        slot = Slot("string", len(text) + 1, 1, "constant", at.location)
+        slot.data = text + b"\0"
+        qualified = Qualified(Array(CHAR, slot.size), "constant")
+        cx.strings[text] = tree.Variable("string", at, qualified, slot)
+    return cx.strings[text].named_at(at)
+
+
+def _unary(cx: Context, node: Node) -> Expression:
+    operator, at = node.op, node.coord
+    if operator == "*":
+        return places.dereference(at, value(cx, node.expr))
+    if operator == "&":
+        return places.address_of(at, check(cx, node.expr))
+    if operator == "-" and type(node.expr) is c_ast.Constant and _is_one_past_long(node.expr.coord):
+        return conversions.integer(at, LONG, -1 << 63)
+    if operator in ("+", "-", "~", "!"):
+        return operations.unary(at, operator, value(cx, node.expr))
+    if operator in ("++", "--", "p++", "p--"):
+        return _step(cx, node)
+    return _measure(cx, node)
+
+
+def _is_one_past_long(literal: Token) -> bool:
+    """C gives this number no type. Other compilers make it 128 bits wide, so it can be negated."""
+    return literal.value.rstrip("lL") == str(1 << 63)
+
+
+def _step(cx: Context, node: Node) -> Expression:
+    at = node.coord
+    place = places.modifiable(at, check(cx, node.expr))
+    if isinstance(place.type, Vector) and place.type.element.is_float:
+        raise SourceError(at, f"cannot increment or decrement a '{place.type}'")
+    step = element_of(place.type) if isinstance(place.type, Vector) else INT
+    one = conversions.integer(at, step, 1)
+    return _update(cx, at, node.op[-1], place, one, gives_old=node.op[0] == "p")
+
+
+def _measure(cx: Context, node: Node) -> Expression:
+    """`sizeof`, `vec_step` and `_Alignof`."""
+    at = node.coord
+    if isinstance(node.expr, c_ast.Typename):
+        qualified = declarators.type_name(cx, node.expr)
+    else:
+        operand = unevaluated(cx, node.expr)
+        qualified = (
+            operand.qualified if isinstance(operand, tree.Place) else Qualified(operand.type)
+        )
+    type = CHAR if qualified.type is VOID else qualified.type
+    declarators.require_complete(type, at, f"the operand of '{node.op}'")
+    if node.op != "vec_step":
+        return conversions.integer(
+            at, SIZE_T, type.size if node.op == "sizeof" else qualified.align
+        )
+    if not isinstance(type, Scalar | Vector):
+        raise SourceError(at, f"vec_step needs a scalar or a vector, not '{type}'")
+    return conversions.integer(at, INT, type.size // element_of(type).size)
+
+
+def _binary(cx: Context, node: Node) -> Expression:
+    left = value(cx, node.left)
+    if node.op in ("&&", "||"):
+        right = _guarded_value(cx, node.right, left, wanted=node.op == "&&")
+    else:
+        right = value(cx, node.right)
+    return operations.binary(cx, node.coord, node.op, left, right)
+
+
+def _guarded_value(cx: Context, node: Node, condition: Expression, *, wanted: bool) -> Expression:
+    cx.guards.append((condition, wanted))
+    operand = value(cx, node)
+    cx.guards.pop()
+    return operand
+
+
+def _assignment(cx: Context, node: Node) -> Expression:
+    at = node.coord
+    place, operand = places.modifiable(at, check(cx, node.lvalue)), value(cx, node.rvalue)
+    if node.op != "=":
+        return _update(cx, at, node.op[:-1], place, operand, gives_old=False)
+    return tree.Assign(
+        at, place.type, place, conversions.implicit(cx, operand, place.type, "assigning")
+    )
+
+
+def _update(
+    cx: Context,
+    at: Token,
+    operator: str,
+    place: tree.Place,
+    operand: Expression,
+    *,
+    gives_old: bool,
+) -> Expression:
+    current = tree.Current(at, place.type)
+    result = operations.binary(cx, at, operator, current, operand)
+    if isinstance(result, tree.Binary):
+        result.right_first = True  # a call on the right may change the place
+    result = conversions.implicit(cx, result, place.type, "assigning")
+    return tree.Update(at, place.type, place, current, result, gives_old)
+
+
+def _conditional(cx: Context, node: Node) -> Expression:
+    condition = value(cx, node.cond)
+    if node.iftrue is None:
+        return _first_or_else(cx, node.coord, condition, value(cx, node.iffalse))
+    first = _guarded_value(cx, node.iftrue, condition, wanted=True)
+    second = _guarded_value(cx, node.iffalse, condition, wanted=False)
+    return operations.conditional(cx, node.coord, condition, first, second)
+
+
+def _first_or_else(cx: Context, at: Token, first: Expression, second: Expression) -> Expression:
+    """`first ?: second`, which evaluates `first` once."""
+    if parts := constant_value(first):
+        first = tree.Constant(at, first.type, parts)
+    if parts or not first.type.parts:
+        return operations.conditional(cx, at, first, first, second)
+    variable = declarations.new_variable("condition", at, Qualified(first.type))
+    kept = places.read(variable.named_at(at))
+    result = operations.conditional(cx, at, kept, kept, second)
+    keep = tree.Declare(at, variable, tree.Initialiser({0: first}, complete=True))
+    return tree.Sequenced(at, result.type, keep, result)
+
+
+def _comma(cx: Context, node: Node) -> Expression:
+    *before, last = [value(cx, each) for each in node.exprs]
+    effects = tree.Compound(node.coord, [tree.Evaluate(each.at, each) for each in before])
+    return tree.Sequenced(last.at, last.type, effects, last)
+
+
+def _cast(cx: Context, node: Node) -> Expression:
+    type = declarators.type_name(cx, node.to_type).type
+    if isinstance(type, Vector) and isinstance(node.expr, c_ast.ExprList):
+        return vector_of(node.coord, type, [value(cx, each) for each in node.expr.exprs])
+    return conversions.explicit(node.coord, value(cx, node.expr), type)
+
+
+def _vector_literal(cx: Context, node: VectorLiteral) -> Expression:
+    type = declarators.type_name(cx, node.type).type
+    operands = [value(cx, each) for each in node.args]
+    if len(operands) == 1 or not isinstance(type, Vector):
+        return conversions.explicit(node.coord, operands[-1], type)
+    return vector_of(node.coord, type, operands)
+
+
+def vector_of(at: Token, type: Vector, operands: list[Expression]) -> Expression:
+    for each in operands:
+        kind = each.type
+        if not (
+            isinstance(kind, Scalar) or (isinstance(kind, Vector) and kind.element is type.element)
+        ):
+            raise SourceError(each.at, f"a '{type}' cannot be made from a '{kind}'")
+    count = sum(len(each.type.parts) for each in operands)
+    if count != type.length:
+        amount = "many" if count > type.length else "few"
+        raise SourceError(
+            at, f"too {amount} elements for '{type}': it needs {type.length}, not {count}"
+        )
+    converted = [
+        each if isinstance(each.type, Vector) else conversions.convert(each, type.element)
+        for each in operands
+    ]
+    return tree.Concatenate(at, type, converted)
+
+
+def _subscript(cx: Context, node: Node) -> Expression:
+    return places.subscript(cx, node.coord, check(cx, node.name), check(cx, node.subscript))
+
+
+def _member(cx: Context, node: Node) -> Expression:
+    base = check(cx, node.name)
+    if node.type == "->":
+        if not (base.type.parts or isinstance(base.type, Array)) or isinstance(base.type, Vector):
+            raise SourceError(
+                node.field.coord, f"'{base.type}' is not a pointer; did you mean '.'?"
+            )
+        base = places.dereference(base.at, places.read(base))
+    return places.member(cx, base, node.field.coord)
+
+
+def _generic_selection(cx: Context, node: Node) -> Expression:
+    controlling: CType = places.read(unevaluated(cx, node.expr)).type
+    chosen = None
+    for each in node.associations:
+        if each.type is None:
+            chosen = chosen or each
+        elif conversions.same_type(declarators.type_name(cx, each.type).type, controlling):
+            chosen = each
+    if chosen is None:
+        raise SourceError(node.coord, f"_Generic has no association for '{controlling}'")
+    return check(cx, chosen.expr)
+
+
+_HANDLERS: dict[type, Callable[[Context, Node], Expression]] = {
+    c_ast.ArrayRef: _subscript,
+    c_ast.Assignment: _assignment,
+    c_ast.BinaryOp: _binary,
+    c_ast.Cast: _cast,
+    c_ast.CompoundLiteral: lambda cx, node: declarations.compound_literal(cx, node),
+    c_ast.Constant: _constant,
+    c_ast.ExprList: _comma,
+    c_ast.FuncCall: lambda cx, node: calls.check(cx, node),
+    c_ast.GenericSelection: _generic_selection,
+    c_ast.ID: _identifier,
+    c_ast.StructRef: _member,
+    c_ast.TernaryOp: _conditional,
+    c_ast.UnaryOp: _unary,
+    StatementExpression: lambda cx, node: statements.as_expression(cx, node.body),
+    VectorLiteral: _vector_literal,
+}

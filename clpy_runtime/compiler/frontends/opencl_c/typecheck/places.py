@@ -1,0 +1,181 @@
+"""Places, which C calls lvalues: how to reach their parts, and what may be done with them."""
+
+import re
+
+from clpy_runtime.compiler.frontends.opencl_c import tree
+from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError
+from clpy_runtime.compiler.frontends.opencl_c.tokens import Token
+from clpy_runtime.compiler.frontends.opencl_c.tree import Expression, Place
+from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
+    conversions,
+    declarators,
+    operations,
+    records,
+)
+from clpy_runtime.compiler.frontends.opencl_c.typecheck.context import Context
+from clpy_runtime.compiler.ir.nodes import Const
+from clpy_runtime.compiler.language import ctype
+from clpy_runtime.compiler.language.ctype import (
+    LONG,
+    VOID,
+    Array,
+    Atomic,
+    CType,
+    Pointer,
+    Qualified,
+    Record,
+    Vector,
+)
+
+
+def read(operand: Expression) -> Expression:
+    """The value of an expression. That of an array is the address of its first element."""
+    if not isinstance(operand, Place):
+        return operand
+    type = operand.type
+    if isinstance(type, Array):
+        return _pointer_to(operand.at, operand, _part(operand, type.element))
+    if type is VOID and isinstance(operand, tree.Dereference):
+        return tree.Convert(operand.at, VOID, operand.pointer)
+    if isinstance(type, Record):
+        declarators.require_complete(type, operand.at, "the object")
+    elif isinstance(type, Atomic):
+        raise SourceError(operand.at, f"an '{type}' can only be read with atomic_load()")
+    return tree.Load(operand.at, type, operand)
+
+
+def address_of(at: Token, operand: Expression) -> Expression:
+    if not isinstance(operand, Place) or isinstance(tree.root(operand), tree.Temporary):
+        raise SourceError(at, f"cannot take the address of a temporary '{operand.type}'")
+    if isinstance(operand, tree.Components | tree.Element) and isinstance(
+        operand.base.type, Vector
+    ):
+        raise SourceError(at, "cannot take the address of a vector's component")
+    if declarators.is_image_or_sampler(operand.type):
+        raise SourceError(at, f"cannot take the address of a '{operand.type}'")
+    return _pointer_to(at, operand, operand.qualified)
+
+
+def _pointer_to(at: Token, place: Place, target: Qualified) -> Expression:
+    if variable := _variable(place):
+        variable.escapes = True
+    return tree.AddressOf(at, Pointer(target), place)
+
+
+def _variable(place: Place) -> tree.Variable | None:
+    whole = tree.root(place)
+    if isinstance(whole, tree.CompoundLiteral):
+        return whole.declaration.variable
+    return whole.variable if isinstance(whole, tree.Name) else None
+
+
+def modifiable(at: Token, operand: Expression) -> Place:
+    if not isinstance(operand, Place) or isinstance(tree.root(operand), tree.Temporary):
+        raise SourceError(at, "the expression is not assignable")
+    type, qualified, variable = operand.type, operand.qualified, _variable(operand)
+    if qualified.space == "constant":
+        raise SourceError(at, "cannot assign to an object in the __constant address space")
+    if qualified.const or _has_const_member(type):
+        notes = [(variable.at, f"'{variable.name}' is declared here")] if variable else []
+        raise SourceError(at, f"cannot assign to a read-only object of type '{qualified}'", notes)
+    if isinstance(type, Atomic):
+        raise SourceError(at, f"an '{type}' can only be changed with the atomic functions")
+    if isinstance(type, Array) or declarators.is_image_or_sampler(type):
+        raise SourceError(at, f"an object of type '{type}' is not assignable")
+    if isinstance(operand, tree.Components) and len(set(operand.indices)) < len(operand.indices):
+        raise SourceError(at, "cannot assign to a swizzle that has duplicate components")
+    declarators.require_complete(type, at, "the assigned object")
+    if variable:
+        variable.modified = True
+    return operand
+
+
+def _has_const_member(type: CType) -> bool:
+    return isinstance(type, Record) and any(each.type.const for each in type.members or ())
+
+
+def dereference(at: Token, pointer: Expression) -> Place:
+    if not isinstance(pointer.type, Pointer):
+        raise SourceError(at, f"indirection needs a pointer, and '{pointer.type}' is not one")
+    return tree.Dereference(at, pointer.type.target.type, pointer.type.target, pointer)
+
+
+def _in_memory(operand: Expression) -> Place:
+    if isinstance(operand, Place) and not isinstance(operand, tree.Components):
+        return operand
+    return tree.Temporary(operand.at, operand.type, Qualified(operand.type), read(operand))
+
+
+def _part(whole: Place, type: CType) -> Qualified:
+    _, space, const, volatile, _, aligned = whole.qualified
+    return Qualified(type, space, const, volatile, aligned=aligned if aligned < type.align else 0)
+
+
+def subscript(cx: Context, at: Token, base: Expression, index: Expression) -> Place:
+    if conversions.is_integer(base.type):
+        base, index = index, base
+    type, index = base.type, read(index)
+    if not isinstance(type, Array | Pointer | Vector):
+        raise SourceError(at, "the subscripted value is not an array, a pointer or a vector")
+    if not conversions.is_integer(index.type):
+        raise SourceError(index.at, f"a subscript must be an integer, not '{index.type}'")
+    if isinstance(type, Pointer):
+        return dereference(at, operations.offset(at, read(base), index))
+    index = conversions.convert(index, LONG)
+    known = index.parts[0] if isinstance(index, tree.Constant) else None
+    if isinstance(known, Const) and type.length and known.bits > type.length:
+        cx.warn_if_reached(index.at, f"the index {known.signed} is past the end of '{type}'")
+    whole = _in_memory(base)
+    return tree.Element(at, type.element, _part(whole, type.element), whole, index)
+
+
+def member(cx: Context, base: Expression, name: Token) -> Expression:
+    if isinstance(base.type, Vector):
+        return _swizzle(base, base.type, name)
+    if not isinstance(base.type, Record):
+        hint = "; did you mean '->'?" if isinstance(base.type, Pointer) else ""
+        raise SourceError(name, f"'{base.type}' is not a struct, a union or a vector{hint}")
+    place = _in_memory(base)
+    for _, step in records.member_path(cx, base.type, name):
+        outer, inner = place.qualified, step.type
+        const, volatile = outer.const or inner.const, outer.volatile or inner.volatile
+        aligned = outer.align if outer.align < inner.align else inner.aligned
+        qualified = Qualified(inner.type, outer.space, const, volatile, inner.restrict, aligned)
+        place = tree.Field(base.at, inner.type, qualified, place, step.offset)
+    return place
+
+
+def _swizzle(base: Expression, vector: Vector, name: Token) -> Expression:
+    indices = _components(vector, name)
+    if len(indices) not in (1, *ctype.VECTOR_LENGTHS):
+        message = f"the swizzle '.{name.value}' has {len(indices)} components"
+        raise SourceError(name, f"{message}, but a vector has 2, 3, 4, 8 or 16")
+    type = ctype.vector(vector.element, len(indices))
+    if not isinstance(base, Place):
+        return tree.Shuffle(base.at, type, base, indices)
+    if isinstance(base, tree.Components):
+        outer = (*base.indices, base.indices[-1])
+        base, indices = base.base, tuple(outer[index] for index in indices)
+    return tree.Components(base.at, type, _part(base, type), base, indices)
+
+
+def _components(vector: Vector, name: Token) -> tuple[int, ...]:
+    text = name.value
+    every = tuple(range(vector.length + vector.length % 2))
+    half = len(every) // 2
+    halves = {"lo": every[:half], "hi": every[half:], "even": every[::2], "odd": every[1::2]}
+    if text in halves:
+        return halves[text]
+    if re.fullmatch("[sS][0-9a-fA-F]+", text):
+        indices = tuple(int(digit, 16) for digit in text[1:])
+    elif re.fullmatch("[xyzw]+|[rgba]+", text):
+        indices = tuple("xyzwrgba".index(letter) % 4 for letter in text)
+    else:
+        message = f"illegal vector component name '{text}'"
+        raise SourceError(
+            name, f"{message}; use xyzw, rgba, s0 to sF, lo, hi, even or odd, unmixed"
+        )
+    if max(indices) >= vector.length:
+        message = f"the swizzle '.{text}' exceeds '{vector}', which has {vector.length} components"
+        raise SourceError(name, message)
+    return indices

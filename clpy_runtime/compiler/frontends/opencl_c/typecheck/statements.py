@@ -1,0 +1,275 @@
+"""Check statements. Declarations and pragmas, which stand among them, are dispatched here too."""
+
+import re
+from collections.abc import Callable
+
+from pycparser import c_ast
+
+from clpy_runtime.compiler.frontends.opencl_c import tree
+from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError, suggestion
+from clpy_runtime.compiler.frontends.opencl_c.parser import Node
+from clpy_runtime.compiler.frontends.opencl_c.tokens import Token, decode
+from clpy_runtime.compiler.frontends.opencl_c.tree import Statement
+from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
+    attributes,
+    conversions,
+    declarations,
+    expressions,
+    functions,
+)
+from clpy_runtime.compiler.frontends.opencl_c.typecheck.context import (
+    Body,
+    Cases,
+    Context,
+    Invalid,
+    redefinition,
+)
+from clpy_runtime.compiler.ir.nodes import Const
+from clpy_runtime.compiler.language.ctype import VOID
+
+
+def guarded(cx: Context, node: Node) -> Statement | None:
+    """Check one statement or declaration. An error in it is reported, and goes no further."""
+    entries, guards = cx.body.entries if cx.body else 0, len(cx.guards)
+    try:
+        statement = _HANDLERS.get(type(node), _expression)(cx, node)
+    except SourceError as error:
+        cx.log.report(error)
+        del cx.guards[guards:]
+        declared = node.decl if isinstance(node, c_ast.FuncDef) else node
+        if isinstance(declared, c_ast.Decl | c_ast.Typedef) and declared.name:
+            cx.scopes[-1].setdefault(declared.name, Invalid(declared.coord))
+        return None
+    if statement and cx.body:
+        statement.entered = cx.body.entries > entries
+    return statement
+
+
+def function_body(cx: Context, body: Body, node: Node) -> Statement:
+    statement = _sequence(cx, node.coord, node.block_items or [])
+    statement.entered = body.entries > 0
+    for at, around in body.gotos:
+        if at.value not in body.defined_labels:
+            if at.value not in cx.skipped_names:
+                hint = suggestion(at.value, body.defined_labels)
+                cx.log.error(at, f"use of undeclared label '{at.value}'{hint}")
+        elif not set(body.defined_labels[at.value]) <= set(around):
+            cx.log.error(at, "cannot jump into a statement expression")
+    return statement
+
+
+def as_expression(cx: Context, node: Node) -> tree.Expression:
+    """GNU C's `({ statements; value; })`."""
+    at, body = node.coord, cx.body
+    if body is None:
+        raise SourceError(at, "a statement expression can only be used in a function")
+    outer = body.statement_expressions, body.switch, body.entries
+    body.statement_expressions, body.switch = (*body.statement_expressions, at), None
+    with cx.scope():
+        whole = _sequence(cx, at, node.block_items or [])
+    whole.entered = body.entries > outer[2]
+    body.statement_expressions, body.switch, body.entries = outer
+    statements = whole.statements
+    if statements and isinstance(node.block_items[-1], c_ast.DeclList):  # a labelled value
+        statements = getattr(statements[-1], "statements", statements)
+    if statements and isinstance(last := statements[-1], tree.Evaluate):
+        statements.pop()
+        return tree.Sequenced(at, last.value.type, whole, last.value)
+    if cx.log.errors:  # the statement that gave the value may have been dropped
+        raise SourceError(at, "")
+    return tree.Sequenced(at, VOID, whole, tree.Constant(at, VOID, ()))
+
+
+def _body(cx: Context) -> Body:
+    assert cx.body is not None  # the grammar allows statements nowhere else
+    return cx.body
+
+
+def _sequence(cx: Context, at: Token, nodes: list[Node]) -> tree.Compound:
+    return tree.Compound(at, [each for node in nodes if (each := guarded(cx, node))])
+
+
+def _inner(cx: Context, node: Node, at: Token) -> Statement:
+    return guarded(cx, node) or tree.Compound(at, [])
+
+
+def _compound(cx: Context, node: Node) -> Statement:
+    with cx.scope():
+        return _sequence(cx, node.coord, node.block_items or [])
+
+
+def _expression(cx: Context, node: Node) -> Statement:
+    value = expressions.value(cx, node)
+    return tree.Evaluate(value.at, value)
+
+
+def _condition(cx: Context, node: Node) -> tree.Expression:
+    """An error here doesn't stop the statements under the condition from being checked."""
+    try:
+        return conversions.condition(expressions.value(cx, node))
+    except SourceError as error:
+        cx.log.report(error)
+        return conversions.zero(error.at, VOID)
+
+
+def _if(cx: Context, node: Node) -> Statement:
+    condition = _condition(cx, node.cond)
+    cx.guards.append((condition, True))
+    then = _inner(cx, node.iftrue, node.coord)
+    cx.guards[-1] = (condition, False)
+    otherwise = None if node.iffalse is None else guarded(cx, node.iffalse)
+    cx.guards.pop()
+    return tree.If(node.coord, condition, then, otherwise)
+
+
+def _loop(cx: Context, node: Node) -> Statement:
+    body, unroll, cx.unroll = _body(cx), cx.unroll, False
+    entries = body.entries
+    condition = None if node.cond is None else _condition(cx, node.cond)
+    step = guarded(cx, node.next) if getattr(node, "next", None) is not None else None
+    outer = body.can_break, body.continues
+    body.can_break, body.continues = True, []
+    inner = _inner(cx, node.stmt, node.coord)
+    has_continue = bool(body.continues)
+    body.can_break, body.continues = outer
+    tests_first = not isinstance(node, c_ast.DoWhile)
+    entered = body.entries > entries
+    return tree.Loop(
+        node.coord, condition, inner, step, tests_first, has_continue, unroll, entered=entered
+    )
+
+
+def _for(cx: Context, node: Node) -> Statement:
+    with cx.scope():
+        start = [] if node.init is None else [_inner(cx, node.init, node.coord)]
+        return tree.Compound(node.coord, [*start, _loop(cx, node)])
+
+
+def _switch(cx: Context, node: Node) -> Statement:
+    body = _body(cx)
+    value = conversions.promote(expressions.value(cx, node.cond))
+    if not conversions.is_integer(value.type):
+        raise SourceError(value.at, f"a switch needs an integer, not '{value.type}'")
+    cases, outer = Cases(value.type, {}), (body.switch, body.can_break)
+    body.switch, body.can_break = cases, True
+    inner = _inner(cx, node.stmt, node.coord)
+    body.switch, body.can_break = outer
+    body.entries -= len(set(cases.labels.values()))  # only the switch itself jumps to those
+    return tree.Switch(node.coord, value, inner, cases.labels)
+
+
+def _case(cx: Context, node: Node) -> Statement:
+    at, body = node.coord, _body(cx)
+    if body.switch is None:
+        raise SourceError(at, f"'{at.value}' is not in a switch statement")
+    names: dict[Const | None, str] = {None: "default"}
+    if node.expr is not None:
+        numbers = expressions.integer_range(cx, node.expr, "a case needs an integer constant")
+        names = {Const(body.switch.type.parts[0], each): f"case {each}" for each in numbers}
+    label = tree.Label(at, next(iter(names.values())))
+    for value, name in names.items():
+        if (first := body.switch.labels.setdefault(value, label)) is not label:
+            note = (first.at, "the first is here")
+            raise SourceError(at, f"duplicate '{name}' in one switch", [note])
+    body.entries += 1
+    return label
+
+
+def _label(cx: Context, node: Node) -> Statement:
+    at, body = node.coord, _body(cx)
+    label = body.labels.setdefault(node.name, tree.Label(at, node.name))
+    if node.name in body.defined_labels:
+        raise redefinition(at, node.name, label.at)
+    label.at = at
+    body.defined_labels[node.name] = body.statement_expressions
+    body.entries += 1
+    return label
+
+
+def _goto(cx: Context, node: Node) -> Statement:
+    at, body = node.coord.replaced("ID", node.name), _body(cx)
+    body.gotos.append((at, body.statement_expressions))
+    return tree.Goto(at, body.labels.setdefault(node.name, tree.Label(at, node.name)))
+
+
+def _break(cx: Context, node: Node) -> Statement:
+    if not _body(cx).can_break:
+        raise SourceError(node.coord, "'break' is not in a loop or a switch statement")
+    return tree.Break(node.coord)
+
+
+def _continue(cx: Context, node: Node) -> Statement:
+    continues = _body(cx).continues
+    if continues is None:
+        raise SourceError(node.coord, "'continue' is not in a loop")
+    continues.append(node.coord)
+    return tree.Continue(node.coord)
+
+
+def _return(cx: Context, node: Node) -> Statement:
+    at, function = node.coord, _body(cx).function
+    value = None if node.expr is None else expressions.value(cx, node.expr)
+    if function.result is VOID:
+        if value and value.type is not VOID:
+            raise SourceError(at, f"the void function '{function.name}' should not return a value")
+    elif value is None:
+        raise SourceError(at, f"the non-void function '{function.name}' should return a value")
+    else:
+        value = conversions.implicit(cx, value, function.result, "returning")
+    return tree.Return(at, value)
+
+
+def _attributed(cx: Context, node: Node) -> Statement | None:
+    for each in attributes.checked(cx, node.attributes):
+        if each.name == "opencl_unroll_hint":
+            if not isinstance(node.stmt, c_ast.For | c_ast.While | c_ast.DoWhile):
+                raise SourceError(each.coord, f"'{each.name}' must stand before a loop")
+            cx.unroll = not each.args or attributes.integers(cx, each, 1) != [1]
+    return guarded(cx, node.stmt)
+
+
+def _pragma(cx: Context, node: Node) -> None:
+    match re.findall(r"\w+", node.string):
+        case ["unroll", *count]:
+            cx.unroll = count != ["1"]
+        case [_, "FP_CONTRACT", state]:
+            cx.contract = state != "OFF"
+        case ["pack", "pop", *_]:
+            cx.packing = cx.packing[:-1] or [0]
+        case ["pack", *words]:
+            if "push" in words:
+                cx.packing.append(cx.packing[-1])
+            if words != ["push"]:
+                cx.packing[-1] = int(words[-1]) if words[-1:] in _PACKINGS else 0
+
+
+def _static_assert(cx: Context, node: Node) -> None:
+    if not expressions.integer_constant(cx, node.cond):
+        reason = f": {decode(node.message.value)}" if node.message else ""
+        raise SourceError(node.coord, f"static assertion failed{reason}")
+
+
+_PACKINGS = (["1"], ["2"], ["4"], ["8"], ["16"])
+_HANDLERS: dict[type, Callable[[Context, Node], Statement | None]] = {
+    c_ast.AttributeDeclaration: lambda _cx, _node: None,
+    c_ast.AttributedStatement: _attributed,
+    c_ast.Break: _break,
+    c_ast.Case: _case,
+    c_ast.Compound: _compound,
+    c_ast.Continue: _continue,
+    c_ast.Decl: lambda cx, node: declarations.declaration(cx, node),
+    c_ast.DeclList: lambda cx, node: _sequence(cx, node.coord, node.decls),
+    c_ast.DoWhile: _loop,
+    c_ast.EmptyStatement: lambda _cx, _node: None,
+    c_ast.For: _for,
+    c_ast.FuncDef: lambda cx, node: functions.define(cx, node),
+    c_ast.Goto: _goto,
+    c_ast.If: _if,
+    c_ast.Label: _label,
+    c_ast.Pragma: _pragma,
+    c_ast.Return: _return,
+    c_ast.StaticAssert: _static_assert,
+    c_ast.Switch: _switch,
+    c_ast.Typedef: lambda cx, node: declarations.typedef(cx, node),
+    c_ast.While: _loop,
+}

@@ -1,0 +1,180 @@
+"""Barriers, atomics, and what a work-group or a sub-group does together."""
+
+from functools import partial
+
+from clpy_runtime.compiler.frontends.spirv.binary import Instruction, choice, require
+from clpy_runtime.compiler.frontends.spirv.context import (
+    BOOLEAN,
+    FLOAT,
+    INTEGER,
+    Context,
+    Table,
+    element,
+)
+from clpy_runtime.compiler.frontends.spirv.grammar import numbered
+from clpy_runtime.compiler.frontends.spirv.layout import Operand
+from clpy_runtime.compiler.frontends.spirv.overloads import call, call_test, truth_as_int
+from clpy_runtime.compiler.frontends.spirv.pointers import FENCE_SHIFT
+from clpy_runtime.compiler.language import ctype
+from clpy_runtime.compiler.language.builtins.constants import GLOBAL_FENCE, IMAGE_FENCE, LOCAL_FENCE
+from clpy_runtime.compiler.language.builtins.overload import Parts
+from clpy_runtime.compiler.language.ctype import SIZE_T, UINT, Pointer
+
+_SCOPES = numbered("2 work_group sub_group")
+_COMBINATIONS = numbered("0 reduce scan_inclusive scan_exclusive")
+_BALLOT_COUNTS = numbered("0 bit_count inclusive_scan exclusive_scan")
+_IMAGE_MEMORY = 0x800
+
+
+def _scope(cx: Context, inst: Instruction, only: str = "") -> str:
+    scope = choice(_SCOPES, cx.constant(inst.word(0)), "the scope of execution")
+    require(only in ("", scope), f"its scope of execution must be the {only}".replace("_", "-"))
+    return scope
+
+
+def _fence_flags(cx: Context, id: int) -> Operand:
+    b, (semantics,) = cx.b, cx.integer(id, UINT).parts
+    flags = b.op("and", b.op("lshr", semantics, FENCE_SHIFT), LOCAL_FENCE | GLOBAL_FENCE)
+    on_images = b.op("ne", b.op("and", semantics, _IMAGE_MEMORY), 0)
+    return Operand(UINT, [b.select(on_images, b.op("or", flags, IMAGE_FENCE), flags)])
+
+
+def _control_barrier(cx: Context, inst: Instruction) -> Parts:
+    flags, reach = _fence_flags(cx, inst.word(2)), cx.integer(inst.word(1), UINT)
+    return call(cx, f"{_scope(cx, inst)}_barrier", flags, reach)
+
+
+def _atomic(
+    name: str, signs: str, operands: tuple[int, ...], cx: Context, inst: Instruction
+) -> Parts:
+    """Scopes and orders are left out, since the IR's atomics meet them all."""
+    address, target = cx.pointer(inst.word(0))
+    if target.space == "private":
+        target = target._replace(space="generic")
+    values = [cx.value(inst.word(index)) for index in operands]
+    return call(cx, name, Operand(Pointer(target), [address]), *values, signs=signs)
+
+
+def _async_copy(cx: Context, inst: Instruction) -> Parts:
+    _scope(cx, inst, only="work_group")
+    _, target, source, count, stride, event = inst.words(6)
+    sizes = cx.integer(count, SIZE_T), cx.integer(stride, SIZE_T)
+    args = cx.value(target), cx.value(source), *sizes, cx.value(event)
+    return call(cx, "async_work_group_strided_copy", *args)
+
+
+def _wait(cx: Context, inst: Instruction) -> Parts:
+    _scope(cx, inst, only="work_group")
+    return call(cx, "wait_group_events", cx.integer(inst.word(1), UINT), cx.value(inst.word(2)))
+
+
+def _vote(name: str, cx: Context, inst: Instruction) -> Parts:
+    return call_test(cx, f"{_scope(cx, inst)}_{name}", cx.numbers(inst.word(1), BOOLEAN))
+
+
+def _on_components(
+    cx: Context, name: str, value: Operand, *more: Operand, signs: str = ""
+) -> Parts:
+    type = value.type.element if isinstance(value.type, ctype.Vector) else value.type
+    require(isinstance(type, ctype.Scalar), f"a group can't share a '{type}'")
+    lower = call_test if type is ctype.BOOL else partial(call, signs=signs)
+    return [lower(cx, name, Operand(type, [each]), *more)[0] for each in value.parts]
+
+
+def _combine(operation: str, letter: str, cx: Context, inst: Instruction) -> Parts:
+    name = f"{_scope(cx, inst)}_{choice(_COMBINATIONS, inst.word(1), 'the group operation')}"
+    value = cx.numbers(inst.word(2), FLOAT if letter == "F" else INTEGER)
+    return _on_components(cx, f"{name}_{operation}", value, signs="s" if letter == "S" else "u")
+
+
+def _broadcast(cx: Context, inst: Instruction) -> Parts:
+    scope = _scope(cx, inst)
+    type = SIZE_T if scope == "work_group" else UINT
+    ids = cx.numbers(inst.word(2), INTEGER).parts
+    place = [Operand(type, [cx.b.resize(each, type.ir_type)]) for each in ids]
+    return _on_components(cx, f"{scope}_broadcast", cx.value(inst.word(1)), *place)
+
+
+def _exchange(name: str, cx: Context, inst: Instruction) -> Parts:
+    """The operands after the value say which lane it comes from."""
+    _scope(cx, inst, only="sub_group")
+    lanes = [cx.integer(each, UINT) for each in inst.operands[2:]]
+    clustered = "clustered_" if len(lanes) == 2 else ""
+    return _on_components(cx, f"sub_group_{clustered}{name}", cx.value(inst.word(1)), *lanes)
+
+
+def _elect(cx: Context, inst: Instruction) -> Parts:
+    _scope(cx, inst, only="sub_group")
+    lane = call(cx, "get_sub_group_local_id")
+    return [cx.b.op("eq", *lane, *call(cx, "sub_group_broadcast_first", Operand(UINT, lane)))]
+
+
+def _ballot(cx: Context, inst: Instruction) -> Parts:
+    _scope(cx, inst, only="sub_group")
+    return call(cx, "sub_group_ballot", truth_as_int(cx, cx.numbers(inst.word(1), BOOLEAN)))
+
+
+def _test_ballot(name: str, cx: Context, inst: Instruction) -> Parts:
+    _scope(cx, inst, only="sub_group")
+    lane = [cx.integer(each, UINT) for each in inst.operands[2:]]
+    return call_test(cx, f"sub_group_{name}", cx.value(inst.word(1)), *lane)
+
+
+def _measure_ballot(name: str, cx: Context, inst: Instruction) -> Parts:
+    _scope(cx, inst, only="sub_group")
+    name = name or choice(_BALLOT_COUNTS, inst.word(1), "the group operation")
+    (count,) = call(cx, f"sub_group_ballot_{name}", cx.value(inst.operands[-1]))
+    return [cx.b.resize(count, element(cx.type(inst.type_id), INTEGER).ir_type)]
+
+
+# The built-in function, the sign that it needs, and where its operands after the pointer are.
+_ATOMICS: dict[str, tuple[str, str, tuple[int, ...]]] = {
+    "Load": ("atomic_load", "", ()),
+    "Store": ("atomic_store", "", (3,)),
+    "Exchange": ("atomic_exchange", "", (3,)),
+    "CompareExchange": ("atom_cmpxchg", "", (5, 4)),
+    "CompareExchangeWeak": ("atom_cmpxchg", "", (5, 4)),
+    "IIncrement": ("atom_inc", "", ()),
+    "IDecrement": ("atom_dec", "", ()),
+    "IAdd": ("atom_add", "", (3,)),
+    "ISub": ("atom_sub", "", (3,)),
+    **{each: (f"atom_{each.lower()}", "", (3,)) for each in ("And", "Or", "Xor")},
+    **{
+        f"{sign}{each}": (f"atom_{each.lower()}", sign.lower(), (3,))
+        for sign in "SU"
+        for each in ("Min", "Max")
+    },
+    **{f"F{each}EXT": (f"atomic_fetch_{each.lower()}", "", (3,)) for each in ("Add", "Min", "Max")},
+    "FlagTestAndSet": ("atomic_flag_test_and_set", "", ()),
+    "FlagClear": ("atomic_flag_clear", "", ()),
+}
+
+TABLE: Table = {
+    "ControlBarrier": _control_barrier,
+    "MemoryBarrier": lambda cx, inst: call(cx, "mem_fence", _fence_flags(cx, inst.word(1))),
+    **{f"Atomic{name}": partial(_atomic, *how) for name, how in _ATOMICS.items()},
+    "GroupAsyncCopy": _async_copy,
+    "GroupWaitEvents": _wait,
+    "GroupAll": partial(_vote, "all"),
+    "GroupAny": partial(_vote, "any"),
+    "GroupBroadcast": _broadcast,
+    **{
+        f"Group{letter}{each}": partial(_combine, each.lower(), letter)
+        for each, letters in (("Add", "IF"), ("Min", "SUF"), ("Max", "SUF"))
+        for letter in letters
+    },
+    "GroupNonUniformElect": _elect,
+    "GroupNonUniformBroadcast": partial(_exchange, "non_uniform_broadcast"),
+    "GroupNonUniformBroadcastFirst": partial(_exchange, "broadcast_first"),
+    "GroupNonUniformShuffle": partial(_exchange, "shuffle"),
+    "GroupNonUniformShuffleXor": partial(_exchange, "shuffle_xor"),
+    "GroupNonUniformShuffleUp": partial(_exchange, "shuffle_up"),
+    "GroupNonUniformShuffleDown": partial(_exchange, "shuffle_down"),
+    "GroupNonUniformRotateKHR": partial(_exchange, "rotate"),
+    "GroupNonUniformBallot": _ballot,
+    "GroupNonUniformInverseBallot": partial(_test_ballot, "inverse_ballot"),
+    "GroupNonUniformBallotBitExtract": partial(_test_ballot, "ballot_bit_extract"),
+    "GroupNonUniformBallotBitCount": partial(_measure_ballot, ""),
+    "GroupNonUniformBallotFindLSB": partial(_measure_ballot, "find_lsb"),
+    "GroupNonUniformBallotFindMSB": partial(_measure_ballot, "find_msb"),
+}

@@ -1,0 +1,1 @@
+"""OpenCL's types and built-in functions, and the lowering that both front ends share."""

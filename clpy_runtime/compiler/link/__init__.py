@@ -1,0 +1,1 @@
+"""Join translation units into a program, and decide which calls to inline."""

@@ -1,0 +1,1 @@
+"""Prepare code to run several work-items side by side in SIMD lanes."""

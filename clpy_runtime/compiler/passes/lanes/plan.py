@@ -1,0 +1,172 @@
+"""Use `linear` to find the accesses that need no gather, and the branches that need no mask.
+
+A branch on the ids, such as a bounds check, goes the same way for all the lanes of nearly every
+vector. It gets a second, unmasked copy for that case.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from clpy_runtime.compiler.analysis.escape import elements
+from clpy_runtime.compiler.analysis.uniformity import Shapes
+from clpy_runtime.compiler.ir.nodes import (
+    I32,
+    INT_TYPES,
+    PTR,
+    TRUE,
+    Access,
+    Const,
+    Construct,
+    Function,
+    If,
+    Jump,
+    Loop,
+    Op,
+    Type,
+    Value,
+    walk,
+)
+from clpy_runtime.compiler.ir.opcodes import LIKELY
+from clpy_runtime.compiler.passes.lanes.linear import Linear, LinearForms, Pattern
+from clpy_runtime.compiler.rewriting.prune import prune
+from clpy_runtime.compiler.rewriting.rewrite import Rewriter, types_of
+
+NO_FALLBACK = Const(PTR, -1)
+_COPY_BUDGET = 80  # in more code than this, the masks hardly show
+_LOOP_COPY_BUDGET = 500
+
+
+class LaneLayout(NamedTuple):
+    """The `attr` of "load_lanes" and "store_lanes": `Linear`, without its values."""
+
+    access: Access
+    steps: Pattern
+    patterns: tuple[Pattern, ...]
+
+
+def plan_lanes(
+    function: Function, shapes: Shapes, width: int, *, huge: bool, masked: bool
+) -> Function:
+    return prune(_Planner(shapes, width, huge, masked).rewrite(function))
+
+
+class _Planner(Rewriter):
+    def __init__(self, shapes: Shapes, width: int, huge: bool, masked: bool) -> None:
+        super().__init__()
+        self.shapes = shapes
+        self.forms = LinearForms(self, shapes, width, huge)
+        self.masked = masked
+
+    # Memory
+
+    def copy_effect(self, op: Op) -> None:
+        if op.opcode == "prefetch":
+            if form := self.forms.of(op.args[0]):
+                self.effect("prefetch", (form.first,))
+            return
+        if op.opcode not in ("load", "store") or op.args[0] not in self.shapes.varying:
+            super().copy_effect(op)
+            return
+        types = types_of(elements(op))
+        bits = types[0].bits
+        # A uchar4 moves as one word: shifting bytes apart is much cheaper than shuffling them.
+        count = min(len(types), I32.bits // bits) if types[0].is_int else 1
+        count = count if count != 3 else 1
+        word = INT_TYPES[bits * count] if count > 1 and len(types) % count == 0 else types[0]
+        count = word.bits // bits
+        if op.opcode == "load":
+            words = self._access(op, [], [word] * (len(types) // count))
+            self.bind(op.results, [self._part(w, k, types[0]) for w in words for k in range(count)])
+        else:
+            parts = self.all(op.args[1:])
+            groups = [parts[at : at + count] for at in range(0, len(parts), count)]
+            self._access(op, [self._word(group, word) for group in groups], [])
+
+    def _part(self, word: Value, index: int, type: Type) -> Value:
+        if word.type is type:
+            return word
+        return self.cast("trunc", self.op("lshr", word, index * type.bits), type)
+
+    def _word(self, parts: list[Value], type: Type) -> Value:
+        word = self.cast("zext", parts[0], type)
+        for index, part in enumerate(parts[1:], 1):
+            word = self.op(
+                "or", word, self.op("shl", self.resize(part, type), index * part.type.bits)
+            )
+        return word
+
+    def _access(self, op: Op, values: list[Value], types: list[Type]) -> list[Value]:
+        address, form = self.value(op.args[0]), self.forms.of(op.args[0])
+        if form is None:
+            return self.effect(op.opcode, [address, *values], types, op.attr)
+        key = ("load_lanes", self.memory_version(op.attr), address, *types)
+        reusable = bool(types) and not op.attr.volatile
+        if reusable and key in self.in_scope:
+            return list(self.in_scope[key])
+        if form.guard == TRUE and not self.masked:
+            address = NO_FALLBACK  # so the vector of addresses need not be computed
+        swizzle = form.swizzle or Const(I32, 0)
+        args = [address, form.guard, form.first, swizzle, *form.terms.values(), *values]
+        layout = LaneLayout(op.attr, form.steps, tuple(form.terms))
+        results = self.effect(f"{op.opcode}_lanes", args, types, layout)
+        if reusable:
+            self.in_scope[key] = results
+        return results
+
+    # Branches
+
+    def copy_region(self, ops: Sequence[Op]) -> None:
+        for index, op in enumerate(ops):
+            if isinstance(op, If) and op.args[0] in self.shapes.varying and not self.masked:
+                # After `if (i >= n) return;` it is the rest of the region that would be masked.
+                rest = ops[index + 1 :] if op in self.shapes.leaky else ()
+                form = self.forms.of(op.args[0]) if _worth_copying([op, *rest]) else None
+                if form and form.is_uniform and not isinstance(form.guard, Const):
+                    self._copy_twice(op, rest, form)
+                else:
+                    self._copy_under_mask(op)
+            elif isinstance(op, Construct):
+                self._copy_under_mask(op)
+            else:
+                self.copy(op)
+            if self.terminated:
+                break
+
+    def _copy_under_mask(self, op: Construct) -> None:
+        before, leaky = self.masked, op in self.shapes.leaky
+        if isinstance(op, Loop):
+            self.masked |= leaky or op in self.shapes.awaited
+        elif isinstance(op, If):
+            self.masked |= op.args[0] in self.shapes.varying
+        self.copy(op)
+        self.masked = before or leaky
+
+    def _copy_twice(self, old: If, rest: Sequence[Op], form: Linear) -> None:
+        choice = self.if_(form.guard, [] if rest else types_of(old.results))
+        choice.attr = LIKELY
+        for index, condition in enumerate((form.first, self.value(old.args[0]))):
+            self.masked = bool(index)
+            with self.inside(choice, index):
+                self.copy_if(old, condition)
+                if not self.terminated:
+                    self.copy_region(rest)
+                    self.break_(choice, self.all(old.results))
+        self.masked = bool(rest)
+        if rest:  # never reached: both copies end in a jump
+            self.copy(rest[-1])
+        else:
+            self.bind(old.results, choice.results)
+
+
+def _worth_copying(ops: Sequence[Op]) -> bool:
+    inner = set()
+    for op in walk(ops):
+        inner.add(op)
+        if len(inner) > _LOOP_COPY_BUDGET:
+            return False
+        # A second jump would make the values that this one passes vary.
+        if isinstance(op, Jump) and op.target not in inner and (op.args or op.opcode != "break"):
+            return False
+    if not any(op.opcode in ("load", "store") for op in inner):
+        return False
+    return len(inner) <= _COPY_BUDGET or any(isinstance(op, Loop) for op in inner)

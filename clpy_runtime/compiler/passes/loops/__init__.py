@@ -1,0 +1,1 @@
+"""Passes that reshape a work-item's loops and accesses to suit its schedule."""

@@ -1,0 +1,61 @@
+"""Let the whole group take each step of a grid-stride loop before any item takes the next.
+
+In `for (i = id; i < n; i += size)`, a few lanes that run to the end on their own touch one cache
+line in every few thousand bytes. The group together walks through memory in order. A barrier in the
+loop gives just that schedule, and `regions` already copes with items that leave at different times.
+"""
+
+from clpy_runtime.compiler.analysis.uniformity import Shapes
+from clpy_runtime.compiler.ir.nodes import I32, Const, Function, If, Loop, Op, Slot, Value, walk
+from clpy_runtime.compiler.ir.opcodes import PURE
+from clpy_runtime.compiler.rewriting.rewrite import latch
+
+_LONGEST_BODY = 600  # beyond this, arithmetic hides the cache misses
+_MOST_PRIVATE_BYTES = 256  # they would have to be kept for every item
+_WIDEST_ITEM = 64  # bytes between the accesses of neighbouring items
+
+
+def interchange_strided_loops(function: Function, shapes: Shapes) -> None:
+    ops = list(walk([function.body]))
+    loops = [op for op in ops if isinstance(op, Loop) and op.params]
+    private = {a for op in ops for a in op.args if isinstance(a, Slot) and a.space == "private"}
+    if loops and sum(slot.size for slot in private) <= _MOST_PRIVATE_BYTES:
+        for loop in loops:
+            if _is_grid_stride(loop, shapes):
+                loop.regions[0].insert(0, Op("barrier", (Const(I32, 0),), location=loop.location))
+
+
+def _is_grid_stride(loop: Loop, shapes: Shapes) -> bool:
+    body = list(walk(loop.regions[0]))
+    again = latch(loop)
+    if again is None or len(body) > _LONGEST_BODY or loop not in shapes.awaited:
+        return False
+    if any(op.opcode in ("barrier", "call") for op in body):
+        return False
+    if any(map(_is_global_access, walk([op for op in body if isinstance(op, Loop)]))):
+        return False  # an inner loop decides the order in which memory is touched
+    moving: set[Value] = {
+        param
+        for param, following in zip(loop.params, again.args, strict=True)
+        if param not in shapes.varying and not _takes_small_steps(following)
+    }
+    for op in body:
+        if op.opcode in PURE and not moving.isdisjoint(op.args):
+            moving.update(op.results)
+    streams = any(
+        _is_global_access(op)
+        and op.args[0] in moving
+        and 0 < abs(shapes.stride(op.args[0]) or 0) <= _WIDEST_ITEM
+        for op in body
+    )
+    tests = (op.args[0] for op in body if isinstance(op, If) and op in shapes.leaky)
+    return streams and any(test in moving and test in shapes.varying for test in tests)
+
+
+def _is_global_access(op: Op) -> bool:
+    return op.opcode in ("load", "store") and op.attr.space in ("global", "generic")
+
+
+def _takes_small_steps(following: Value) -> bool:
+    step = following.op.args[-1] if following.op and following.op.args else None
+    return isinstance(step, Const) and abs(step.signed) <= _WIDEST_ITEM

@@ -1,0 +1,67 @@
+"""Ask for the memory that the next work-group will touch.
+
+A two-dimensional group touches a cache line or two in each of many rows. The CPU's prefetcher
+follows long runs, so it sees nothing coming. But the address follows from the ids, and the same
+thread will most likely run the next group too. This edits the function in place.
+"""
+
+from clpy_runtime.compiler.analysis.uniformity import Shapes
+from clpy_runtime.compiler.contract.abi import Variant
+from clpy_runtime.compiler.ir.builder import Builder
+from clpy_runtime.compiler.ir.nodes import Construct, Function, Loop, Op, Value
+from clpy_runtime.compiler.ir.opcodes import PURE
+
+_LINE = 64
+_LONGEST_RUN = 2 * _LINE
+_FEWEST_ROWS = 4
+_MOST_PREFETCHES = 6
+
+
+def prefetch_next_group(function: Function, shapes: Shapes, variant: Variant) -> None:
+    """The lanes must lie along dimension 0."""
+    if variant.group_size[0] and variant.group_size[1] >= _FEWEST_ROWS:
+        _Prefetcher(shapes, variant.group_size[0]).visit(function.body)
+
+
+class _Prefetcher(Builder):
+    def __init__(self, shapes: Shapes, row: int) -> None:
+        super().__init__()
+        self.shapes = shapes
+        self.row = row
+        self.streams: set[Value] = set()  # the buffers that are being prefetched
+
+    def visit(self, construct: Construct) -> None:
+        for region in construct.regions:
+            ops, region[:] = list(region), []
+            for op in ops:
+                if isinstance(op, Construct) and not isinstance(op, Loop):
+                    self.visit(op)
+                elif op.opcode in ("load", "store") and op.attr.space == "global":
+                    self.region, self.location = region, op.location
+                    self._prefetch(op)
+                region.append(op)
+
+    def _prefetch(self, access: Op) -> None:
+        pointer = buffer = access.args[0]
+        while buffer.op is not None and buffer.op.opcode == "offset":
+            buffer = buffer.op.args[0]
+        stride = self.shapes.stride(pointer) or 0
+        if not 0 < stride * self.row <= _LONGEST_RUN:
+            return
+        if buffer not in self.streams and len(self.streams) < _MOST_PREFETCHES:
+            self.streams.add(buffer)
+            self.effect("prefetch", (self._in_next_group(pointer, {}),))
+
+    def _in_next_group(self, value: Value, copies: dict[Value, Value]) -> Value:
+        """What can't be foreseen is taken to stay as it is: this is only a hint."""
+        op = value.op
+        if op is None or op.opcode not in PURE:
+            return value
+        if value not in copies:
+            if op.opcode == "work_item":
+                step = {("group_id", 0): 1, ("global_id", 0): self.row}.get(op.attr)
+                copies[value] = self.op("add", value, step) if step else value
+            else:
+                args = [self._in_next_group(arg, copies) for arg in op.args]
+                copies[value] = self.pure(op.opcode, args, value.type, op.attr)
+        return copies[value]

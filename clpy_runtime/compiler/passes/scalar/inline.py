@@ -1,0 +1,145 @@
+"""Inline the calls that `budget` chose, and bind a kernel to its launch block.
+
+A function that stays a call can't see the work-item loop, so the ids and sizes that it asks for
+become extra parameters.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from clpy_runtime.compiler.analysis.call_graph import Node, Query
+from clpy_runtime.compiler.contract.abi import HEADER, KernelInfo, Variant
+from clpy_runtime.compiler.ir.nodes import (
+    I32,
+    I64,
+    PTR,
+    Access,
+    Const,
+    Function,
+    Op,
+    Slot,
+    Type,
+    Value,
+    walk,
+)
+from clpy_runtime.compiler.ir.opcodes import GROUP_QUERIES, NEVER_WRAPS
+from clpy_runtime.compiler.link.program import Program
+from clpy_runtime.compiler.rewriting.rewrite import Rewriter, types_of
+
+LAUNCH_ACCESS = Access("constant", 1)
+# The blocks of the `local` arguments. The emitter puts this slot after all the others.
+LOCAL_ARGUMENTS = Slot("local_arguments", 0, 128, "local")
+
+
+class Inliner(Rewriter):
+    """Makes one function, with `kernel` or `subroutine`."""
+
+    def __init__(self, program: Program, inlined: set[Node], variant: Variant) -> None:
+        super().__init__()
+        self.graph = program.graph
+        self.offsets = program.offsets
+        self.values.update(program.definitions.items())
+        self.inlined = inlined
+        self.variant = variant
+        self.words = dict(variant.known_words)
+        self.launch: Value | None = None
+        self.answers: dict[Query, Value] = {}
+        for dimension, size in enumerate(variant.merged_size or variant.group_size):
+            if size:
+                self.answers["local_size", dimension] = Const(I64, size)
+            if size == 1:
+                self.answers["local_id", dimension] = Const(I64, 0)
+
+    def kernel(self, info: KernelInfo) -> Function:
+        """What one work-item does, given the launch block."""
+        node = self.graph.node(info.name)
+        function = Function(info.name, [PTR], [], node.source.hints, node.source.location)
+        (self.launch,) = function.params
+        with self.inside(function.body):
+            self._inline(node, self._arguments(info, node.source.params, self.launch))
+        return function
+
+    def subroutine(self, node: Node) -> Function:
+        old = node.source
+        queries = self._queries(node)
+        params = types_of(old.params) + [I64] * len(queries)
+        function = Function(old.name, params, types_of(old.body.results), old.hints, old.location)
+        own = len(old.params)
+        self.answers = dict(zip(queries, function.params[own:], strict=True)) | self.answers
+        with self.inside(function.body):
+            self.break_(function.body, self._inline(node, function.params[:own]))
+        return function
+
+    def _arguments(self, info: KernelInfo, params: Sequence[Value], launch: Value) -> list[Value]:
+        values: list[Value] = []
+        for arg in info.args:
+            place = self.offset(launch, HEADER.size + arg.offset)
+            type = params[len(values)].type
+            if arg.kind == "local":
+                (start,) = self.load(place, I64, LAUNCH_ACCESS)
+                values.append(self.offset(LOCAL_ARGUMENTS, start))
+            elif arg.kind == "image" or (arg.kind == "value" and not arg.element):
+                values.append(place)
+            else:
+                for index in range(arg.components):
+                    values += self.load(self.offset(place, index * type.size), type, LAUNCH_ACCESS)
+        return values
+
+    def _inline(self, node: Node, args: Sequence[Value]) -> list[Value]:
+        callee = node.function
+        for op in walk([callee.body]):  # each copy has private memory of its own
+            for slot in op.args:
+                if isinstance(slot, Slot) and slot.space == "private":
+                    clone = Slot(slot.name, slot.size, slot.align, "private", slot.location)
+                    self.values[slot] = clone
+        self.bind(callee.params, args)
+        self.copy(callee.body)
+        return self.all(callee.body.results)
+
+    def _queries(self, node: Node) -> list[Query]:
+        uses_block = not node.slots.isdisjoint(self.offsets)
+        return sorted(node.queries) + [("variables", 0)] * uses_block
+
+    def value(self, old: Value) -> Value:
+        if isinstance(old, Slot) and old in self.offsets:
+            block = self.cast("bitcast", self.work_item("variables"), PTR)
+            return self.offset(block, self.offsets[old])
+        return super().value(old)
+
+    def copy_effect(self, op: Op) -> None:
+        if op.opcode != "call":
+            super().copy_effect(op)
+            return
+        node = self.graph.node(op.attr)
+        args = self.all(op.args)
+        if node in self.inlined:
+            self.bind(op.results, self._inline(node, args))
+        else:
+            args += [self.work_item(*query) for query in self._queries(node)]
+            self.bind(op.results, self.call(op.attr, args, types_of(op.results)))
+
+    def pure(self, opcode: str, args: Sequence[Value], type: Type, attr: Any = None) -> Value:
+        if opcode == "work_item" and attr in self.answers:
+            return self.answers[attr]
+        if opcode == "work_item" and attr[0] in GROUP_QUERIES and self.variant.merged_size:
+            query, dimension = attr
+            return self._in_merged_group(query, dimension, self.variant.merged_size[dimension])
+        return super().pure(opcode, args, type, attr)
+
+    def _in_merged_group(self, query: str, dimension: int, size: int) -> Value:
+        """The loops don't know the kernel's own groups, but those follow from the global id."""
+        if query == "enqueued_local_size":
+            return Const(I64, size)
+        if query == "num_groups":
+            return self.op("udiv", self.work_item("global_size", dimension), size)
+        ends = [self.work_item(each, dimension) for each in ("global_id", "global_offset")]
+        position = self.op(
+            "sub", *[self.resize(x, I64 if self.variant.huge else I32) for x in ends]
+        )
+        part = self.op("udiv" if query == "group_id" else "urem", position, size)
+        return part if self.variant.huge else self.pure("zext", (part,), I64, NEVER_WRAPS)
+
+    def known(self, base: Value, start: int, type: Type) -> Value | None:
+        if base is self.launch and type is I32 and start in self.words:
+            return Const(I32, self.words[start])
+        return super().known(base, start, type)

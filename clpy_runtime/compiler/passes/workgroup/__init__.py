@@ -1,0 +1,1 @@
+"""Turn the code of one work-item into the code of whole work-groups."""

@@ -1,0 +1,159 @@
+"""The memory check: is an access inside the object that its pointer came from?
+
+Every pointer has an `Origin` as its companions. So an overrun that lands in another buffer is
+caught, and the test is one comparison, which folds away for an ordinary variable.
+
+An origin survives calls and pointer variables. A pointer that comes out of any other memory, or out
+of an integer, has lost it: then we search for the object that its address lies in.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from clpy_runtime.compiler.analysis.escape import elements
+from clpy_runtime.compiler.ir.nodes import I64, PTR, Access, Const, Op, Slot, Type, Value
+from clpy_runtime.compiler.sanitizer.instrument import (
+    Check,
+    Instrumenter,
+    action_of,
+    size_of_access,
+    zeros,
+)
+from clpy_runtime.compiler.sanitizer.records import Variable
+
+_ZERO = Const(I64, 0)
+_WORD = Access("private", 8)
+
+
+class Origin(NamedTuple):
+    number: Value  # of the object
+    position: Value  # in bytes from its start
+    readable: Value
+    writable: Value
+    has_shadow: Value
+    shadow: Value  # of the object's first byte
+
+
+_ORIGIN_TYPES = (I64, I64, I64, I64, I64, PTR)
+
+
+class Bounds(Check):
+    def __init__(self, b: Instrumenter) -> None:
+        super().__init__(b)
+        self.shadows: dict[Slot, Slot] = {}
+        # Beside each pointer variable lies another that holds the origin.
+        self._beside: dict[Value, Slot] = {
+            slot: Slot(f"{slot.name}.origin", 8 * len(_ORIGIN_TYPES), 8)
+            for slot, uses in b.pointers.uses.items()
+            if slot not in b.pointers.escaped and _is_pointer_variable(slot, uses)
+        }
+
+    def companion_types(self, type: Type) -> Sequence[Type]:
+        return _ORIGIN_TYPES if type is PTR else ()
+
+    def companions(self, old: Value) -> Sequence[Value]:
+        if isinstance(old, Slot):
+            return self._of_slot(old)
+        if isinstance(old, Const) and old.type is PTR:
+            return Origin(*zeros(_ORIGIN_TYPES))._replace(position=Const(I64, old.bits))
+        return super().companions(old)
+
+    def origin(self, old: Value) -> Origin:
+        return Origin(*self.companions(old))
+
+    def keeps_origin(self, store: Op) -> bool:
+        return store.args[0] in self._beside
+
+    # Where origins come from
+
+    def of_object(self, number: Value, position: Value = _ZERO) -> Origin:
+        b = self.b
+        limits = b.object_field(number, "readable"), b.object_field(number, "writable")
+        has_shadow = b.object_field(number, "shadow")
+        return Origin(number, position, *limits, has_shadow, b.cast("bitcast", has_shadow, PTR))
+
+    def of_constant(self, number: int, size: int) -> Origin:
+        return Origin(Const(I64, number), _ZERO, Const(I64, size), _ZERO, _ZERO, Const(PTR, 0))
+
+    def _of_slot(self, slot: Slot) -> Origin:
+        survey = self.b.survey
+        slot = survey.program.definitions.get(slot, slot)
+        if slot not in survey.numbers:
+            variable = Variable(slot.name, slot.space, slot.size)
+            survey.numbers[slot] = survey.number_unshared(variable)
+        origin = self.of_constant(survey.numbers[slot], slot.size)
+        if slot.space == "constant":
+            return origin
+        origin = origin._replace(writable=origin.readable)
+        if slot.space == "global" or "uninitialised" not in survey.checks:
+            return origin
+        shadow: Value
+        if slot.space == "local":
+            shadow = self.b.object_field(origin.number, "shadow", PTR)
+        else:
+            shadow = self.shadows.setdefault(slot, Slot("shadow", slot.size, slot.align))
+        return origin._replace(has_shadow=Const(I64, 1), shadow=shadow)
+
+    def _search(self, pointer: Value) -> Origin:
+        b = self.b
+        b.survey.searches = True
+        address = b.cast("bitcast", pointer, I64)
+        (number,) = b.helper("find_object", address, b.context.anchor, results=[I64])
+        (start,) = b.load(b.object_field_at(number, "address"), I64, Access("global", 8))
+        anchor = b.op("mul", b.context.anchor, b.object_field(number, "is_local"))
+        return self.of_object(number, b.op("sub", address, b.op("add", start, anchor)))
+
+    # Hooks
+
+    def on_declare(self, slot: Slot) -> None:
+        if slot in self._beside:
+            self._keep(self.b.declare(self._beside[slot]), zeros(_ORIGIN_TYPES))
+
+    def on_compute(self, op: Op) -> None:
+        b = self.b
+        for result in (each for each in op.results if each.type is PTR):
+            if op.opcode == "offset":
+                origin = self.origin(op.args[0])
+                step = b.op("mul", b.value(op.args[1]), op.attr)
+                self.known[result] = origin._replace(position=b.op("add", origin.position, step))
+            elif op.opcode == "select":
+                pairs = zip(self.origin(op.args[1]), self.origin(op.args[2]), strict=True)
+                self.known[result] = [b.select(b.value(op.args[0]), *pair) for pair in pairs]
+            else:
+                self.known[result] = self._search(b.value(result))
+
+    def permits(self, access: Op) -> Value:
+        b, origin = self.b, self.origin(access.args[0])
+        size = origin.readable if action_of(access) == "read" else origin.writable
+        starts = b.op("usub_sat", size, size_of_access(access) - 1)
+        # Devices align every object, so it is the position that has to be aligned.
+        aligned = b.op("eq", b.op("and", origin.position, access.attr.align - 1), 0)
+        return b.op("and", b.op("ult", origin.position, starts), aligned)
+
+    def on_refusal(self, access: Op) -> None:
+        origin = self.origin(access.args[0])
+        self.b.helper("refuse", self.b.site("access", access), origin.number, origin.position)
+
+    def after_access(self, access: Op) -> None:
+        b, beside = self.b, self._beside.get(access.args[0])
+        if beside and access.opcode == "store":
+            self._keep(beside, self.origin(access.args[1]))
+        elif beside:
+            self.known[access.results[0]] = [
+                b.load(b.offset(beside, index, 8), type, _WORD)[0]
+                for index, type in enumerate(_ORIGIN_TYPES)
+            ]
+        else:
+            for result in (each for each in access.results if each.type is PTR):
+                self.known[result] = self._search(b.value(result))
+
+    def _keep(self, beside: Slot, origin: Sequence[Value]) -> None:
+        for index, value in enumerate(origin):
+            self.b.store(self.b.offset(beside, index, 8), [value], _WORD)
+
+
+def _is_pointer_variable(slot: Slot, uses: Sequence[Op]) -> bool:
+    accesses = [op for op in uses if op.opcode != "declare"]
+    return bool(accesses) and all(
+        op.args[0] is slot and [each.type for each in elements(op)] == [PTR] for op in accesses
+    )

@@ -1,0 +1,162 @@
+"""Make the checked version of a kernel: a program of its own, for the ordinary pipeline."""
+
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+
+from clpy_runtime.compiler import driver
+from clpy_runtime.compiler.analysis.call_graph import callers_first
+from clpy_runtime.compiler.contract.abi import KernelCode, KernelInfo, Unit, Variant
+from clpy_runtime.compiler.frontends import opencl_c
+from clpy_runtime.compiler.frontends.opencl_c.library import library_function
+from clpy_runtime.compiler.ir.nodes import (
+    I64,
+    PTR,
+    Access,
+    Const,
+    Function,
+    Module,
+    Slot,
+    Value,
+    walk,
+)
+from clpy_runtime.compiler.language.builtins.work_item import group_item_count, local_linear_id
+from clpy_runtime.compiler.link.program import Program
+from clpy_runtime.compiler.passes.scalar.inline import LOCAL_ARGUMENTS
+from clpy_runtime.compiler.rewriting.rewrite import types_of
+from clpy_runtime.compiler.sanitizer import records
+from clpy_runtime.compiler.sanitizer.bounds import Bounds
+from clpy_runtime.compiler.sanitizer.definedness import Definedness
+from clpy_runtime.compiler.sanitizer.instrument import CHECKED, Context, Instrumenter, Survey
+from clpy_runtime.compiler.sanitizer.meetings import Meetings
+from clpy_runtime.compiler.sanitizer.races import Races
+from clpy_runtime.compiler.sanitizer.records import FIRST_ARGUMENT, Notes, Variable
+
+
+def generate(
+    linked: driver.Linked, name: str, variant: Variant, checks: frozenset[str]
+) -> tuple[KernelCode, Notes]:
+    """Raises BuildError."""
+    (kernel,) = (each for each in linked.kernels if each.name == name)
+    checked, notes = driver.run_job(lambda: _instrument(linked.program, kernel, checks))
+    (entry,) = checked.kernels
+    return checked.generate(entry.name, variant), notes
+
+
+def _instrument(
+    program: Program, kernel: KernelInfo, checks: frozenset[str]
+) -> tuple[driver.Linked, Notes]:
+    survey, root = Survey(program, checks), program.graph.node(kernel.name)
+    names = {function: name for name, function in program.functions.items()}
+    reached = (node.source for node in callers_first(root))
+    sources = [source for source in reached if source in names]
+    shared = _shared_variables(program, sources)
+    survey.numbers = {slot: n for n, slot in enumerate(shared, FIRST_ARGUMENT + len(kernel.args))}
+    # With a byte to spare, a pointer to the end of one variable is not the start of the next.
+    survey.stand_ins = {
+        slot: Slot(slot.name, slot.size + 1, slot.align, "local", slot.location)
+        for slot in shared
+        if slot.space == "local"
+    }
+    functions = {
+        names[each] + CHECKED: _instrumenter(survey, each)[0].function() for each in sources
+    }
+    entry = _entry(survey, kernel, root.source, shared)
+
+    module = Module()
+    module.functions = _helpers() | functions | {entry.name: entry}
+    checked = Program([module], library_function)
+    checked.definitions, checked.offsets = program.definitions, program.offsets
+    notes = Notes(
+        survey.sites,
+        [Variable(slot.name, slot.space, slot.size) for slot in shared],
+        survey.unshared,
+        survey.granules,
+        survey.searches,
+        survey.acquires,
+        root.uses_sub_groups,
+    )
+    info = records.checked_info(kernel)._replace(name=entry.name)
+    return driver.Linked((info,), checked), notes
+
+
+def _shared_variables(program: Program, functions: Sequence[Function]) -> list[Slot]:
+    args = (arg for op in walk([each.body for each in functions]) for arg in op.args)
+    local = [arg for arg in args if isinstance(arg, Slot) and arg.space == "local"]
+    # A stored pointer may lead to any of the program's variables, also one that no code names.
+    of_program = [program.definitions.get(slot, slot) for slot in program.offsets]
+    return list(dict.fromkeys(local + of_program))
+
+
+def _instrumenter(survey: Survey, source: Function) -> tuple[Instrumenter, Bounds]:
+    """The other checks rely on `Bounds` to keep their own accesses in bounds."""
+    b = Instrumenter(survey, source)
+    b.checks.append(bounds := Bounds(b))
+    if "uninitialised" in survey.checks:
+        b.checks.append(Definedness(b, bounds))
+    if "races" in survey.checks:
+        b.checks.append(Races(b, bounds))
+    if survey.checks & {"races", "divergence"}:
+        b.checks.append(Meetings(b))
+    return b, bounds
+
+
+def _entry(survey: Survey, kernel: KernelInfo, source: Function, shared: list[Slot]) -> Function:
+    """The new kernel. It gives each argument its origin, and calls the old one's checked copy."""
+    b, bounds = _instrumenter(survey, source)
+    entry = Function(f"{kernel.name}.entry", [PTR, *types_of(source.params)], [])
+    state, *params = entry.params
+    b.bind(source.params, params)
+    with b.inside(entry.body):
+        local_id = local_linear_id(b)
+        b.context = Context(state, local_id, b.cast("bitcast", LOCAL_ARGUMENTS, I64))
+        group = b.op("mul", _group_number(b), b.state_field("stride"))
+        b.context = b.context._replace(item=b.op("add", group, local_id))
+
+        places = {survey.numbers[slot]: b.value(slot) for slot in shared}
+        olds = iter(source.params)
+        for number, arg in enumerate(kernel.args, FIRST_ARGUMENT):
+            old, *_ = (next(olds) for _ in range(arg.components))
+            if arg.kind in ("buffer", "local"):
+                position = b.object_field(Const(I64, number), "start")
+                bounds.known[old] = bounds.of_object(Const(I64, number), position)
+            elif old.type is PTR:  # a struct, or an image's descriptor
+                own = survey.number_unshared(Variable(arg.name, "private", arg.size))
+                bounds.known[old] = bounds.of_constant(own, arg.size)
+            if arg.kind == "local":
+                places[number] = b.value(old)
+
+        with b.when(b.op("eq", local_id, 0)):
+            if records.runs_serially(survey.checks):
+                b.helper("begin_group", group_item_count(b))
+            for number, place in places.items() if survey.searches else ():
+                _publish_address(b, number, place)
+        b.call(source.name + CHECKED, [*b.context, *b.expanded(source.params)])
+    return entry
+
+
+def _group_number(b: Instrumenter) -> Value:
+    number = b.work_item("group_id", 2)
+    for axis in (1, 0):
+        rows = b.op("mul", number, b.work_item("num_groups", axis))
+        number = b.op("add", rows, b.work_item("group_id", axis))
+    return number
+
+
+def _publish_address(b: Instrumenter, number: int, place: Value) -> None:
+    """Only the kernel knows where its variables are. Every group writes the same here."""
+    index = Const(I64, number)
+    anchor = b.op("mul", b.context.anchor, b.object_field(index, "is_local"))
+    address = b.op("sub", b.cast("bitcast", place, I64), anchor)
+    b.store(b.object_field_at(index, "address"), [address], Access("global", 8))
+
+
+@functools.cache
+def _helpers() -> dict[str, Function]:
+    types = (records.OBJECT, records.FINDING, records.STATE)
+    numbers = {k: v for k, v in vars(records).items() if k.isupper() and isinstance(v, int)}
+    code = Path(__file__).with_name("helpers.cl").read_text(encoding="utf-8")
+    source = "".join(each.declaration for each in types) + code
+    options = " ".join(f"-D{name}={number}" for name, number in numbers.items())
+    unit = Unit("opencl-c", source.encode(), options, {}, {})
+    return opencl_c.translate(unit, library=True).module.functions

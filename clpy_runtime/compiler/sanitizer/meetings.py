@@ -1,0 +1,39 @@
+"""The check for divergence: does the whole group come to each barrier, with the same arguments?
+
+An item that misses a barrier holds nobody up here, so the first to leave it can count who came.
+That is also when the race check learns that a barrier has passed.
+"""
+
+from clpy_runtime.compiler.ir.nodes import I32, I64, PTR, TRUE, Const, Op, Value
+from clpy_runtime.compiler.sanitizer.instrument import Check
+
+_MIXER = 0x9E3779B97F4A7C15
+
+
+class Meetings(Check):
+    def before_meeting(self, op: Op) -> None:
+        b = self.b
+        signature: Value = Const(I64, 0)
+        for arg in b.all(op.args):
+            word = b.cast("bitcast", arg, I64) if arg.type is PTR else b.resize(arg, I64)
+            signature = b.op("add", b.op("mul", signature, _MIXER), word)
+        b.helper("arrive", signature)
+
+    def after_meeting(self, op: Op) -> None:
+        b = self.b
+        if op.opcode == "barrier":
+            b.helper("depart", b.site("barrier"), b.resize(b.value(op.args[0]), I64))
+        else:  # an async copy needs no barrier of its own, but counting does
+            b.effect("barrier", (Const(I32, 0),))
+            b.helper("depart", b.site("copy"), 0)
+
+    def on_compute(self, op: Op) -> None:
+        if op.opcode not in ("reduce", "scan"):  # ballots and shuffles may leave items out
+            return
+        b = self.b
+        (active,) = b.effect("ballot", (TRUE,), (I32,))
+        present, members = b.resize(b.op("popcount", active), I64), b.work_item("sub_group_size")
+        b.provided(
+            b.op("ult", present, members),
+            lambda: b.report(b.site("sub-group"), position=present, detail=members),
+        )

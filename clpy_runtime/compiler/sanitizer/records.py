@@ -1,0 +1,152 @@
+"""The contract between a checked kernel and the runtime.
+
+The kernel gets one more argument, ahead of its own: the address of a `STATE`. From there it finds
+an `OBJECT` for each piece of shared memory, and a `FINDING` to fill in for each `Site`.
+"""
+
+import struct
+from typing import Literal, NamedTuple
+
+from clpy_runtime.compiler.contract.abi import ArgInfo, KernelInfo
+
+KERNEL_CHECKS = frozenset({"memory", "races", "divergence", "uninitialised"})
+
+
+def runs_serially(checks: frozenset[str]) -> bool:
+    """Only the memory check keeps no state, and so can use every lane and thread."""
+    return bool(checks & KERNEL_CHECKS - {"memory"})
+
+
+class Record:
+    """A struct of 64-bit fields, described once for Python and for `helpers.cl`."""
+
+    def __init__(self, name: str, **fields: str) -> None:
+        self._names = list(fields)
+        self._format = struct.Struct(f"={len(fields)}q")
+        self.size = self._format.size
+        members = " ".join(f"{type} {field};" for field, type in fields.items())
+        self.declaration = f"typedef struct {{ {members} }} {name};\n"
+
+    def offset(self, field: str) -> int:
+        return 8 * self._names.index(field)
+
+    def pack(self, **values: int) -> bytes:
+        return self._format.pack(*(dict.fromkeys(self._names, 0) | values).values())
+
+    def unpack(self, data: memoryview, index: int = 0) -> dict[str, int]:
+        values = self._format.unpack_from(data, index * self.size)
+        return dict(zip(self._names, values, strict=True))
+
+
+OBJECT = Record(
+    "Object",
+    address="ulong",  # where a search finds it, or 0; a local one's counts from the anchor
+    size="ulong",
+    start="ulong",  # where in it the argument points
+    readable="ulong",  # the size, or 0 if it must not be read
+    writable="ulong",
+    is_local="ulong",
+    shadow="global ulong *",  # a set bit for each bit that was never written; or NULL
+    history="global ulong *",  # the accesses to each granule; NULL if none can race
+    granule_bits="ulong",
+    slot_bits="ulong",  # 1 if a granule remembers a write and a read; 0 if just one of them
+)
+
+FINDING = Record(
+    "Finding",
+    count="ulong",
+    rank="ulong",  # the complement of the lowest item at fault, which the rest describes
+    object="long",
+    position="long",
+    other="ulong",  # a second party: an item, or for a race an entry of the history
+    detail="ulong",
+)
+
+STATE = Record(
+    "State",
+    objects="global Object *",
+    object_count="ulong",
+    findings="global Finding *",
+    found="ulong",
+    lock="ulong",
+    patience="ulong",  # how often one site may fail before the launch is given up
+    nowhere="volatile global ulong *",  # NULL, but the optimiser can't tell
+    # An *item* numbers a work-item: its group's number times `stride`, plus its linear local id.
+    # The last number of each group stands for the group's async copies.
+    stride="ulong",
+    item_bits="ulong",
+    sub_group_size="ulong",  # 1 unless the kernel uses sub-groups
+    # The work-group that is running
+    first_item="ulong",
+    members="ulong",
+    clock="ulong",  # ticks at each barrier, and when an atomic publishes
+    last_barrier="ulong",
+    fenced_local="ulong",  # the clock at the last barrier that fenced the space
+    fenced_global="ulong",
+    # The barrier that its items are coming to
+    round="ulong",
+    arrived="global ulong *",  # by local id: the round
+    arrivals="ulong",
+    signature="ulong",
+    dissenter="ulong",
+    # Ordering by atomics
+    released="global ulong *",  # by item: the clock; NULL if the kernel acquires nothing
+    acquired="global ulong *",  # by local id: a reach
+    anyone_acquired="ulong",
+    group_acquired="ulong",
+)
+
+# An entry of a history is 64 bits. From the top: how, shared, site, clock, item.
+HOW_SHIFT, SHARED_SHIFT, SITE_SHIFT = 62, 61, 45
+LAST_SITE = (1 << SHARED_SHIFT - SITE_SHIFT) - 1  # also stands for all later ones
+# How memory is accessed. A POLL is a read or an atomic that only a plain write can race with.
+READ, WRITE, UPDATE, POLL = range(4)
+BY_COPY = 4  # added to those for an async copy
+
+# Numbers of objects. The kernel's arguments come next, then its shared variables, then whatever
+# the runtime adds. Private and constant variables need no OBJECT, and count down from -1.
+NOTHING, ANYTHING, FIRST_ARGUMENT = range(3)
+NULL_PAGE = 4096  # ANYTHING starts here
+
+SiteKind = Literal["access", "race", "branch", "address", "barrier", "copy", "sub-group"]
+
+
+class Site(NamedTuple):
+    """A place in the source where one check may fail."""
+
+    kind: SiteKind
+    file: str
+    line: int
+    column: int
+    text: str
+    action: str = ""  # "read", "write" or "atomic update"
+    size: int = 0
+    align: int = 1
+    element: int = 1  # the size of what the source indexes
+
+
+class Variable(NamedTuple):
+    name: str
+    space: str
+    size: int
+
+
+class Notes(NamedTuple):
+    """What the runtime needs to launch a checked kernel, and to put its findings into words."""
+
+    sites: list[Site]
+    shared: list[Variable]
+    unshared: list[Variable]
+    granules: dict[str, int]  # by space: every write covers whole pieces of this size
+    searches: bool  # for the objects behind pointers that lost their origin
+    acquires: bool
+    uses_sub_groups: bool
+
+
+STATE_ARGUMENT = ArgInfo("checks", "buffer", 0, 8, "State*", "global", "", (), "")
+
+
+def checked_info(kernel: KernelInfo) -> KernelInfo:
+    """Reports name work-groups, so a checked kernel runs in those that the host asked for."""
+    moved = (arg._replace(offset=arg.offset + STATE_ARGUMENT.size) for arg in kernel.args)
+    return kernel._replace(args=(STATE_ARGUMENT, *moved), observes_groups=True, cooperates=True)

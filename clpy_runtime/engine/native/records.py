@@ -1,0 +1,171 @@
+"""The engine's data. Unless a comment says otherwise, `lock` protects whatever changes."""
+
+from __future__ import annotations
+
+from clpy_runtime._toolchain.native.cpython import PyObject
+from clpy_runtime._toolchain.native.language import NULL, Struct, compare_and_swap, i32, inline
+from clpy_runtime._toolchain.system.linux import libc
+
+MICROSECOND, MILLISECOND, SECOND = 10**3, 10**6, 10**9
+
+
+class Link(Struct):
+    """A command's place in a list."""
+
+    next: Link
+    command: Command
+    passes_failure: int  # in a list of followers
+
+
+class List(Struct):
+    first: Link
+    last: Link
+
+
+class Team(PyObject):
+    threads: int
+    affinity_mask: int
+    affinity_size: int
+    next: Team
+    ready: List = inline()  # commands with a free seat; only the first is ever joined
+    started: int
+    searching: int  # workers that are awake and have no command
+    sleeping: int
+    alarm: libc.Semaphore = inline()
+
+
+class Stream(PyObject):
+    """Protected by the GIL. A command leaves its stream when it is retired."""
+
+    team: Team
+    in_order: int
+    fence: Command  # what the next command must follow
+    newest: Command
+    submissions: int
+
+
+class Kernel(Struct):
+    library: int
+    entry_point: int
+    last_block: PyObject  # the arguments of the latest launch; protected by the GIL
+    last_duration: int  # of the latest launch that ended; 0 if none has
+
+
+class Command(PyObject):
+    # What Python reads.
+    status: int
+    queued: int
+    submitted: int
+    started: int
+    ended: int
+    signal: int
+    fault_address: int
+
+    # Its place among the others.
+    team: Team
+    outcome: int  # the status that it will end with
+    unfinished: int  # how many of the commands that it follows have not ended
+    followers: List = inline()
+    link: Link = inline()  # in one list at a time: ready, ending or ended
+    first_edge: Link = inline()
+    more_edges: int
+    is_manual: int
+    has_sleeper: int
+    announce_from: int  # one more than the status to announce it at, or 0
+    is_announced: int
+    announcement: Link = inline()
+
+    # Protected by the GIL.
+    keep: PyObject
+    data: PyObject
+    stream: Stream
+    older: Command
+    newer: Command
+    number: int
+
+    # Its work: `run(command, scratch, first, end)` does some of the `items`.
+    run: int
+    items: int
+    next_item: int  # atomic
+    seats: int  # how many more threads may join
+    participants: int
+    is_tiny: int  # probably over before another thread could wake
+    is_brief: int  # probably over before a user would miss Ctrl-C
+    kernel: Kernel
+    scratch_size: int
+    target: int
+    source: int  # of a copy; a fill's pattern; a kernel's launch block
+    pattern_size: int
+    row_bytes: int
+    rows: int
+    total_bytes: int
+    target_row_pitch: int
+    target_slice_pitch: int
+    source_row_pitch: int
+    source_slice_pitch: int
+
+
+class Runner(Struct):
+    """What a thread needs to run commands or to wait for them. It is reused when that exits."""
+
+    next: Runner
+    in_use: int
+    command: Command
+    awaited: Command
+    alarm: libc.Semaphore = inline()
+
+    # Only its own thread touches these.
+    is_equipped: int
+    stacks: int
+    scratch: int
+    scratch_size: int
+    is_guarded: int
+    escape: libc.JumpBuffer = inline()
+
+
+class Engine(Struct):
+    is_locked: int
+    ended: List = inline()  # commands whose Python objects have yet to be released
+    announced: List = inline()
+    teams: Team
+    runners: Runner
+    runner_key: i32
+    notifier_alarm: libc.Semaphore = inline()
+
+
+engine = Engine()
+
+
+def lock() -> None:
+    spins = 0
+    while engine.is_locked or not compare_and_swap(engine.is_locked, 0, 1):
+        spins += 1
+        if spins > 2000:  # the holder has probably lost its core
+            libc.sched_yield()
+
+
+def unlock() -> None:
+    engine.is_locked = 0
+
+
+def append(items: List, link: Link) -> None:
+    link.next = NULL
+    if items.first:
+        items.last.next = link
+    else:
+        items.first = link
+    items.last = link
+
+
+def pop(items: List) -> Command:
+    link = items.first
+    if not link:
+        return Command(NULL)
+    items.first = link.next
+    return link.command
+
+
+def now() -> int:
+    time = libc.Timespec()
+    libc.clock_gettime(libc.CLOCK_MONOTONIC, time)
+    return time.seconds * SECOND + time.nanoseconds

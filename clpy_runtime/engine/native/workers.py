@@ -1,0 +1,231 @@
+"""Who runs a command: the team's workers, and a caller who would otherwise only wait.
+
+A command has a seat for each thread of its team. A thread takes a seat, claims chunks until none
+are left, and the last to leave ends the command. A worker with nothing to do spins for a moment,
+because waking a thread costs more than a small kernel does, and then sleeps. It does not yield
+while it spins: on a busy machine that gives the core away for milliseconds.
+"""
+
+from clpy_runtime._toolchain.native.language import NULL, word
+from clpy_runtime._toolchain.system.linux import libc
+from clpy_runtime.engine.native import graph, runners
+from clpy_runtime.engine.native.guard import all_but_faults
+from clpy_runtime.engine.native.records import (
+    MICROSECOND,
+    MILLISECOND,
+    SECOND,
+    Command,
+    Runner,
+    Team,
+    engine,
+    lock,
+    now,
+    pop,
+    unlock,
+)
+from clpy_runtime.engine.status import ABANDONED, COMPLETE, SUBMITTED
+
+TINY = 10 * MICROSECOND
+BRIEF = 50 * MILLISECOND
+WORKER_SPIN = 100 * MICROSECOND
+WAITER_SPIN = 50 * MICROSECOND
+WAITER_NAP = 100 * MILLISECOND  # then it looks for Ctrl-C, which another thread may have received
+RETIREMENT_DELAY = 10 * MILLISECOND
+WORKER_STACK = 1 << 20  # commands don't run on it
+
+
+def summon(team: Team) -> None:
+    """See that the first ready command gets threads. Each that joins summons up to two more."""
+    if not team.ready.first:
+        return
+    command = team.ready.first.command
+    wanted = min(command.seats, 2) if command.participants else 1
+    if command.is_tiny and command.participants:
+        return
+    while team.searching < wanted:
+        if team.sleeping:
+            team.sleeping -= 1
+            libc.sem_post(team.alarm)
+        elif team.started < team.threads and start_worker(team):
+            team.started += 1
+        else:
+            return
+        team.searching += 1
+
+
+def summon_all() -> None:
+    team = engine.teams
+    while team:
+        summon(team)
+        team = team.next
+
+
+def start_worker(team: Team) -> bool:
+    """Workers leave every signal but their own faults to the host's threads."""
+    blocked = libc.SignalSet()
+    all_but_faults(blocked)
+    return libc.start_thread(word(work), team, WORKER_STACK, blocked)
+
+
+def take_seat(runner: Runner, command: Command) -> None:
+    """The caller holds the lock."""
+    if command.status >= SUBMITTED:
+        graph.start(command, now())
+    runner.command = command
+    command.participants += 1
+    command.seats -= 1
+    if not command.seats:
+        withdraw(command)
+
+
+def withdraw(command: Command) -> None:
+    if command.team.ready.first == command.link:
+        pop(command.team.ready)
+
+
+def participate(runner: Runner, command: Command, is_guest: bool) -> None:
+    """Called with the lock and a seat. Returns with the lock; the command may be gone by then."""
+    summon(command.team)
+    unlock()
+    host_mode = libc.FloatEnvironment() if is_guest and command.kernel else NULL
+    runners.enter_command(runner, command, host_mode)
+    while runners.run_chunk(runner, command):
+        if command.is_tiny and command.seats and now() - command.started > TINY:
+            lock()
+            command.is_tiny = False
+            summon(command.team)
+            unlock()
+    runners.leave_command(runner, host_mode)
+    lock()
+    runner.command = NULL
+    withdraw(command)
+    command.participants -= 1
+    if not command.participants:
+        graph.end(command)
+
+
+def work(team: Team) -> None:
+    libc.pthread_setname_np(libc.pthread_self(), b"clpy worker")
+    libc.sched_setaffinity(0, team.affinity_size, team.affinity_mask)
+    libc.fesetenv(libc.FE_DFL_ENV)
+    runner = runners.this_runner()
+    lock()
+    while runner:
+        if team.ready.first:
+            command = team.ready.first.command
+            team.searching -= 1
+            take_seat(runner, command)
+            participate(runner, command, False)
+            team.searching += 1
+            summon_all()
+        else:
+            idle(team)
+    team.searching -= 1
+    team.started -= 1
+    unlock()
+
+
+def idle(team: Team) -> None:
+    """Called with the lock, and returns with it when there may be work."""
+    leaves_a_core_free = team.searching < team.threads
+    unlock()
+    deadline = now() + WORKER_SPIN if leaves_a_core_free else 0
+    while not team.ready.first and now() < deadline:
+        pass
+    lock()
+    if team.ready.first or now() < deadline:
+        return
+    team.searching -= 1
+    team.sleeping += 1
+    unlock()
+    if not engine.ended.first or not is_woken_within(team.alarm, RETIREMENT_DELAY):
+        if engine.ended.first:  # no caller has come by to retire them
+            libc.sem_post(engine.notifier_alarm)
+        while libc.sem_wait(team.alarm):
+            pass
+    lock()
+
+
+def is_woken_within(alarm: libc.Semaphore, duration: int) -> bool:
+    deadline = libc.Timespec()
+    libc.clock_gettime(libc.CLOCK_REALTIME, deadline)
+    deadline.seconds += (deadline.nanoseconds + duration) // SECOND
+    deadline.nanoseconds = (deadline.nanoseconds + duration) % SECOND
+    return not libc.sem_timedwait(alarm, deadline)
+
+
+def may_help(awaited: Command, command: Command, is_interruptible: bool) -> bool:
+    """Only with work that has to end before the wait can, and that won't keep Ctrl-C waiting."""
+    if not command.team.started:
+        return True
+    if is_interruptible and not command.is_brief:
+        return False
+    return command == awaited or (
+        command.stream == awaited.stream
+        and command.stream.in_order != 0
+        and command.number < awaited.number
+    )
+
+
+def help_with(runner: Runner, awaited: Command, is_interruptible: bool) -> bool:
+    team = awaited.team
+    if not team or not team.ready.first or not runners.equip(runner):
+        return False
+    lock()
+    command = team.ready.first.command if team.ready.first else Command(NULL)
+    helps = command != NULL and may_help(awaited, command, is_interruptible)
+    if helps:
+        take_seat(runner, command)
+        participate(runner, command, True)
+        summon_all()
+    unlock()
+    return helps
+
+
+def wait_a_while(runner: Runner, awaited: Command, is_interruptible: bool) -> None:
+    """Help, spin, then sleep. Returns early when a signal may need the interpreter's attention."""
+    began = now()
+    deadline = began + WAITER_SPIN if awaited.is_tiny else 0
+    while awaited.status > COMPLETE:
+        if help_with(runner, awaited, is_interruptible):
+            deadline = now() + WAITER_SPIN
+            if deadline - began > WAITER_NAP:
+                return
+        elif now() > deadline:
+            sleep_until_ended(runner, awaited)
+            return
+
+
+def sleep_until_ended(runner: Runner, awaited: Command) -> None:
+    lock()
+    summon_all()  # after a fork there may be ready commands and no workers
+    must_sleep = awaited.status > COMPLETE
+    awaited.has_sleeper = True
+    runner.awaited = awaited
+    unlock()
+    if must_sleep:
+        is_woken_within(runner.alarm, WAITER_NAP)
+    runner.awaited = NULL
+
+
+def after_fork_in_child() -> None:
+    """Only this thread lives on. What the others were running is lost; the rest will run."""
+    team = engine.teams
+    while team:
+        team.started = team.searching = team.sleeping = 0
+        libc.sem_init(team.alarm, 0, 0)
+        team = team.next
+    libc.sem_init(engine.notifier_alarm, 0, 0)
+    runner = engine.runners
+    while runner:
+        command = runner.command
+        if command and command.participants:
+            command.participants = 0
+            command.outcome = ABANDONED
+            withdraw(command)
+            graph.end(command)
+        runner.command = runner.awaited = NULL
+        runner.is_guarded = False
+        runner.in_use = runner == libc.pthread_getspecific(engine.runner_key)
+        runner = runner.next
+    unlock()

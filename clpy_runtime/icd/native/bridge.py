@@ -1,0 +1,284 @@
+"""The dispatch table, and the way from each of its C functions into the interpreter.
+
+A caller may be any thread, with or without the GIL, perhaps in the middle of raising an exception,
+or it may be a destructor that runs after Python has shut down.
+"""
+
+from collections.abc import Callable
+
+from clpy_runtime._toolchain.native import cpython as py
+from clpy_runtime._toolchain.native.cpython import Arguments, PyObject, SavedError
+from clpy_runtime._toolchain.native.language import (
+    NULL,
+    Array,
+    Struct,
+    Table,
+    address_of,
+    attributes,
+    call,
+    i32,
+    inline,
+    with_arity,
+    word,
+)
+from clpy_runtime._toolchain.system.linux import libc
+from clpy_runtime.icd.kinds import kind_of
+from clpy_runtime.icd.signatures import SIGNATURES
+
+CL_SUCCESS, CL_OUT_OF_RESOURCES = 0, -5
+MOST_PARAMETERS = 14
+
+# How a function says that it failed.
+STATUS, NULL_POINTER, ERROR_CODE, NEVER, NEVER_WITH_EVENT = range(5)
+
+# What destructors call. After shutdown there is nothing left to release or to wait for.
+_CLEAN_UP = (
+    *("clRelease", "clRetain", "clFinish", "clFlush", "clWaitFor", "clSVMFree"),
+    *("clEnqueueUnmap", "clEnqueueSVMUnmap", "clEnqueueSVMFree"),
+    *("clEnqueueMarker", "clEnqueueBarrier", "clEnqueueWaitFor"),
+)
+
+
+class Bridge(Struct):
+    marshaller: PyObject
+    functions: Array[PyObject] = inline(len(SIGNATURES))
+    thread_key: i32
+    on_exit: PyObject
+    has_exited: int
+    fork_depth: int
+    main_thread_depth: int  # how many of our calls Python's main thread is in
+    deferred: SavedError = inline()
+
+
+class Objects(Struct):
+    items: Array[PyObject] = inline(MOST_PARAMETERS)
+
+
+bridge = Bridge()
+
+
+def take_gil() -> int:
+    """A foreign thread keeps its thread state, because making one costs far more than a call."""
+    if not py.PyGILState_GetThisThreadState():
+        py.PyGILState_Ensure()
+        libc.pthread_setspecific(bridge.thread_key, py.PyEval_SaveThread())
+    return py.PyGILState_Ensure()
+
+
+def on_thread_exit(state: int) -> None:
+    if py.Py_IsInitialized():
+        py.PyEval_RestoreThread(state)
+        py.PyThreadState_Clear(state)
+        py.PyEval_SaveThread()
+        py.PyThreadState_Delete(state)
+
+
+def fetch_error(error: SavedError) -> None:
+    py.PyErr_Fetch(address_of(error.type), address_of(error.value), address_of(error.traceback))
+
+
+def restore_error(error: SavedError) -> None:
+    kind = error.type
+    error.type = NULL
+    py.PyErr_Restore(kind, error.value, error.traceback)
+
+
+def raise_deferred(unused: int) -> int:
+    """Runs between two bytecodes of the main thread. It waits until they are the host's."""
+    if bridge.main_thread_depth or not bridge.deferred.type:
+        return 0
+    restore_error(bridge.deferred)
+    return -1
+
+
+def call_marshaller(slot: int, words: Array[int], count: int, narrow: int) -> PyObject:
+    if not bridge.functions[slot]:
+        function = py.PyObject_CallFunction(bridge.marshaller, b"l", slot)
+        if not function:
+            return function
+        bridge.functions[slot] = function
+    arguments = Objects()
+    for index in range(count):
+        value = words[index] & 0xFFFFFFFF if narrow >> index & 1 else words[index]
+        arguments.items[index] = py.PyLong_FromUnsignedLong(value)
+    result = PyObject(NULL)
+    if not py.PyErr_Occurred():
+        result = py.PyObject_Vectorcall(bridge.functions[slot], arguments, count, NULL)
+    for index in range(count):
+        py.Py_DecRef(arguments.items[index])
+    return result
+
+
+def fail(words: Array[int], count: int, style: int) -> int:
+    if style == ERROR_CODE and words[count - 1]:
+        libc.Int(words[count - 1]).value = CL_OUT_OF_RESOURCES
+    return CL_OUT_OF_RESOURCES if style == STATUS else NULL
+
+
+def answer_late(words: Array[int], count: int, style: int) -> int:
+    if style == NEVER_WITH_EVENT and words[count - 1]:
+        # Any handle will do for an event that can only be waited for and released.
+        libc.Cell(words[count - 1]).value = words[0]
+    return CL_SUCCESS if style >= NEVER else fail(words, count, style)
+
+
+@attributes("noinline")
+def enter(slot: int, words: Array[int], count: int, narrow: int, style: int, late: int) -> int:
+    """`narrow` has a bit for each 32-bit parameter. `late` is the style after shutdown."""
+    if not py.Py_IsInitialized():
+        return answer_late(words, count, late)
+    gil = take_gil()
+    hosts_error = SavedError()
+    if py.PyErr_Occurred():
+        fetch_error(hosts_error)
+    is_main = py._PyOS_IsMainThread() != 0
+    bridge.main_thread_depth += is_main
+    result = call_marshaller(slot, words, count, narrow)
+    bridge.main_thread_depth -= is_main
+    value = py.integer(result) if result else fail(words, count, style)
+    py.Py_DecRef(result)
+    if py.PyErr_Occurred():
+        if is_main and not bridge.deferred.type:  # Ctrl-C, or another signal's exception
+            fetch_error(bridge.deferred)
+        else:
+            py.PyErr_WriteUnraisable(NULL)
+    if is_main and bridge.deferred.type:
+        py.Py_AddPendingCall(raise_deferred, NULL)
+    if hosts_error.type:
+        restore_error(hosts_error)
+    py.PyGILState_Release(gil)
+    return value
+
+
+def _entry_point(slot: int) -> Callable[..., int]:
+    name, parameters = SIGNATURES[slot]
+    kinds = [kind_of(parameter) for parameter in parameters]
+    layout = "".join(kind.layout for kind in kinds)
+    count = len(layout)
+    narrow = sum(1 << index for index, letter in enumerate(layout) if letter == "i")
+    style = (
+        ERROR_CODE if "e" in layout else NULL_POINTER if any(k.returns for k in kinds) else STATUS
+    )
+    late = style
+    if name.startswith(_CLEAN_UP):
+        late = NEVER_WITH_EVENT if {"event", "required_event"} & {*parameters} else NEVER
+
+    def entry_point(*words: int) -> int:
+        return enter(slot, Array[int](word(words)), count, narrow, style, late)
+
+    entry_point.__name__ = name
+    return with_arity(count, entry_point)
+
+
+DISPATCH_TABLE = Table(*map(_entry_point, range(len(SIGNATURES))))
+
+
+def before_fork() -> None:
+    """The child of a C host needs the GIL to be its own. Python's own `os.fork` sees to that."""
+    if py.PyGILState_Check():
+        bridge.fork_depth += 1
+    else:
+        take_gil()
+        py.PyOS_BeforeFork()
+
+
+def after_fork(tell_python: int) -> None:
+    if bridge.fork_depth:
+        bridge.fork_depth -= 1
+    else:
+        call(tell_python)
+        py.PyGILState_Release(py.GIL_WAS_UNLOCKED)
+
+
+def after_fork_in_parent() -> None:
+    after_fork(word(py.PyOS_AfterFork_Parent))
+
+
+def after_fork_in_child() -> None:
+    after_fork(word(py.PyOS_AfterFork_Child))
+
+
+def on_process_exit(unused: int) -> None:
+    if not bridge.has_exited and py.Py_IsInitialized():
+        bridge.has_exited = True
+        gil = take_gil()
+        py.Py_DecRef(py.PyObject_CallFunction(bridge.on_exit, NULL))
+        py.PyErr_Clear()
+        py.PyGILState_Release(gil)
+
+
+# The module's functions. `_bridge.pyi` describes them.
+
+
+def dispatch_table(module: PyObject, arguments: Arguments, count: int) -> PyObject:
+    return py.PyLong_FromLong(DISPATCH_TABLE)
+
+
+def connect(module: PyObject, arguments: Arguments, count: int) -> PyObject:
+    if not py.has_arguments(count, 1):
+        return PyObject(NULL)
+    bridge.marshaller = py.share(arguments[0])
+    return py.share(py.NONE)
+
+
+def keep_for_ever(module: PyObject, arguments: Arguments, count: int) -> PyObject:
+    if not py.has_arguments(count, 1):
+        return PyObject(NULL)
+    py.share(arguments[0])
+    return py.share(py.NONE)
+
+
+def adopt_process(module: PyObject, arguments: Arguments, count: int) -> PyObject:
+    if not py.has_arguments(count, 1):
+        return PyObject(NULL)
+    if not bridge.on_exit:
+        libc.__register_atfork(before_fork, after_fork_in_parent, after_fork_in_child, NULL)
+    bridge.on_exit = py.share(arguments[0])
+    libc.__cxa_atexit(on_process_exit, NULL, NULL)
+    return py.share(py.NONE)
+
+
+def call_host(module: PyObject, arguments: Arguments, count: int) -> PyObject:
+    words = Array[int](Objects())
+    for index in range(min(count, MOST_PARAMETERS)):
+        words[index] = py.integer(arguments[index])
+    if py.PyErr_Occurred():
+        return PyObject(NULL)
+    state = py.PyEval_SaveThread()
+    call(words[0], words[1], words[2], words[3], words[4])
+    py.PyEval_RestoreThread(state)
+    return py.share(py.NONE)
+
+
+def string(module: PyObject, arguments: Arguments, count: int) -> PyObject:
+    if not py.are_integers(arguments, count, 1):
+        return PyObject(NULL)
+    return py.PyBytes_FromString(py.integer(arguments[0]))
+
+
+def block(module: PyObject, arguments: Arguments, count: int) -> PyObject:
+    if not py.are_integers(arguments, count, 2):
+        return PyObject(NULL)
+    return py.PyBytes_FromStringAndSize(py.integer(arguments[0]), py.integer(arguments[1]))
+
+
+MODULE = py.module_definition(
+    "bridge",
+    {
+        "dispatch_table": dispatch_table,
+        "connect": connect,
+        "keep_for_ever": keep_for_ever,
+        "adopt_process": adopt_process,
+        "call": call_host,
+        "string": string,
+        "block": block,
+    },
+)
+
+
+def initialise() -> PyObject:
+    libc.pthread_key_create(address_of(bridge.thread_key), on_thread_exit)
+    return py.PyModule_Create2(MODULE, py.STABLE_ABI)
+
+
+EXPORTS = {"PyInit_bridge": initialise}
