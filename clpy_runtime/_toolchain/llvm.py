@@ -11,7 +11,7 @@ from llvmlite import binding
 from llvmlite.binding import ffi
 
 from clpy_runtime._toolchain import AFTER_USING_LLVM
-from clpy_runtime._toolchain.cpu import architecture
+from clpy_runtime._toolchain.cpu import architecture, chosen_level
 
 # A pipeline is a list of steps. It may start with LLVM's own "O1" to "O3", which has a vectoriser
 # only where "+slp" or "+loops" follows. "-name=1" or "-name=0" flips a switch of the code
@@ -28,8 +28,21 @@ class Cpu(NamedTuple):
         return f"+{feature}," in f"{self.features},"
 
 
-@functools.cache
+# A CPU that has just what each level of `cpu.levels` promises.
+LEVELS = {
+    "sse2": Cpu("x86_64", "x86-64", "+sse2"),
+    "avx2": Cpu("x86_64", "x86-64-v3", "+avx2,+fma,+f16c"),
+    "avx512": Cpu("x86_64", "x86-64-v4", "+avx2,+fma,+f16c,+avx512f,+avx512bw,+avx512dq,+avx512vl"),
+}
+
+
 def host_cpu() -> Cpu:
+    """What kernels are generated for: the CPU that runs us, unless CLPY_CPU names a level."""
+    return LEVELS.get(chosen_level()) or _own_cpu()
+
+
+@functools.cache
+def _own_cpu() -> Cpu:
     try:
         features = binding.get_host_cpu_features().flatten()
     except RuntimeError:  # LLVM can't always tell, and then the CPU's name implies them

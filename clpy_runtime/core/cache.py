@@ -49,7 +49,7 @@ def digest(data: bytes) -> bytes:
 
 def make_key(*parts: bytes) -> str:
     """A name for what this compiler, on this CPU, makes of `parts`."""
-    return digest(b"".join([_fingerprint(), *map(digest, parts)])).hex()
+    return digest(b"".join([_fingerprint(), *map(digest, (cpu.identity().encode(), *parts))])).hex()
 
 
 def load(key: str) -> bytes | None:
@@ -167,7 +167,7 @@ def _evict(folder: int, room: int) -> None:
 
 @functools.cache
 def _fingerprint() -> bytes:
-    """Changes with the CPU, our version, any edit to our compiler, and the libraries under it."""
+    """Changes with our version, any edit to our compiler, and the libraries under it."""
     root = os.path.dirname(clpy_runtime.__file__)
     paths = [path for package in _CODE_MAKERS for path in _sources(os.path.join(root, package))]
     paths.append(os.path.join(root, _ENTRY_WRITER))
@@ -178,7 +178,7 @@ def _fingerprint() -> bytes:
         with contextlib.suppress(OSError):
             status = os.stat(path)
             stamps.append((status.st_size, status.st_mtime_ns))
-    return digest(repr((clpy_runtime.__version__, cpu.identity(), stamps)).encode())
+    return digest(repr((clpy_runtime.__version__, stamps)).encode())
 
 
 def _sources(folder: str) -> Iterator[str]:

@@ -111,15 +111,16 @@ def test_the_key_covers_the_cpu_and_the_compiler(monkeypatch, tmp_path, change):
     stage = tmp_path / "stage.py"
     stage.write_text("")
     monkeypatch.setattr(cache, "_sources", lambda _: [stage])
-    before = cache._fingerprint.__wrapped__()
-    assert cache._fingerprint.__wrapped__() == before
+    monkeypatch.setattr(cache, "_fingerprint", cache._fingerprint.__wrapped__)
+    before = cache.make_key()
+    assert cache.make_key() == before
     if change == "cpu":
         monkeypatch.setattr(cache.cpu, "identity", lambda: "another")
     elif change == "version":
         monkeypatch.setattr(cache.clpy_runtime, "__version__", "99")
     else:
         stage.write_text("pass")
-    assert cache._fingerprint.__wrapped__() != before
+    assert cache.make_key() != before
 
 
 def test_the_fingerprint_sees_the_built_in_library():
