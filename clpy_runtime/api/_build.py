@@ -12,7 +12,7 @@ from clpy_runtime.api._registry import entry_point
 from clpy_runtime.api._validate import bind, device_of, live, member
 from clpy_runtime.compiler.contract.abi import BuildError, OptionError
 from clpy_runtime.core.binary import Binary
-from clpy_runtime.core.build import UNIFORM_GROUPS, Module, build_binary, build_source
+from clpy_runtime.core.build import UNIFORM_GROUPS, Product, build_binary, build_source
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.context import Context
 from clpy_runtime.core.device import Device
@@ -20,7 +20,7 @@ from clpy_runtime.core.objects import call_back
 from clpy_runtime.core.program import Program
 
 BuildNotify = Callable[[Program, Any], object]
-Job = tuple[Sequence[Device], Callable[[], Module]]
+Job = tuple[Sequence[Device], Callable[[], Product]]
 
 _LINKABLE = (CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT, CL_PROGRAM_BINARY_TYPE_LIBRARY)
 
@@ -66,17 +66,17 @@ def _run(
             call_back(notify, program)
 
 
-def _build_loaded(loaded: Binary, options: str) -> Module:
+def _build_loaded(loaded: Binary, options: str) -> Product:
     """The binary carries the options that it was compiled with, so few of the new ones matter."""
     flags: Collection[str] = ()
     if options:
         from clpy_runtime.compiler.contract.options import parse_compile_options
 
         flags = parse_compile_options(options).flags
-    module = build_binary(Binary(CL_PROGRAM_BINARY_TYPE_EXECUTABLE, loaded.units))
+    product = build_binary(Binary(CL_PROGRAM_BINARY_TYPE_EXECUTABLE, loaded.units))
     if UNIFORM_GROUPS in flags:
-        module.facts = module.facts._replace(uniform_groups=True)
-    return module
+        product.facts = product.facts._replace(uniform_groups=True)
+    return product
 
 
 @entry_point(since="1.0", spec="5.8.4")
@@ -153,8 +153,8 @@ def _link_jobs(inputs: Sequence[Program], devices: Sequence[Device], binary_type
         linkable = [each.binary for each in builds if each.binary and each.binary_type in _LINKABLE]
         if len(linkable) == len(inputs):
             units = tuple(unit for binary in linkable for unit in binary.units)
-            modules = [each.module for each in builds if each.module]
-            link = functools.partial(build_binary, Binary(binary_type, units), modules)
+            products = [each.product for each in builds if each.product]
+            link = functools.partial(build_binary, Binary(binary_type, units), products)
             jobs.append(([device], link))
         elif linkable:
             return []

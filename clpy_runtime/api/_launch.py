@@ -18,7 +18,7 @@ from clpy_runtime.api._validate import live, member
 from clpy_runtime.compiler.contract.abi import BuildError, KernelInfo, Size3
 from clpy_runtime.compiler.contract.features import MAX_WORK_GROUP_SIZE, SUB_GROUP_SIZE
 from clpy_runtime.compiler.contract.variants import suggest_local_size
-from clpy_runtime.core.build import Module
+from clpy_runtime.core.build import Executable
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.event import Event
 from clpy_runtime.core.kernel import Kernel, Launch, Range
@@ -104,7 +104,7 @@ def _check_group(kernel: KernelInfo, work: Range, uniform: bool) -> None:
     )
 
 
-def _check_ready(queue: CommandQueue, kernel: Kernel) -> Module:
+def _check_ready(queue: CommandQueue, kernel: Kernel) -> Executable:
     executable = kernel.program.executable_for(queue.device)
     if executable is None:
         raise CLError(

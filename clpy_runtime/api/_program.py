@@ -10,14 +10,14 @@ from clpy_runtime.api._registry import Query, entry_point
 from clpy_runtime.api._validate import device_of, live, release
 from clpy_runtime.compiler.contract.abi import Unit
 from clpy_runtime.core import binary
-from clpy_runtime.core.build import Module
+from clpy_runtime.core.build import Executable
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.context import Context
 from clpy_runtime.core.device import Device
 from clpy_runtime.core.program import Program
 
 
-def executable(program: Program) -> Module:
+def executable(program: Program) -> Executable:
     executables = program.executables
     require(
         executables,

@@ -48,17 +48,24 @@ class Facts(NamedTuple):
     uniform_groups: bool = True  # the work-group size has to divide the range
 
 
-class Module:
+class Product:
     """What a successful compile, link or build leaves: an object, a library or an executable."""
 
-    def __init__(self, binary: Binary, facts: Facts, linked: "Linked | None" = None) -> None:
+    def __init__(self, binary: Binary, facts: Facts) -> None:
         self.binary = binary
         self.facts = facts
+        self.compiled: Sequence[Compiled] = ()  # spares a later link the front end's work
+
+
+class Executable(Product):
+    """A program whose kernels can be launched, and the code that has been loaded for them."""
+
+    def __init__(self, binary: Binary, facts: Facts, linked: "Linked | None" = None) -> None:
+        super().__init__(binary, facts)
         self.kernels = {kernel.name: kernel for kernel in facts.kernels}
         self.width = settings.simd_width()
         self.variants: dict[str, dict[Variant, LoadedKernel]] = {name: {} for name in self.kernels}
         self.digest = cache.digest(encode_units(binary.units))
-        self.compiled: Sequence[Compiled] = ()  # spares a later link the front end's work
         self._linked = linked
         self._variables: dict[Device, engine.Memory] = {}
 
@@ -89,8 +96,10 @@ class Module:
 
     def linked(self) -> "Linked":
         """If the build came from the cache, this runs the compiler after all."""
-        self._linked = self._linked or _run_compiler(self.binary, read_disk=False)._linked
-        assert self._linked, "only an executable has kernels"
+        if not self._linked:
+            again = _run_compiler(self.binary, read_disk=False)
+            assert isinstance(again, Executable)
+            self._linked = again.linked()
         return self._linked
 
     def _generate(self, name: str, variant: Variant) -> bytes:
@@ -99,12 +108,12 @@ class Module:
         return _WORD.pack(code.scratch_size) + engine.link(code.object_code)
 
 
-def build_source(unit: Unit, binary_type: int) -> Module:
+def build_source(unit: Unit, binary_type: int) -> Product:
     """Compile new source, which may include files from the disk. Raises OptionError, BuildError."""
     return _build(Binary(binary_type, (unit,)), read_disk=True)
 
 
-def build_binary(binary: Binary, inputs: Sequence[Module] = ()) -> Module:
+def build_binary(binary: Binary, inputs: Sequence[Product] = ()) -> Product:
     """Build units that carry all that they include. Raises OptionError or BuildError.
 
     `inputs` are the objects and libraries that the units came from, where those are at hand.
@@ -112,20 +121,22 @@ def build_binary(binary: Binary, inputs: Sequence[Module] = ()) -> Module:
     return _build(binary, inputs, read_disk=False)
 
 
-def _build(binary: Binary, inputs: Sequence[Module] = (), *, read_disk: bool) -> Module:
+def _build(binary: Binary, inputs: Sequence[Product] = (), *, read_disk: bool) -> Product:
     key = cache.make_key(repr((binary.type, read_disk)).encode(), encode_units(binary.units))
     entry = cache.load(key)
-    module = entry and _recall(binary, entry)
-    if not module:
-        module = _run_compiler(binary, inputs, read_disk=read_disk)
-        cache.store(key, _memorise(module.facts, module.binary.units[0].files if read_disk else {}))
-    return module
+    product = entry and _recall(binary, entry)
+    if not product:
+        product = _run_compiler(binary, inputs, read_disk=read_disk)
+        cache.store(
+            key, _memorise(product.facts, product.binary.units[0].files if read_disk else {})
+        )
+    return product
 
 
-def _run_compiler(binary: Binary, inputs: Sequence[Module] = (), *, read_disk: bool) -> Module:
+def _run_compiler(binary: Binary, inputs: Sequence[Product] = (), *, read_disk: bool) -> Product:
     from clpy_runtime.compiler import driver
 
-    ready = {id(each.unit): each for module in inputs for each in module.compiled}
+    ready = {id(each.unit): each for product in inputs for each in product.compiled}
     compiled = [
         ready.get(id(unit)) or driver.compile_unit(unit, read_disk=read_disk)
         for unit in binary.units
@@ -135,12 +146,12 @@ def _run_compiler(binary: Binary, inputs: Sequence[Module] = (), *, read_disk: b
     if binary.type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE:
         linked = driver.link(compiled)
         uniform = any(map(_needs_uniform_groups, binary.units))
-        return Module(binary, Facts(log, linked.kernels, linked.variables, uniform), linked)
+        return Executable(binary, Facts(log, linked.kernels, linked.variables, uniform), linked)
     if binary.type == CL_PROGRAM_BINARY_TYPE_LIBRARY:
         driver.link(compiled, library=True)
-    module = Module(binary, Facts(log))
-    module.compiled = compiled
-    return module
+    product = Product(binary, Facts(log))
+    product.compiled = compiled
+    return product
 
 
 def _needs_uniform_groups(unit: Unit) -> bool:
@@ -156,7 +167,7 @@ def _memorise(facts: Facts, files: Mapping[str, bytes | None]) -> bytes:
     return marshal.dumps((_digests(files), *_plain(facts)), _MARSHAL_VERSION)
 
 
-def _recall(binary: Binary, entry: bytes) -> Module | None:
+def _recall(binary: Binary, entry: bytes) -> Product | None:
     """The cached result, unless an included file has changed, or one now exists that didn't."""
     digests, log, rows, variables, uniform = marshal.loads(entry)
     files = {path: read_file(path) for path in digests}
@@ -166,7 +177,8 @@ def _recall(binary: Binary, entry: bytes) -> Module | None:
         binary = binary._replace(units=(binary.units[0]._replace(files=files),))
     kernels = (KernelInfo(*row) for row in rows)
     typed = tuple(k._replace(args=tuple(ArgInfo(*row) for row in k.args)) for k in kernels)
-    return Module(binary, Facts(log, typed, VariableBlock(*variables), uniform))
+    kind = Executable if binary.type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE else Product
+    return kind(binary, Facts(log, typed, VariableBlock(*variables), uniform))
 
 
 def _plain(value: Any) -> Any:

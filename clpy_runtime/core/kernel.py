@@ -10,7 +10,7 @@ from typing import ClassVar, NamedTuple
 
 from clpy_runtime.compiler.contract.abi import ALIGNMENT, ArgInfo, KernelInfo, Size3
 from clpy_runtime.compiler.contract.variants import HUGE, plan_launch
-from clpy_runtime.core.build import Module
+from clpy_runtime.core.build import Executable
 from clpy_runtime.core.context import ContextObject
 from clpy_runtime.core.device import Device
 from clpy_runtime.core.image import Image
@@ -53,7 +53,7 @@ class Kernel(ContextObject):
         "unset",
     )
     # The checker's. It prepares every launch afresh.
-    launcher: ClassVar[Callable[["Kernel", Module, Device, Range], Launch] | None] = None
+    launcher: ClassVar[Callable[["Kernel", Executable, Device, Range], Launch] | None] = None
 
     def __init__(self, program: Program, info: KernelInfo) -> None:
         super().__init__(program.context, program)
@@ -141,7 +141,7 @@ class Kernel(ContextObject):
             end += -(-(size + gap) // ALIGNMENT) * ALIGNMENT
         return end
 
-    def prepare(self, key: Hashable, executable: Module, device: Device, work: Range) -> Launch:
+    def prepare(self, key: Hashable, executable: Executable, device: Device, work: Range) -> Launch:
         """Plan a launch and load its code. `launches[key]` serves until it would be wrong."""
         if Kernel.launcher:
             return Kernel.launcher(self, executable, device, work)

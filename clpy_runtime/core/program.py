@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from clpy_runtime.compiler.contract.abi import BuildError, OptionError, Unit
 from clpy_runtime.core.binary import TYPE_NAMES, Binary
-from clpy_runtime.core.build import Module
+from clpy_runtime.core.build import Executable, Product
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.context import Context, ContextObject
 from clpy_runtime.core.device import Device
@@ -16,11 +16,11 @@ class Build(NamedTuple):
     options: str = ""
     log: str = ""
     binary: Binary | None = None
-    module: Module | None = None
+    product: Product | None = None
 
     @property
-    def executable(self) -> Module | None:
-        return self.module if self.binary_type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE else None
+    def executable(self) -> Executable | None:
+        return self.product if isinstance(self.product, Executable) else None
 
     @property
     def binary_type(self) -> int:
@@ -50,23 +50,23 @@ class Program(ContextObject):
         return self._holds > 0
 
     @property
-    def executables(self) -> list[Module]:
+    def executables(self) -> list[Executable]:
         return [build.executable for build in self.builds.values() if build.executable]
 
-    def executable_for(self, device: Device) -> Module | None:
+    def executable_for(self, device: Device) -> Executable | None:
         """A sub-device can also run what was built for the device that it was split from."""
         for each in device.lineage():
             if each in self.builds and (executable := self.builds[each].executable):
                 return executable
         return None
 
-    def build(self, devices: Sequence[Device], options: str, make: Callable[[], Module]) -> None:
+    def build(self, devices: Sequence[Device], options: str, make: Callable[[], Product]) -> None:
         """Record what `make` gives, or why it fails. All devices are one CPU, and share it."""
         self._record(devices, Build(CL_BUILD_IN_PROGRESS, options))
         outcome = Build(CL_BUILD_ERROR, options)
         try:
-            module = make()
-            outcome = Build(CL_BUILD_SUCCESS, options, module.facts.log, module.binary, module)
+            product = make()
+            outcome = Build(CL_BUILD_SUCCESS, options, product.facts.log, product.binary, product)
         except OptionError as error:
             outcome = outcome._replace(log=f"error: {error}\n")
             raise

@@ -10,7 +10,7 @@ import pytest
 
 from clpy_runtime import engine
 from clpy_runtime.api import *
-from clpy_runtime.core.build import Module
+from clpy_runtime.core.build import Executable
 from tests.api.world import ADD, eventually, set_args, status_of
 
 
@@ -110,7 +110,7 @@ def test_code_that_cannot_be_loaded_is_a_resource_error(w, monkeypatch):
     def refuse(*_):
         raise OSError("too many mappings")
 
-    monkeypatch.setattr(Module, "load", refuse)
+    monkeypatch.setattr(Executable, "load", refuse)
     with pytest.raises(CLError, match=r"CL_OUT_OF_RESOURCES.*too many mappings"):
         w.launch(w.kernel(ADD, w.buffer(), 1), 4)
 
@@ -139,14 +139,14 @@ def test_a_sub_device_runs_on_its_own_core(w):
 
 def test_a_program_cannot_be_used_while_another_thread_builds_it(w, monkeypatch):
     started, resume = threading.Event(), threading.Event()
-    original = Module.__init__
+    original = Executable.__init__
 
     def slow(*arguments):
         started.set()
         resume.wait()
         original(*arguments)
 
-    monkeypatch.setattr(Module, "__init__", slow)
+    monkeypatch.setattr(Executable, "__init__", slow)
     program = w.source()
     thread = threading.Thread(target=clBuildProgram, args=(program,))
     thread.start()

@@ -26,7 +26,7 @@ from clpy_runtime.compiler.contract.variants import HUGE, plan_launch
 from clpy_runtime.compiler.sanitizer import records
 from clpy_runtime.compiler.sanitizer.records import FINDING, OBJECT, STATE, Notes, Site, Variable
 from clpy_runtime.core import cache
-from clpy_runtime.core.build import Module
+from clpy_runtime.core.build import Executable
 from clpy_runtime.core.checking import shadows
 from clpy_runtime.core.checking.findings import Grid, Subject, Translator
 from clpy_runtime.core.checking.reports import Report
@@ -57,10 +57,12 @@ class Launcher:
     def __init__(self, checks: frozenset[str], report: Sink) -> None:
         self._checks = checks & records.KERNEL_CHECKS
         self._report = report
-        self._loaded: weakref.WeakKeyDictionary[Module, dict[str, dict[Variant, _Loaded]]]
+        self._loaded: weakref.WeakKeyDictionary[Executable, dict[str, dict[Variant, _Loaded]]]
         self._loaded = weakref.WeakKeyDictionary()
 
-    def __call__(self, kernel: Kernel, executable: Module, device: Device, work: Range) -> Launch:
+    def __call__(
+        self, kernel: Kernel, executable: Executable, device: Device, work: Range
+    ) -> Launch:
         local_end = kernel.place_local_arguments(gap=1)
         variables = executable.variables_on(device)
         variants = self._loaded.setdefault(executable, {}).setdefault(kernel.name, {})
@@ -87,7 +89,7 @@ class Launcher:
         header = plan.header + _WORD.pack(state.block.address)
         return Launch(code.handle, header, plan.groups, scratch_size + local_end, needs)
 
-    def _load(self, executable: Module, name: str, variant: Variant) -> _Loaded:
+    def _load(self, executable: Executable, name: str, variant: Variant) -> _Loaded:
         """A cache entry is a line of JSON, and then the library."""
         what = repr((name, variant, sorted(self._checks))).encode()
         key = cache.make_key(b"checked kernel", executable.digest, what)
