@@ -8,7 +8,7 @@ import _imp
 import os
 import sys
 
-from clpy_runtime._toolchain.cpu import architecture
+from clpy_runtime._toolchain.system import libraries, machine
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 FOLDER = os.path.join(PACKAGE, "_generated")
-ARCHITECTURES = ("x86_64", "aarch64")
 
 # For each library: the module whose EXPORTS make it, then the rest of its source.
 SOURCES = {
@@ -24,11 +23,14 @@ SOURCES = {
     "bridge": ("icd/native/bridge.py", "icd/signatures.py", "icd/kinds.py"),
     "boot": ("icd/native/boot.py", "icd/settings.py"),
 }
-_SYSTEM_LIBRARIES = ("libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0")
 
 
 def require_supported_system() -> None:
-    if sys.platform != "linux" or architecture() not in ARCHITECTURES or sys.maxsize < 1 << 32:
+    if (
+        sys.platform != "linux"
+        or machine.architecture() not in machine.ARCHITECTURES
+        or sys.maxsize < 1 << 32
+    ):
         import platform
 
         raise ImportError(
@@ -52,7 +54,7 @@ def file_name(name: str) -> str:
         for path in _python_files(f"{PACKAGE}/{source}"):
             with open(path, "rb", buffering=0) as file:
                 checksum = crc32(file.read(), checksum)
-    return f"{name}-{architecture()}-{checksum:08x}.so"
+    return f"{name}-{machine.architecture()}-{checksum:08x}{libraries.SUFFIX}"
 
 
 def _python_files(path: str) -> list[str]:
@@ -67,22 +69,22 @@ def generate(name: str, target: str) -> bytes:
 
     from clpy_runtime._toolchain.llvm import Cpu, compile_ir
     from clpy_runtime._toolchain.native.translate import translate
-    from clpy_runtime._toolchain.system.linux.linker import shared_library
+    from clpy_runtime._toolchain.system.linker import shared_library
 
     module = SOURCES[name][0].removesuffix(".py").replace("/", ".")
     text = translate(importlib.import_module(f"clpy_runtime.{module}").EXPORTS)
-    return shared_library(compile_ir(text, Cpu(target)), _SYSTEM_LIBRARIES)
+    return shared_library(compile_ir(text, Cpu(target)), is_kernel=False)
 
 
 def library_path(name: str) -> str:
     require_supported_system()
     path = os.path.join(FOLDER, file_name(name))
     if not os.path.exists(path):
-        library = generate(name, architecture())
+        library = generate(name, machine.architecture())
         try:
             write_atomically(path, library)
         except OSError:  # a read-only checkout
-            return f"/proc/self/fd/{anonymous_file(library)}"
+            return libraries.as_lasting_file(library)
     return path
 
 
@@ -103,11 +105,3 @@ def write_atomically(path: str, data: bytes) -> None:
     finally:
         if os.path.exists(temporary):
             os.remove(temporary)
-
-
-def anonymous_file(data: bytes) -> int:
-    """The descriptor of a file in memory."""
-    descriptor = os.memfd_create("clpy")
-    with open(descriptor, "wb", closefd=False) as file:
-        file.write(data)
-    return descriptor

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Sequence
 
 from clpy_runtime import engine
-from clpy_runtime._toolchain import cpu
+from clpy_runtime._toolchain.system import machine
 from clpy_runtime.core import settings
 from clpy_runtime.core.objects import LIVE_OBJECTS, CLObject, count_of
 
@@ -40,7 +40,7 @@ class Device(CLObject):
 
     @property
     def name(self) -> str:
-        return cpu.description().get("model name") or f"{cpu.architecture()} CPU"
+        return machine.processor_name() or f"{machine.architecture()} CPU"
 
     @property
     def compute_units(self) -> int:

@@ -4,7 +4,7 @@ A `Stream` turns a call into a `Command`. The command starts when those that it 
 ended, is cut into chunks for the threads of a `Team`, and on ending starts its own dependants. None
 of that needs Python, so work goes on while the host program holds the GIL.
 
-`_native.pyi` describes the native objects. Their code is in `source/`.
+`_native.pyi` describes the native objects. Their code is in `native/`.
 """
 
 from clpy_runtime.engine.code import Code, link

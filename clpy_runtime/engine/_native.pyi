@@ -1,4 +1,4 @@
-"""The extension module that is generated from `source/`. Arguments are positional only."""
+"""The extension module that is generated from `native/`. Arguments are positional only."""
 
 from collections.abc import Callable
 from typing import Self

@@ -1,17 +1,14 @@
 """Load a kernel's machine code into the process."""
 
-import itertools
 import os
 
-from clpy_runtime._toolchain.generated import anonymous_file
+from clpy_runtime._toolchain.system import libraries
 from clpy_runtime.engine.loader import native
-
-_loads = itertools.count()
 
 
 def link(object_code: bytes) -> bytes:
     """A shared library made of an object file. It may be stored, and given to `Code` later."""
-    from clpy_runtime._toolchain.system.linux.linker import shared_library
+    from clpy_runtime._toolchain.system.linker import shared_library
 
     return shared_library(object_code)
 
@@ -27,21 +24,9 @@ class Code:
 
     def __init__(self, library: bytes, symbol: str) -> None:
         self.handle = 0
-        descriptor = anonymous_file(library)
-        try:
-            self.handle = native.open_kernel(_fresh_path(descriptor).encode(), symbol.encode())
-        finally:
-            os.close(descriptor)
+        with libraries.as_file(library) as path:
+            self.handle = native.open_kernel(os.fsencode(path), symbol.encode())
 
     def __del__(self) -> None:
         if self.handle:
             type(self)._close(self.handle)
-
-
-def _fresh_path(descriptor: int) -> str:
-    """`dlopen` answers a path that it has seen with the old library, and descriptors are reused.
-
-    Keeping each one open would soon reach the limit, so the path spells out a serial number.
-    """
-    detour = "".join(".//" if bit == "1" else "./" for bit in f"{next(_loads):b}")
-    return f"/proc/self/fd/{detour}{descriptor}"

@@ -1,11 +1,11 @@
 """Commands as Python sees them, and the notifier thread that runs Python code on their behalf."""
 
 import _thread
-import os
 import sys
 from collections import deque
 from collections.abc import Callable
 
+from clpy_runtime._toolchain.system import process
 from clpy_runtime.engine.loader import native
 from clpy_runtime.engine.status import COMPLETE, FAULTED, RUNNING
 
@@ -134,4 +134,4 @@ def _restart_after_fork() -> None:
 
 
 on_fault(lambda keep, what_happened: None)
-os.register_at_fork(after_in_child=_restart_after_fork)
+process.on_fork(in_child=_restart_after_fork)

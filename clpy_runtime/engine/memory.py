@@ -1,6 +1,6 @@
 """Memory for buffers.
 
-Buffers live in fenced mappings far from the host's heap (see `source/pages.py`). Each has one to
+Buffers live in fenced mappings far from the host's heap (see `native/pages.py`). Each has one to
 itself, until there are so many that Linux's limit on mappings comes in sight; then small ones
 share. Mapping and first touching pages is slow, so some freed blocks are kept for reuse.
 
@@ -9,15 +9,15 @@ every step is one operation on a list or a dict.
 """
 
 import itertools
-import os
 from collections import defaultdict
 
+from clpy_runtime._toolchain.system import machine
 from clpy_runtime.engine.loader import native
 
 view = native.view
 address_of = native.address_of
 
-_PAGE = os.sysconf("SC_PAGE_SIZE")
+_PAGE = machine.PAGE_SIZE
 _ALIGNMENT = 128
 _HUGE_PAGE = 2 << 20
 _SLACK = 128  # programs that run a few bytes over work elsewhere, so they work here

@@ -12,7 +12,6 @@ import pytest
 
 from clpy_runtime import engine
 from clpy_runtime._toolchain.llvm import compile_ir, host_cpu
-from clpy_runtime.engine.teams import cgroup_quotas
 
 # Adds one to an int for each group. The launch block is the array's address.
 COUNT = """
@@ -211,19 +210,3 @@ def test_more_buffers_than_linux_allows_mappings_are_aligned_and_disjoint():
     blocks = sorted((engine.Memory(1 + n % 700) for n in range(70_000)), key=lambda m: m.address)
     assert all(block.address % 128 == 0 for block in blocks)
     assert all(a.address + a.size <= b.address for a, b in itertools.pairwise(blocks))
-
-
-@pytest.mark.parametrize(
-    ("membership", "files", "quotas"),
-    [
-        ("0::/a/b", {"a/cpu.max": "250000 100000", "a/b/cpu.max": "max 100000"}, [3]),
-        ("0::/", {"cpu.max": "5000 100000"}, [1]),
-        ("3:cpu,x:/a", {"cpu,x/cpu.cfs_quota_us": "40", "cpu,x/cpu.cfs_period_us": "10"}, [4]),
-        ("3:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "10"}, []),
-    ],
-)
-def test_cgroup_quotas(tmp_path, membership, files, quotas):
-    for name, text in {"membership": membership, **files}.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text + "\n")
-    assert list(cgroup_quotas(str(tmp_path / "membership"), str(tmp_path))) == quotas

@@ -9,8 +9,9 @@ from clpy_runtime._toolchain import generated
 from clpy_runtime._toolchain.llvm import compile_ir, host_cpu
 from clpy_runtime._toolchain.native.language import Array, Struct, Table, i32, inline, sizeof
 from clpy_runtime._toolchain.native.translate import translate
+from clpy_runtime._toolchain.system import machine
+from clpy_runtime._toolchain.system.linker import shared_library
 from clpy_runtime._toolchain.system.linux import libc
-from clpy_runtime._toolchain.system.linux.linker import shared_library
 
 WORDS = Table(b"one", b"three")
 
@@ -72,7 +73,7 @@ def test_what_is_not_native_is_refused_with_its_line():
         translate({"f": uses_a_list})
 
 
-@pytest.mark.parametrize("architecture", generated.ARCHITECTURES)
+@pytest.mark.parametrize("architecture", machine.ARCHITECTURES)
 @pytest.mark.parametrize("name", generated.SOURCES)
 def test_libraries_are_well_formed_on_both_architectures(need, run, tmp_path, name, architecture):
     need("readelf")

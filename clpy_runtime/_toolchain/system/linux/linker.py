@@ -12,13 +12,19 @@ from collections.abc import Sequence
 from clpy_runtime._toolchain.system.linux import elf
 from clpy_runtime._toolchain.system.linux.relocations import BY_MACHINE
 
-C_LIBRARIES = ("libc.so.6", "libm.so.6", "libgcc_s.so.1")
+_KERNELS_NEED = ("libc.so.6", "libm.so.6", "libgcc_s.so.1")
+_NATIVE_PYTHON_NEEDS = ("libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0")
 _SEGMENTS, _SECTIONS = 4, 5
 _WORD = 8
 
 
-def shared_library(object_code: bytes, needed: Sequence[str] = C_LIBRARIES) -> bytes:
-    """Export the object's global symbols. Those it lacks are sought in `needed` and the process."""
+def triple(architecture: str) -> str:
+    return f"{architecture}-unknown-linux-gnu"
+
+
+def shared_library(object_code: bytes, *, is_kernel: bool = True) -> bytes:
+    """Export the object's global symbols. The rest are sought in C's libraries and the process."""
+    needed = _KERNELS_NEED if is_kernel else _NATIVE_PYTHON_NEEDS
     return _Linker(elf.read_object(object_code), needed).link()
 
 
