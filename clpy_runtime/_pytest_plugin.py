@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from clpy_runtime.api._checking import Checker
+    from clpy_runtime.debug.checking.checker import Checker
 
 _Hook = Generator[None, None, None]
 
@@ -40,8 +40,8 @@ def _checking(checks: str, suppressions: str | None) -> Iterator["Checker"]:
     from pathlib import Path
     from unittest.mock import patch
 
-    from clpy_runtime.api._checking import Checker
-    from clpy_runtime.core.checking.reporter import Reporter, parse_checks, read_suppressions
+    from clpy_runtime.debug.checking.checker import Checker
+    from clpy_runtime.debug.checking.reporter import Reporter, parse_checks, read_suppressions
     from clpy_runtime.icd.registration import select_alone
 
     try:

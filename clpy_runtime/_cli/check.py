@@ -11,8 +11,8 @@ import tempfile
 from pathlib import Path
 
 from clpy_runtime._cli.run import add_command_argument, run_command
-from clpy_runtime.core.checking import reporter
-from clpy_runtime.core.checking.reports import CHECKS
+from clpy_runtime.debug.checking import reporter
+from clpy_runtime.debug.checking.reports import CHECKS
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

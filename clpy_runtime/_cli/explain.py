@@ -13,12 +13,12 @@ from pathlib import Path
 from typing import Literal
 
 from clpy_runtime._cli import _listing
-from clpy_runtime.api._catalogue import possible_errors
 from clpy_runtime.api._registry import ENTRY_POINTS
 from clpy_runtime.compiler.contract.abi import BuildError, OptionError, Unit
 from clpy_runtime.compiler.contract.features import MAX_WORK_GROUP_SIZE
 from clpy_runtime.compiler.explain.stages import STAGES, Request, explain
 from clpy_runtime.core import constants, settings
+from clpy_runtime.debug.catalogue import possible_errors
 
 _ERRORS = {
     name: code

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from clpy_runtime._cli.run import add_command_argument, run_command
-from clpy_runtime.api._timeline import JOURNAL_VARIABLE, timeline
+from clpy_runtime.debug.timeline import JOURNAL_VARIABLE, timeline
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

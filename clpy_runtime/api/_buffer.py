@@ -9,12 +9,12 @@ from clpy_runtime.api._memory import (
     HOST_ACCESS,
     NO_HOST_READS,
     NO_HOST_WRITES,
-    check_flags,
-    check_host_ptr,
-    check_properties,
     inherit_flags,
     new_storage,
     require_host_access,
+    validate_flags,
+    validate_host_ptr,
+    validate_properties,
     writes_to_host_ptr,
 )
 from clpy_runtime.api._registry import entry_point
@@ -39,7 +39,7 @@ def _create(
     host_ptr: HostMemory | None,
 ) -> Buffer:
     live(Context, context)
-    check_flags(flags)
+    validate_flags(flags)
     if size is None:
         size = 0 if host_ptr is None else size_of(host_ptr, CL_INVALID_HOST_PTR, "host_ptr")
     if not 0 < size <= limits.max_allocation():
@@ -47,7 +47,7 @@ def _create(
             CL_INVALID_BUFFER_SIZE,
             f"size is {size}, and must be from 1 to CL_DEVICE_MAX_MEM_ALLOC_SIZE",
         )
-    check_host_ptr(flags, host_ptr)
+    validate_host_ptr(flags, host_ptr)
     size = int(size)
     if host_ptr is None:
         storage = new_storage(size)
@@ -85,7 +85,7 @@ def clCreateBufferWithProperties(
     host_ptr: HostMemory | None = None,
 ) -> Buffer:
     """Like clCreateBuffer. Only extensions define properties, so here the list must be empty."""
-    return _create(context, check_properties(properties), flags, size, host_ptr)
+    return _create(context, validate_properties(properties), flags, size, host_ptr)
 
 
 @entry_point(since="1.1", spec="5.2.1")
@@ -97,7 +97,7 @@ def clCreateSubBuffer(
     It shares the buffer's bytes, keeps it alive, and inherits the flags that aren't given.
     """
     require(not live(Buffer, buffer).parent, CL_INVALID_MEM_OBJECT, "buffer is itself a sub-buffer")
-    check_flags(flags)
+    validate_flags(flags)
     flags = inherit_flags(flags, buffer)
     require(
         buffer_create_type == CL_BUFFER_CREATE_TYPE_REGION,
@@ -226,7 +226,7 @@ def require_apart(target: Box, source: Box) -> None:
     require(not target.overlaps(source), CL_MEM_COPY_OVERLAP, "the source overlaps the destination")
 
 
-def check_pattern(pattern: HostMemory, start: int, size: int) -> bytes:
+def validate_pattern(pattern: HostMemory, start: int, size: int) -> bytes:
     data = bytes_of(pattern, CL_INVALID_VALUE, "pattern")
     require(
         len(data) in _PATTERN_SIZES,
@@ -254,7 +254,7 @@ def clEnqueueFillBuffer(
     """Repeat `pattern`, such as `numpy.float32(1)`, over a range. The pattern is copied at once."""
     queue = live(CommandQueue, command_queue)
     target = address_in(member(Buffer, buffer, queue.context), offset, size, "offset")
-    data = check_pattern(pattern, offset, size)
+    data = validate_pattern(pattern, offset, size)
     after = wait_for(queue, event_wait_list)
     keep = queue.lease, CL_COMMAND_FILL_BUFFER, buffer.lease
     command = queue.stream.fill(after, keep, target, data, size)

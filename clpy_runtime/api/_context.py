@@ -29,7 +29,7 @@ _QUERIES = {
 }
 
 
-def _check_properties(properties: Properties | None) -> tuple[object, ...]:
+def _validate_properties(properties: Properties | None) -> tuple[object, ...]:
     known = (CL_CONTEXT_PLATFORM, CL_CONTEXT_INTEROP_USER_SYNC)
     values, as_given = parse_properties(properties, known, CL_INVALID_PROPERTY)
     if CL_CONTEXT_PLATFORM in values:
@@ -53,7 +53,7 @@ def clCreateContext(
 
     `pfn_notify(message, user_data)` is told the reason for every error in the context.
     """
-    as_given = _check_properties(properties)
+    as_given = _validate_properties(properties)
     require(devices, CL_INVALID_VALUE, "devices is empty, and a context needs at least one")
     notify = bind(pfn_notify, user_data)
     unique = dict.fromkeys(live(Device, device, "an entry of devices") for device in devices)
@@ -68,7 +68,7 @@ def clCreateContextFromType(
     user_data: object = None,
 ) -> Context:
     """Create a context over the devices that clGetDeviceIDs finds for `device_type`."""
-    as_given = _check_properties(properties)
+    as_given = _validate_properties(properties)
     notify = bind(pfn_notify, user_data)
     return Context(tuple(find_devices(None, device_type)), as_given, notify)
 

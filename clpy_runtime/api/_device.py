@@ -21,12 +21,14 @@ _DEVICE_TYPES = (
     | CL_DEVICE_TYPE_ACCELERATOR
     | CL_DEVICE_TYPE_CUSTOM
 )
+# Java's bindings hold CL_DEVICE_TYPE_ALL in an int, and extend its sign to 64 bits.
+_ALL_TYPES = (CL_DEVICE_TYPE_ALL, (1 << 64) - 1)
 
 
 def find_devices(platform: Platform | None, device_type: int) -> list[Device]:
     device = platform_or_default(platform).device
     require(
-        device_type == CL_DEVICE_TYPE_ALL or (device_type and not device_type & ~_DEVICE_TYPES),
+        device_type in _ALL_TYPES or (device_type and not device_type & ~_DEVICE_TYPES),
         CL_INVALID_DEVICE_TYPE,
         f"device_type {device_type:#x} is not a union of CL_DEVICE_TYPE_* bits",
     )

@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from clpy_runtime import api
-from clpy_runtime.api._registry import entry_point
+from clpy_runtime.api._registry import ENTRY_POINTS, entry_point
 from clpy_runtime.compiler.contract import features
 from clpy_runtime.core.device import PLATFORM, Platform
 
@@ -19,7 +18,7 @@ _ADDED["clIcdGetPlatformIDsKHR"] = "clGetPlatformIDs"  # of cl_khr_icd
 
 
 def _find(func_name: str) -> Callable[..., Any] | None:
-    return getattr(api, _ADDED[func_name]) if func_name in _ADDED else None
+    return ENTRY_POINTS[_ADDED[func_name]].public if func_name in _ADDED else None
 
 
 @entry_point(since="1.2", spec="4.5")

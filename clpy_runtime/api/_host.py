@@ -58,7 +58,7 @@ def host_storage(
 ) -> Storage:
     """`code` is the error for a `host_ptr` from clSVMAlloc that is too small."""
     address, owner = host_memory(given, size, writable, CL_INVALID_HOST_PTR, "host_ptr")
-    if shared := context.heap.find(address):
+    if shared := context.heap.at(address):
         if address + int(size) > shared.address + shared.size:
             raise CLError(code, f"{size} bytes from host_ptr reach outside its SVM allocation")
         owner = shared

@@ -6,11 +6,11 @@ from clpy_runtime.api._errors import CLError, require
 from clpy_runtime.api._host import HostMemory, host_storage
 from clpy_runtime.api._info import answer, fixed
 from clpy_runtime.api._memory import (
-    check_flags,
-    check_host_ptr,
-    check_properties,
     inherit_flags,
     new_storage,
+    validate_flags,
+    validate_host_ptr,
+    validate_properties,
     writes_to_host_ptr,
 )
 from clpy_runtime.api._registry import Query, entry_point
@@ -56,7 +56,7 @@ _QUERIES = {
 }
 
 
-def _check_format(image_format: ImageFormat) -> ImageFormat:
+def _validate_format(image_format: ImageFormat) -> ImageFormat:
     require(
         image_format and image_formats.is_valid(image_format),
         CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
@@ -70,7 +70,7 @@ def _check_format(image_format: ImageFormat) -> ImageFormat:
     return ImageFormat(*image_format)
 
 
-def _check_layout(image_format: ImageFormat, desc: ImageDesc, padded: bool, code: int) -> Layout:
+def _validate_layout(image_format: ImageFormat, desc: ImageDesc, padded: bool, code: int) -> Layout:
     """The layout of the memory that the image comes from. `code` is the error for a bad pitch."""
     sizes = [1, 1, 1]
     for index, (axis, limit) in enumerate(IMAGE_TYPES[desc.image_type].limits.items()):
@@ -140,8 +140,8 @@ def _create(
     host_ptr: HostMemory | None,
 ) -> Image:
     live(Context, context)
-    check_flags(flags)
-    image_format = _check_format(image_format)
+    validate_flags(flags)
+    image_format = _validate_format(image_format)
     require(
         isinstance(desc, ImageDesc) and desc.image_type in IMAGE_TYPES,
         CL_INVALID_IMAGE_DESCRIPTOR,
@@ -154,9 +154,9 @@ def _create(
     )
     buffer = desc.mem_object
     if buffer is None and desc.image_type != CL_MEM_OBJECT_IMAGE1D_BUFFER:
-        check_host_ptr(flags, host_ptr)
+        validate_host_ptr(flags, host_ptr)
         padded = host_ptr is not None
-        layout = _check_layout(image_format, desc, padded, CL_INVALID_IMAGE_DESCRIPTOR)
+        layout = _validate_layout(image_format, desc, padded, CL_INVALID_IMAGE_DESCRIPTOR)
         return _from_host(context, properties, flags, layout, host_ptr)
 
     if not (isinstance(buffer, Buffer) and buffer.alive and buffer.context is context):
@@ -169,8 +169,8 @@ def _create(
         "only a 1D image buffer or a 2D image may have a mem_object in image_desc",
     )
     inherited = inherit_flags(flags, buffer)
-    check_host_ptr(flags, host_ptr)
-    layout = _check_layout(image_format, desc, True, CL_INVALID_IMAGE_FORMAT_DESCRIPTOR)
+    validate_host_ptr(flags, host_ptr)
+    layout = _validate_layout(image_format, desc, True, CL_INVALID_IMAGE_FORMAT_DESCRIPTOR)
     require(
         layout.size <= buffer.size,
         CL_INVALID_IMAGE_SIZE,
@@ -187,11 +187,11 @@ def _create_without_desc(
     host_ptr: HostMemory | None,
 ) -> Image:
     live(Context, context)
-    check_flags(flags)
-    image_format = _check_format(image_format)
-    check_host_ptr(flags, host_ptr)
+    validate_flags(flags)
+    image_format = _validate_format(image_format)
+    validate_host_ptr(flags, host_ptr)
     require(desc.image_depth != 1, CL_INVALID_IMAGE_SIZE, "image_depth must be more than 1")
-    layout = _check_layout(image_format, desc, host_ptr is not None, CL_INVALID_IMAGE_SIZE)
+    layout = _validate_layout(image_format, desc, host_ptr is not None, CL_INVALID_IMAGE_SIZE)
     return _from_host(context, (), flags, layout, host_ptr)
 
 
@@ -220,7 +220,9 @@ def clCreateImageWithProperties(
     host_ptr: HostMemory | None = None,
 ) -> Image:
     """Like clCreateImage. Only extensions define properties, so here the list must be empty."""
-    return _create(context, check_properties(properties), flags, image_format, image_desc, host_ptr)
+    return _create(
+        context, validate_properties(properties), flags, image_format, image_desc, host_ptr
+    )
 
 
 @entry_point(since="1.0", spec="5.3.1")
@@ -260,7 +262,7 @@ def clCreateImage3D(
 def clGetSupportedImageFormats(context: Context, flags: int, image_type: int) -> list[ImageFormat]:
     """List the formats that kernels can use as `flags` says. They are the same for all types."""
     live(Context, context)
-    check_flags(flags & ~CL_MEM_KERNEL_READ_AND_WRITE)
+    validate_flags(flags & ~CL_MEM_KERNEL_READ_AND_WRITE)
     require(
         image_type in IMAGE_TYPES,
         CL_INVALID_VALUE,

@@ -228,7 +228,7 @@ def clSetKernelArg(
         kernel.set_buffer(arg_index, arg, buffer)
     elif kind == "image":
         image = member(Image, arg_value, kernel.context, "arg_value")
-        _check_image(arg, image)
+        _validate_image(arg, image)
         kernel.set_image(arg_index, arg, image)
     else:
         kernel.set_sampler(arg_index, arg, member(Sampler, arg_value, kernel.context, "arg_value"))
@@ -267,7 +267,7 @@ def _local_size(arg: ArgInfo, value: object, size: int | None) -> int:
     return int(size)
 
 
-def _check_image(arg: ArgInfo, image: Image) -> None:
+def _validate_image(arg: ArgInfo, image: Image) -> None:
     given = IMAGE_TYPES[image.type].kernel_type
     # A typedef hides the type's name, and then any image is accepted.
     if any(arg.type_name == other != given for other, _ in IMAGE_TYPES.values()):
@@ -288,7 +288,7 @@ def clGetKernelInfo(kernel: Kernel, param_name: int) -> Any:
     return answer(_QUERIES, param_name, live(Kernel, kernel))
 
 
-def _check_device(kernel: Kernel, device: Device | None) -> None:
+def _validate_device(kernel: Kernel, device: Device | None) -> None:
     devices = live(Kernel, kernel).program.builds
     if device is None:
         require(len(devices) == 1, CL_INVALID_DEVICE, "device is NULL, and kernel has several")
@@ -299,7 +299,7 @@ def _check_device(kernel: Kernel, device: Device | None) -> None:
 @entry_point(since="1.0", spec="5.9.4", queries=_GROUP_QUERIES)
 def clGetKernelWorkGroupInfo(kernel: Kernel, device: Device | None, param_name: int) -> Any:
     """Tell what work-groups the kernel allows and prefers, and what memory each needs."""
-    _check_device(kernel, device)
+    _validate_device(kernel, device)
     return answer(_GROUP_QUERIES, param_name, kernel)
 
 
@@ -321,5 +321,5 @@ def clGetKernelSubGroupInfo(
     kernel: Kernel, device: Device | None, param_name: int, input_value: Sequence[int] | None = None
 ) -> Any:
     """Tell how a work-group is cut into sub-groups. `input_value` is a local size, or `[count]`."""
-    _check_device(kernel, device)
+    _validate_device(kernel, device)
     return answer(_SUB_GROUP_QUERIES, param_name, kernel, input_value)

@@ -43,7 +43,7 @@ def _padded(sizes: Sizes, dimensions: int, filler: int) -> Size3:
     return x, y, z
 
 
-def _check_range(offset: Sizes | None, global_size: Sizes) -> Range:
+def _validate_range(offset: Sizes | None, global_size: Sizes) -> Range:
     dimensions = len(global_size)
     require(1 <= dimensions <= 3, CL_INVALID_WORK_DIMENSION, "work_dim must be 1, 2 or 3")
     sizes = _padded(global_size, dimensions, 1)
@@ -61,8 +61,8 @@ def _check_range(offset: Sizes | None, global_size: Sizes) -> Range:
     return Range(dimensions, start, sizes, None)
 
 
-def _check_work(offset: Sizes | None, global_size: Sizes, local_size: Sizes | None) -> Range:
-    work = _check_range(offset, global_size)
+def _validate_work(offset: Sizes | None, global_size: Sizes, local_size: Sizes | None) -> Range:
+    work = _validate_range(offset, global_size)
     if local_size is None:
         return work
     group = _padded(local_size, work.dimensions, 1)
@@ -74,7 +74,7 @@ def _check_work(offset: Sizes | None, global_size: Sizes, local_size: Sizes | No
     return work._replace(local_size=group)
 
 
-def _check_group(kernel: KernelInfo, work: Range, uniform: bool) -> None:
+def _validate_group(kernel: KernelInfo, work: Range, uniform: bool) -> None:
     required = kernel.required_group_size
     group = work.local_size or required
     if group is None:
@@ -104,7 +104,7 @@ def _check_group(kernel: KernelInfo, work: Range, uniform: bool) -> None:
     )
 
 
-def _check_ready(queue: CommandQueue, kernel: Kernel) -> Executable:
+def _validate_ready(queue: CommandQueue, kernel: Kernel) -> Executable:
     executable = kernel.program.executable_for(queue.device)
     if executable is None:
         raise CLError(
@@ -118,11 +118,11 @@ def _check_ready(queue: CommandQueue, kernel: Kernel) -> Executable:
 
 def _prepare(queue: CommandQueue, kernel: Kernel, key: Hashable, work: Range) -> Launch | None:
     """None for an empty range, which is valid and runs nothing."""
-    executable = _check_ready(queue, kernel)
+    executable = _validate_ready(queue, kernel)
     info = executable.kernels[kernel.name]
     if info.required_sub_groups and not (work.local_size or info.required_group_size):
         work = work._replace(local_size=(info.required_sub_groups * SUB_GROUP_SIZE, 1, 1))
-    _check_group(info, work, executable.facts.uniform_groups)
+    _validate_group(info, work, executable.facts.uniform_groups)
     require(
         kernel.local_memory_size <= LOCAL_MEMORY_SIZE,
         CL_OUT_OF_RESOURCES,
@@ -191,7 +191,7 @@ def clEnqueueNDRangeKernel(
         global_size = 0 if global_work_size is None else global_work_size
         sizes = _tuple(global_work_offset), _tuple(global_size), _tuple(local_work_size)
         key = queue.device, *sizes
-        launch = launches.get(key) or _prepare(queue, kernel, key, _check_work(*sizes))
+        launch = launches.get(key) or _prepare(queue, kernel, key, _validate_work(*sizes))
     command = _submit(queue, kernel, launch, event_wait_list)
     return Event(queue, CL_COMMAND_NDRANGE_KERNEL, command) if event else None
 
@@ -256,7 +256,7 @@ def clGetKernelSuggestedLocalWorkSize(
     queue = live(CommandQueue, command_queue)
     member(Kernel, kernel, queue.context)
     global_size = 0 if global_work_size is None else global_work_size
-    work = _check_range(_tuple(global_work_offset), _tuple(global_size))
+    work = _validate_range(_tuple(global_work_offset), _tuple(global_size))
     require(all(work.global_size), CL_INVALID_GLOBAL_WORK_SIZE, "global_work_size is empty")
-    info = _check_ready(queue, kernel).kernels[kernel.name]
+    info = _validate_ready(queue, kernel).kernels[kernel.name]
     return suggest_local_size(info, work.global_size, queue.device.compute_units)[: work.dimensions]

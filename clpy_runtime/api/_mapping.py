@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from clpy_runtime.api._buffer import address_in
 from clpy_runtime.api._commands import WaitList, block_on, event_if, wait_for
-from clpy_runtime.api._errors import require
+from clpy_runtime.api._errors import CLError, require
 from clpy_runtime.api._host import Address, HostMemory
 from clpy_runtime.api._image_commands import pixels
 from clpy_runtime.api._memory import NO_HOST_READS, NO_HOST_WRITES, require_host_access
@@ -19,7 +19,7 @@ from clpy_runtime.core.constants import *
 from clpy_runtime.core.event import Event
 from clpy_runtime.core.image import IMAGE_TYPES, Image
 from clpy_runtime.core.image_formats import CHANNEL_CODES, CHANNELS
-from clpy_runtime.core.memory import Box, Buffer, MappedRegion, MemObject, line
+from clpy_runtime.core.memory import Box, Buffer, MappedBox, Maps, MemObject, line
 from clpy_runtime.core.queue import CommandQueue
 
 if TYPE_CHECKING:
@@ -35,15 +35,15 @@ class Mapping:
     """
 
     def __init__(
-        self, queue: CommandQueue, memory: MemObject, region: MappedRegion, event: Event | None
+        self, queue: CommandQueue, memory: MemObject, mapped: MappedBox, event: Event | None
     ) -> None:
-        self.address = Address(region.box.address)
+        self.address = Address(mapped.box.address)
         self.event = event
         self.row_pitch = self.slice_pitch = 0
         if isinstance(memory, Image):
             self.row_pitch = memory.layout.row_pitch
             self.slice_pitch = memory.layout.slice_pitch if memory.layout.slice_axis else 0
-        self._queue, self._memory, self._region = queue, memory, region
+        self._queue, self._memory, self._mapped = queue, memory, mapped
         self._owner = memory.owner  # so that a view that outlives the object can't crash
 
     def view(self, dtype: "DTypeLike | None" = None) -> "NDArray[Any]":
@@ -65,11 +65,11 @@ class Mapping:
 
     @property
     def __array_interface__(self) -> dict[str, object]:
-        box = self._region.box
+        box = self._mapped.box
         return {
             "version": 3,
             "typestr": "|u1",
-            "data": (box.address, not self._region.for_writing),
+            "data": (box.address, not self._mapped.for_writing),
             "shape": box.size[::-1],
             "strides": (box.slice_pitch, box.row_pitch, 1),
         }
@@ -78,15 +78,15 @@ class Mapping:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if self._region in self._memory.mapped:
+        if self._mapped in (self._memory.maps or ()):
             clEnqueueUnmapMemObject(self._queue, self._memory, self)
 
     def __repr__(self) -> str:
-        purpose = "writing" if self._region.for_writing else "reading"
+        purpose = "writing" if self._mapped.for_writing else "reading"
         return f"<Mapping of {self._memory!r} at {self.address:#x}, for {purpose}>"
 
 
-def check_map_flags(map_flags: int) -> None:
+def validate_map_flags(map_flags: int) -> None:
     require_known_bits(map_flags, CL_MAP_READ | _WRITING, "map_flags")
     require(
         not map_flags & CL_MAP_WRITE_INVALIDATE_REGION
@@ -106,21 +106,22 @@ def _map(
     event_wait_list: WaitList,
     event: bool,
 ) -> Mapping:
-    check_map_flags(map_flags)
-    region = MappedRegion(box, bool(map_flags & _WRITING))
+    validate_map_flags(map_flags)
+    mapped = MappedBox(box, bool(map_flags & _WRITING))
     require_host_access(memory, NO_HOST_READS if map_flags & CL_MAP_READ else 0)
-    require_host_access(memory, NO_HOST_WRITES if region.for_writing else 0)
+    require_host_access(memory, NO_HOST_WRITES if mapped.for_writing else 0)
     require(
-        not region.for_writing
-        or not any(other.for_writing and box.overlaps(other.box) for other in memory.mapped),
+        not (mapped.for_writing and memory.maps and memory.maps.is_mapped_for_writing(box)),
         CL_INVALID_OPERATION,
         "the region overlaps one that is already mapped for writing",
     )
     command = queue.stream.nothing(wait_for(queue, event_wait_list), (queue.lease, memory.lease))
     if blocking:
         block_on(command)
-    memory.mapped.append(region)
-    return Mapping(queue, memory, region, event_if(event, queue, kind, command))
+    if memory.maps is None:
+        memory.maps = Maps()
+    memory.maps.add(mapped)
+    return Mapping(queue, memory, mapped, event_if(event, queue, kind, command))
 
 
 @entry_point(since="1.0", spec="5.2.4")
@@ -161,16 +162,17 @@ def clEnqueueMapImage(
     return _map(kind, queue, image, blocking_map, map_flags, box, event_wait_list, event)
 
 
-def _mapped_region(memory: MemObject, mapped_ptr: object) -> MappedRegion:
+def _end_map(memory: MemObject, mapped_ptr: object) -> None:
+    maps, found = memory.maps or Maps(), None
     if isinstance(mapped_ptr, Mapping):
-        found = [region for region in memory.mapped if region is mapped_ptr._region]
+        found = mapped_ptr._mapped
     else:
         array = getattr(mapped_ptr, "__array_interface__", None)
         address = array["data"][0] if array else mapped_ptr
-        found = [region for region in memory.mapped if region.box.address == address]
-    require(found, CL_INVALID_VALUE, "mapped_ptr is not a current mapping of memobj")
-    # Of several mappings at one address, end one for writing, so that no later map is refused.
-    return max(found, key=lambda region: region.for_writing)
+        found = maps.starting_at(address) if isinstance(address, int) else None
+    if found is None or found not in maps:
+        raise CLError(CL_INVALID_VALUE, "mapped_ptr is not a current mapping of memobj")
+    maps.remove(found)
 
 
 @entry_point(since="1.0", spec="5.5.2")
@@ -185,6 +187,6 @@ def clEnqueueUnmapMemObject(
     queue = live(CommandQueue, command_queue)
     member(MemObject, memobj, queue.context)
     after = wait_for(queue, event_wait_list)
-    memobj.mapped.remove(_mapped_region(memobj, mapped_ptr))
+    _end_map(memobj, mapped_ptr)
     command = queue.stream.nothing(after, (queue.lease, memobj.lease))
     return event_if(event, queue, CL_COMMAND_UNMAP_MEM_OBJECT, command)

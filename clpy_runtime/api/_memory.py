@@ -37,7 +37,7 @@ _QUERIES = {
     CL_MEM_HOST_PTR: Query(
         "void*", lambda memory: Address(memory.address if memory.flags & CL_MEM_USE_HOST_PTR else 0)
     ),
-    CL_MEM_MAP_COUNT: Query("cl_uint", lambda memory: len(memory.mapped)),
+    CL_MEM_MAP_COUNT: Query("cl_uint", lambda memory: len(memory.maps or ())),
     CL_MEM_REFERENCE_COUNT: Query("cl_uint", lambda memory: memory.references),
     CL_MEM_CONTEXT: Query("handle", lambda memory: memory.context),
     CL_MEM_ASSOCIATED_MEMOBJECT: Query("handle", lambda memory: memory.parent),
@@ -47,13 +47,13 @@ _QUERIES = {
 }
 
 
-def check_properties(properties: Properties | None) -> tuple[int, ...]:
+def validate_properties(properties: Properties | None) -> tuple[int, ...]:
     """Only extensions define properties for memory objects."""
     return parse_properties(properties, (), CL_INVALID_PROPERTY)[1]
 
 
 @functools.cache  # few combinations are valid, and an exception is not remembered
-def check_flags(flags: int) -> None:
+def validate_flags(flags: int) -> None:
     require_known_bits(flags, KERNEL_ACCESS | HOST_ACCESS | HOST_POINTER, "flags")
     require(
         (flags & KERNEL_ACCESS).bit_count() <= 1,
@@ -94,7 +94,7 @@ def inherit_flags(flags: int, parent: MemObject) -> int:
     return (kernel or parent_kernel) | (host or parent_host) | parent.flags & HOST_POINTER
 
 
-def check_host_ptr(flags: int, host_ptr: HostMemory | None) -> None:
+def validate_host_ptr(flags: int, host_ptr: HostMemory | None) -> None:
     require(
         (host_ptr is not None) == bool(flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR)),
         CL_INVALID_HOST_PTR,
@@ -125,7 +125,7 @@ def require_host_access(memory: MemObject, denying_flags: int) -> None:
         )
 
 
-def check_migration_flags(flags: int) -> None:
+def validate_migration_flags(flags: int) -> None:
     known = CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED
     require_known_bits(flags, known, "flags")
 
@@ -171,7 +171,7 @@ def clEnqueueMigrateMemObjects(
     queue = live(CommandQueue, command_queue)
     require(mem_objects, CL_INVALID_VALUE, "mem_objects is empty")
     memories = [member(MemObject, m, queue.context, "an entry of mem_objects") for m in mem_objects]
-    check_migration_flags(flags)
+    validate_migration_flags(flags)
     after = wait_for(queue, event_wait_list)
     command = queue.stream.nothing(after, (queue.lease, *(memory.lease for memory in memories)))
     return event_if(event, queue, CL_COMMAND_MIGRATE_MEM_OBJECTS, command)

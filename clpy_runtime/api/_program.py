@@ -62,7 +62,7 @@ _BUILD_QUERIES = {
 }
 
 
-def _check_devices(context: Context, device_list: Sequence[Device]) -> None:
+def _validate_devices(context: Context, device_list: Sequence[Device]) -> None:
     live(Context, context)
     require(device_list, CL_INVALID_VALUE, "device_list is empty")
     for device in device_list:
@@ -98,7 +98,7 @@ def clCreateProgramWithBinary(
 
     It must still be built. If a binary is refused, the error's `result` has the status of each.
     """
-    _check_devices(context, device_list)
+    _validate_devices(context, device_list)
     require(
         binaries and len(binaries) == len(device_list),
         CL_INVALID_VALUE,
@@ -132,7 +132,7 @@ def clCreateProgramWithBuiltInKernels(
     context: Context, device_list: Sequence[Device], kernel_names: str
 ) -> NoReturn:
     """Wrap kernels that are part of a device, such as a video decoder. A CPU has none."""
-    _check_devices(context, device_list)
+    _validate_devices(context, device_list)
     raise CLError(CL_INVALID_VALUE, "kernel_names must name built-in kernels, and there are none")
 
 

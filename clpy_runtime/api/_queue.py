@@ -45,7 +45,7 @@ _QUERIES = {
 }
 
 
-def _check_flags(flags: int) -> None:
+def _validate_flags(flags: int) -> None:
     require_known_bits(flags, QUEUE_PROPERTIES | _ON_DEVICE, "properties")
     require(
         not flags & _ON_DEVICE
@@ -72,7 +72,7 @@ def clCreateCommandQueueWithProperties(
     known = (CL_QUEUE_PROPERTIES, CL_QUEUE_SIZE)
     values, as_given = parse_properties(properties, known, CL_INVALID_VALUE)
     flags = values.get(CL_QUEUE_PROPERTIES, 0)
-    _check_flags(flags)
+    _validate_flags(flags)
     require(
         CL_QUEUE_SIZE not in values,
         CL_INVALID_VALUE,
@@ -85,7 +85,7 @@ def clCreateCommandQueueWithProperties(
 def clCreateCommandQueue(context: Context, device: Device, properties: int = 0) -> CommandQueue:
     """The deprecated form of clCreateCommandQueueWithProperties, which takes just the bits."""
     device_of(live(Context, context).devices, device, "context")
-    _check_flags(properties)
+    _validate_flags(properties)
     return CommandQueue(context, device, properties, ())
 
 
@@ -96,7 +96,7 @@ def clSetCommandQueueProperty(command_queue: CommandQueue, properties: int, enab
     Deprecated since OpenCL 1.1, as it isn't safe while other threads use the queue.
     """
     old = live(CommandQueue, command_queue).flags
-    _check_flags(properties)
+    _validate_flags(properties)
     command_queue.change_flags(old | properties if enable else old & ~properties)
     return old
 

@@ -26,13 +26,13 @@ class EntryPoint:
     and so costs nothing until it does.
     """
 
-    __slots__ = ("call", "function", "name", "queries", "since", "spec")
+    __slots__ = ("call", "function", "name", "public", "queries", "since", "spec")
 
     def __init__(
         self, function: Callable[..., Any], since: str, spec: str, queries: Mapping[int, Query]
     ) -> None:
         self.name = function.__name__
-        self.function = self.call = function
+        self.function = self.call = self.public = function
         self.since = since  # the version of OpenCL that added it
         self.spec = spec  # its section of the API specification
         self.queries = queries
@@ -69,6 +69,7 @@ def entry_point(
                 raise shortage from cause
             return result
 
+        entry.public = reporting
         return reporting
 
     return register

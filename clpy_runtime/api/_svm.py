@@ -8,13 +8,13 @@ import struct
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from clpy_runtime.api._buffer import check_pattern, require_apart
+from clpy_runtime.api._buffer import require_apart, validate_pattern
 from clpy_runtime.api._commands import WaitList, block_on, block_on_transfer, event_if, wait_for
 from clpy_runtime.api._errors import CLError, require
 from clpy_runtime.api._host import Address, HostMemory, bytes_of, host_memory
 from clpy_runtime.api._kernel import parameter
-from clpy_runtime.api._mapping import check_map_flags
-from clpy_runtime.api._memory import KERNEL_ACCESS, check_flags, check_migration_flags
+from clpy_runtime.api._mapping import validate_map_flags
+from clpy_runtime.api._memory import KERNEL_ACCESS, validate_flags, validate_migration_flags
 from clpy_runtime.api._registry import entry_point
 from clpy_runtime.api._validate import live, require_known_bits
 from clpy_runtime.compiler.contract.variants import HUGE
@@ -37,7 +37,7 @@ def _pointer(
 ) -> tuple[int, object]:
     """The address, and what keeps it valid if we know of anything."""
     address, owner = host_memory(given, size, writable, CL_INVALID_VALUE, argument)
-    allocation = context.heap.find(address)
+    allocation = context.heap.at(address)
     require(
         size >= 0
         and (not allocation or address + int(size) <= allocation.address + allocation.size),
@@ -48,7 +48,7 @@ def _pointer(
 
 
 def _allocation(context: Context, given: Address, argument: str) -> Allocation:
-    allocation = context.heap.find(given) if isinstance(given, int) else None
+    allocation = context.heap.at(given) if isinstance(given, int) else None
     if not allocation or allocation.address != given:
         raise CLError(CL_INVALID_VALUE, f"{argument} is not a live result of clSVMAlloc in context")
     return allocation
@@ -59,7 +59,7 @@ def clSVMAlloc(context: Context, flags: int, size: int, alignment: int = 0) -> A
     """Allocate shared memory, which lasts no longer than the context. C gets NULL for an error."""
     live(Context, context)
     require_known_bits(flags, KERNEL_ACCESS | _SHARING, "flags")
-    check_flags(flags & KERNEL_ACCESS)
+    validate_flags(flags & KERNEL_ACCESS)
     require(
         flags & _SHARING != CL_MEM_SVM_ATOMICS,
         CL_INVALID_VALUE,
@@ -75,7 +75,7 @@ def clSVMAlloc(context: Context, flags: int, size: int, alignment: int = 0) -> A
         CL_INVALID_VALUE,
         "alignment must be 0 or a power of two",
     )
-    return Address(context.heap.allocate(int(size), alignment or 1))
+    return Address(context.heap.allocate(int(size), int(alignment) or 1, flags))
 
 
 @entry_point(since="2.0", spec="5.6.1")
@@ -148,7 +148,7 @@ def clEnqueueSVMMemFill(
     """Repeat a pattern over shared memory that is aligned to the pattern's size."""
     queue = live(CommandQueue, command_queue)
     target, owner = _pointer(queue.context, svm_ptr, size, True, "svm_ptr")
-    data = check_pattern(pattern, target, size)
+    data = validate_pattern(pattern, target, size)
     kind, after = CL_COMMAND_SVM_MEMFILL, wait_for(queue, event_wait_list)
     command = queue.stream.fill(after, (queue.lease, kind, owner), target, data, size)
     return event_if(event, queue, kind, command)
@@ -168,7 +168,7 @@ def clEnqueueSVMMap(
     queue = live(CommandQueue, command_queue)
     _pointer(queue.context, svm_ptr, size, False, "svm_ptr")
     require(size, CL_INVALID_VALUE, "size is 0")
-    check_map_flags(flags)
+    validate_map_flags(flags)
     command = queue.stream.nothing(wait_for(queue, event_wait_list), queue.lease)
     if blocking_map:
         block_on(command)
@@ -203,7 +203,7 @@ def clEnqueueSVMMigrateMem(
     require(svm_pointers, CL_INVALID_VALUE, "svm_pointers is empty")
     for pointer, size in zip(svm_pointers, sizes or [0] * len(svm_pointers), strict=False):
         _pointer(queue.context, pointer, size, False, "an entry of svm_pointers")
-    check_migration_flags(flags)
+    validate_migration_flags(flags)
     command = queue.stream.nothing(wait_for(queue, event_wait_list), queue.lease)
     return event_if(event, queue, CL_COMMAND_SVM_MIGRATE_MEM, command)
 
@@ -229,7 +229,7 @@ def clSetKernelArgSVMPointer(kernel: Kernel, arg_index: int, arg_value: HostMemo
         return
     writable = arg.address_space != "constant" and "const" not in arg.qualifiers
     address, owner = host_memory(arg_value, 0, writable, CL_INVALID_ARG_VALUE, "arg_value")
-    owner = kernel.context.heap.find(address) or owner
+    owner = kernel.context.heap.at(address) or owner
     kernel.set_pointer(arg_index, arg, address, owner)
     if _may_reach_far(owner):
         kernel.allow_huge_offsets()
@@ -252,7 +252,7 @@ def clSetKernelExecInfo(
     )
     values = _numbers(param_value, _POINTER if listing else _BOOL)
     require(listing or len(values) == 1, CL_INVALID_VALUE, "param_value must be one cl_bool")
-    if any(_may_reach_far(heap.find(p)) for p in values) if listing else values[0]:
+    if any(_may_reach_far(heap.at(int(p))) for p in values) if listing else values[0]:
         kernel.allow_huge_offsets()
 
 

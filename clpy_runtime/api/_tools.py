@@ -5,10 +5,10 @@ import os
 
 def start_those_asked_for() -> None:
     if os.environ.get("CLPY_CHECK"):
-        from clpy_runtime.api import _checking
+        from clpy_runtime.debug.checking import checker
 
-        _checking.start_from_environment()
+        checker.start_from_environment()
     if os.environ.get("CLPY_TRACE", "0") not in ("", "0", "off"):
-        from clpy_runtime.api import _tracing
+        from clpy_runtime.debug import tracing
 
-        _tracing.start_from_environment()
+        tracing.start_from_environment()

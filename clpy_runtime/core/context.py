@@ -1,9 +1,8 @@
 """A context: the devices that may share objects, and the place where errors are reported."""
 
-import sys
 from collections.abc import Callable
 
-from clpy_runtime.core import settings
+from clpy_runtime.core import log, settings
 from clpy_runtime.core.device import Device
 from clpy_runtime.core.objects import CLObject, Lease, call_back, count_of
 from clpy_runtime.core.svm import SharedHeap
@@ -25,6 +24,10 @@ class Context(CLObject):
         self.properties = properties
         self.heap = SharedHeap()
         self._notify = notify
+
+    def notify(self, message: str) -> None:
+        if self.alive and self._notify:
+            call_back(self._notify, message)
 
     def _destroy(self) -> None:
         super()._destroy()
@@ -63,6 +66,6 @@ class Leased(ContextObject):
 
 def report_error(context: Context | None, message: str) -> None:
     if settings.logs_errors():
-        print(f"clpy: {message}", file=sys.stderr, flush=True)
-    if context and context.alive and context._notify:
-        call_back(context._notify, message)
+        log.print_once(message)
+    if context:
+        context.notify(message)

@@ -4,10 +4,13 @@ Nothing is ever copied to or from "the device": a map returns the address, a sub
 into its parent, and with CL_MEM_USE_HOST_PTR kernels work in the application's own memory.
 """
 
+from collections import OrderedDict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from clpy_runtime import engine
 from clpy_runtime.compiler.contract.abi import Size3
+from clpy_runtime.core.address_map import AddressMap
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.context import Context, Leased
 from clpy_runtime.core.objects import count_of
@@ -30,6 +33,15 @@ class Box(NamedTuple):
     def end(self) -> int:
         width, rows, slices = self.size
         return self.address + (slices - 1) * self.slice_pitch + (rows - 1) * self.row_pitch + width
+
+    @property
+    def span(self) -> int:
+        return self.end - self.address
+
+    @property
+    def has_gaps(self) -> bool:
+        width, rows, slices = self.size
+        return self.span > width * rows * slices
 
     def overlaps(self, other: "Box") -> bool:
         if self.address >= other.end or other.address >= self.end:
@@ -69,8 +81,8 @@ def copy_now(target: Box, source: Box) -> None:
     width, rows, slices = target.size
     if all((box.row_pitch, box.slice_pitch) == (width, width * rows) for box in (target, source)):
         width, rows, slices = width * rows * slices, 1, 1
-    to = engine.view(target.address, target.end - target.address)
-    given = engine.view(source.address, source.end - source.address)
+    to = engine.view(target.address, target.span)
+    given = engine.view(source.address, source.span)
     for z in range(slices):
         for y in range(rows):
             at = z * target.slice_pitch + y * target.row_pitch
@@ -78,8 +90,8 @@ def copy_now(target: Box, source: Box) -> None:
             to[at : at + width] = given[start : start + width]
 
 
-class MappedRegion:
-    """One map of a memory object. Two maps of the same bytes are different regions."""
+class MappedBox:
+    """One map of a memory object. Two maps of the same bytes are different objects."""
 
     __slots__ = ("box", "for_writing")
 
@@ -88,10 +100,60 @@ class MappedRegion:
         self.for_writing = for_writing
 
 
+class Maps:
+    """The live maps of one memory object. Those for writing never overlap."""
+
+    def __init__(self) -> None:
+        self._all: dict[MappedBox, None] = {}
+        self._by_start: dict[tuple[int, bool], OrderedDict[MappedBox, None]] = {}
+        self._written_lines: AddressMap[MappedBox] = AddressMap()
+        self._written_boxes: dict[MappedBox, None] = {}  # their rows may interleave
+
+    def __len__(self) -> int:
+        return len(self._all)
+
+    def __iter__(self) -> Iterator[MappedBox]:
+        return iter(self._all.copy())
+
+    def __contains__(self, mapped: object) -> bool:
+        return mapped in self._all
+
+    def add(self, mapped: MappedBox) -> None:
+        box = mapped.box
+        self._all[mapped] = None
+        self._by_start.setdefault((box.address, mapped.for_writing), OrderedDict())[mapped] = None
+        if mapped.for_writing and box.has_gaps:
+            self._written_boxes[mapped] = None
+        elif mapped.for_writing:
+            self._written_lines.add(box.address, box.span, mapped)
+
+    def remove(self, mapped: MappedBox) -> None:
+        box = mapped.box
+        del self._all[mapped]
+        key = box.address, mapped.for_writing
+        twins = self._by_start[key]
+        del twins[mapped]
+        if not twins:
+            del self._by_start[key]
+        if mapped.for_writing and box.has_gaps:
+            del self._written_boxes[mapped]
+        elif mapped.for_writing:
+            self._written_lines.discard(box.address, box.span)
+
+    def starting_at(self, address: int) -> MappedBox | None:
+        """Of several, one for writing: once that has ended, no later map is refused."""
+        twins = self._by_start.get((address, True)) or self._by_start.get((address, False))
+        return next(iter(twins)) if twins else None
+
+    def is_mapped_for_writing(self, box: Box) -> bool:
+        near = (*self._written_lines.touching(box.address, box.span), *self._written_boxes)
+        return any(box.overlaps(other.box) for other in near)
+
+
 class MemObject(Leased):
     """A buffer or an image."""
 
-    __slots__ = ("address", "flags", "mapped", "owner", "parent", "properties", "size")
+    __slots__ = ("address", "flags", "maps", "owner", "parent", "properties", "size")
 
     def __init__(
         self,
@@ -108,7 +170,7 @@ class MemObject(Leased):
         self.address, self.owner = storage
         self.parent = parent  # the buffer whose bytes it shares
         self.properties = properties
-        self.mapped: list[MappedRegion] = []
+        self.maps: Maps | None = None  # most objects are never mapped
 
     @property
     def type(self) -> int:

@@ -1,14 +1,15 @@
 """Every error of every entry point is provoked, reaches the context, and leaves nothing behind."""
 
 import contextlib
+import sys
 
 import pytest
 
 from clpy_runtime import api, engine
 from clpy_runtime.api import *
-from clpy_runtime.api._catalogue import possible_errors
 from clpy_runtime.api._registry import ENTRY_POINTS
 from clpy_runtime.core.names import name_of
+from clpy_runtime.debug.catalogue import possible_errors
 from tests.api import mistakes_with_programs  # noqa: F401 (it adds to MISTAKES)
 from tests.api.mistakes import MISTAKES, REFUSED
 from tests.api.mistakes_with_memory import MEMORIES
@@ -71,10 +72,29 @@ def test_the_runtime_running_out_of_memory_is_an_error_code(w, monkeypatch):
 @pytest.mark.parametrize(("setting", "logged"), [("errors", True), ("", False)])
 def test_reasons_go_to_standard_error_when_asked(monkeypatch, capsys, setting, logged):
     monkeypatch.setenv("CLPY_LOG", setting)
+    monkeypatch.setattr("clpy_runtime.core.log._repeats", {})
     with contextlib.suppress(CLError):
         clFinish(None)
     line = "clFinish: CL_INVALID_COMMAND_QUEUE: command_queue is not a valid command-queue"
     assert capsys.readouterr().err == (f"clpy: {line}: it is NULL\n" if logged else "")
+
+
+def test_the_log_folds_repeats(run):
+    script = """if 1:
+        from contextlib import suppress
+        from clpy_runtime.api import *
+        for call in [clFinish, clFlush] * 500 + [clRetainEvent]:
+            with suppress(CLError):
+                call(None)
+    """
+    lines = run(sys.executable, "-c", script, env={"CLPY_LOG": "errors"}).stderr.splitlines()
+    assert [line.removeprefix("clpy: ").partition(": CL_")[0] for line in lines] == [
+        "clFinish",
+        "clFlush",
+        "clRetainEvent",
+        "500 times in all: clFinish",
+        "500 times in all: clFlush",
+    ]
 
 
 def test_a_callback_that_raises_does_not_hide_the_error(w, capsys):

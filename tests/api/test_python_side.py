@@ -190,3 +190,21 @@ def test_the_example_in_the_manual_runs_and_releases_everything(w):
 )
 def test_the_functions_of_our_extensions_can_be_looked_up(name, function):
     assert clGetExtensionFunctionAddressForPlatform(clGetPlatformIDs()[0], name) is function
+
+
+def test_all_device_types_may_come_with_their_sign_extended(w):
+    assert clGetDeviceIDs(None, 2**64 - 1) == w.devices
+    clReleaseContext(clCreateContextFromType(None, 2**64 - 1))
+
+
+def test_fences_offer_the_scope_of_a_work_item(w):
+    scope = CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM
+    assert clGetDeviceInfo(w.device, CL_DEVICE_ATOMIC_FENCE_CAPABILITIES) & scope
+    assert not clGetDeviceInfo(w.device, CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES) & scope
+    source = """kernel void k(global int *x) {
+        atomic_work_item_fence(CLK_IMAGE_MEM_FENCE, memory_order_acq_rel, memory_scope_work_item);
+        x[0] = 7;
+    }"""
+    buffer = w.buffer(4)
+    w.launch(w.kernel(source, buffer, options="-cl-std=CL3.0"), 1)
+    assert w.read(buffer)[0] == 7

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from clpy_runtime import api as cl
-from clpy_runtime.api._checking import Checker
-from clpy_runtime.core.checking.reporter import Reporter, parse_checks
+from clpy_runtime.debug.checking.checker import Checker
+from clpy_runtime.debug.checking.reporter import Reporter, parse_checks
 from tests.checking import planted
 
 SIZE = 256

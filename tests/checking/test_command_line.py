@@ -99,8 +99,8 @@ def test_with_checks_off_nothing_of_them_is_imported(run_python):
         import runpy, sys
         sys.path.insert(0, {str(RACY_LESSON.parent)!r})
         runpy.run_path({str(RACY_LESSON)!r})
-        tools = ("checking", ".checks", "tracing", "timeline")
-        print([name for name in sys.modules if "clpy" in name and any(t in name for t in tools)])
+        tools = ("clpy_runtime.debug", "clpy_runtime.compiler.sanitizer")
+        print([name for name in sys.modules if name.startswith(tools)])
     """
     assert run_python(script).endswith("[]\n")
 

@@ -133,7 +133,7 @@ def test_a_failed_call_is_a_warning_at_the_callers_line(lab):
 
 
 def test_a_search_that_runs_off_the_end_for_ever_is_stopped(lab, monkeypatch):
-    monkeypatch.setattr("clpy_runtime.core.checking.launch._PATIENCE", 1000)
+    monkeypatch.setattr("clpy_runtime.debug.checking.launch._PATIENCE", 1000)
     source = "kernel void k(global int *a) { ulong n = 0; while (a[n] != 5) n++; a[0] = n; }"
     (report,) = lab.launch(lab.kernel(source), lab.buffer(ZEROS), size=(1,), group=None)
     assert report.facts["index"] == 64

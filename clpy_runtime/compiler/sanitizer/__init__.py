@@ -1,4 +1,4 @@
-"""Rewrite a kernel so that it checks itself as it runs. `core.checking` is the other half.
+"""Rewrite a kernel so that it checks itself as it runs. `debug.checking` is the other half.
 
 The rewriting comes before any optimisation, while every access in the source is still there. The
 result is ordinary IR, so the usual passes compile it, and remove the checks that can never fail.

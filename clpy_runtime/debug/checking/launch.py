@@ -27,14 +27,14 @@ from clpy_runtime.compiler.sanitizer import records
 from clpy_runtime.compiler.sanitizer.records import FINDING, OBJECT, STATE, Notes, Site, Variable
 from clpy_runtime.core import cache
 from clpy_runtime.core.build import Executable
-from clpy_runtime.core.checking import shadows
-from clpy_runtime.core.checking.findings import Grid, Subject, Translator
-from clpy_runtime.core.checking.reports import Report
-from clpy_runtime.core.checking.shadows import Zeros
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.device import Device
 from clpy_runtime.core.kernel import Kernel, Launch, Range
 from clpy_runtime.core.memory import MemObject
+from clpy_runtime.debug.checking import shadows
+from clpy_runtime.debug.checking.findings import Grid, Subject, Translator
+from clpy_runtime.debug.checking.reports import Report
+from clpy_runtime.debug.checking.shadows import Zeros
 
 _WORD = struct.Struct("=Q")
 _ADDRESS_SPACE = 1 << 62
@@ -285,7 +285,7 @@ def _argument(kernel: Kernel, index: int, arg: ArgInfo) -> _Piece:
         subject = _restricted(subject._replace(size=buffer.size), buffer)
         return _Piece(subject, buffer.address, (root.address, root.size), 0, is_const)
     (address,) = _WORD.unpack_from(kernel.block, arg.offset)
-    if found := kernel.context.heap.find(address):
+    if found := kernel.context.heap.at(address):
         whole = found.address, found.size
         subject = subject._replace(size=found.size)
         return _Piece(subject, found.address, whole, address - found.address, is_const)
@@ -297,10 +297,10 @@ def _argument(kernel: Kernel, index: int, arg: ArgInfo) -> _Piece:
 def _restricted(subject: Subject, buffer: MemObject) -> Subject:
     end = buffer.address + buffer.size
     for memory in list(MAPPED):
-        if memory.mapped and memory.address < end and buffer.address < memory.address + memory.size:
-            for region in memory.mapped:
+        if memory.maps and memory.address < end and buffer.address < memory.address + memory.size:
+            for each in memory.maps:
                 subject = subject._replace(unwritable="mapped")
-                if region.for_writing:
+                if each.for_writing:
                     subject = subject._replace(unreadable="mapped")
     if buffer.flags & CL_MEM_READ_ONLY:
         return subject._replace(unwritable="read-only")
@@ -321,7 +321,8 @@ def _wholes(kernel: Kernel, pieces: list[_Piece]) -> Iterator[_Piece]:
                 piece.subject if alone else piece.subject._replace(unreadable="", unwritable="")
             )
             yield _Piece(subject._replace(size=size), address, piece.whole, is_const=True)
-    for address, size, _ in kernel.context.heap.allocations():
+    for allocation in kernel.context.heap.values():
+        address, size = allocation.address, allocation.size
         if (address, size) not in seen:
             yield _Piece(
                 Subject(f"{address:#x}", "global", size, "SVM allocation"), address, (address, size)

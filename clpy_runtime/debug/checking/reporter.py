@@ -8,8 +8,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
-from clpy_runtime.core.checking.reports import CHECKS, KINDS, Place, Report
 from clpy_runtime.core.objects import count_of
+from clpy_runtime.debug.checking.reports import CHECKS, KINDS, Place, Report
 
 JOURNAL_VARIABLE = "_CLPY_CHECK_JOURNAL"  # `clpy check` names a file for its children to add to
 _SPELLINGS = {"uninitialized": "uninitialised"}

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from clpy_runtime.compiler.sanitizer import records
 from clpy_runtime.compiler.sanitizer.records import Notes, Site
-from clpy_runtime.core.checking.reports import NOWHERE, Place, Report
 from clpy_runtime.core.objects import count_of
+from clpy_runtime.debug.checking.reports import NOWHERE, Place, Report
 
 Finding = Mapping[str, int]
 

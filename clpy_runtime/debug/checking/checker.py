@@ -12,10 +12,6 @@ from clpy_runtime import engine
 from clpy_runtime.api._errors import CLError
 from clpy_runtime.api._registry import ENTRY_POINTS, FAILURE_HOOKS, EntryPoint
 from clpy_runtime.compiler.sanitizer.records import KERNEL_CHECKS, runs_serially
-from clpy_runtime.core.checking import shadows
-from clpy_runtime.core.checking.launch import MAPPED, CheckedStream, Launcher, collect_all
-from clpy_runtime.core.checking.reporter import Reporter, Tally, parse_checks, read_suppressions
-from clpy_runtime.core.checking.reports import CHECKS, NOWHERE, Place, Report
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.device import Device
 from clpy_runtime.core.event import UserEvent
@@ -24,6 +20,10 @@ from clpy_runtime.core.memory import MemObject
 from clpy_runtime.core.names import name_of
 from clpy_runtime.core.objects import LIVE_OBJECTS, CLObject, count_of
 from clpy_runtime.core.queue import CommandQueue
+from clpy_runtime.debug.checking import shadows
+from clpy_runtime.debug.checking.launch import MAPPED, CheckedStream, Launcher, collect_all
+from clpy_runtime.debug.checking.reporter import Reporter, Tally, parse_checks, read_suppressions
+from clpy_runtime.debug.checking.reports import CHECKS, NOWHERE, Place, Report
 
 _NOT_THE_CALLER = ("clpy_runtime", "pyopencl", "pytools")
 
@@ -184,9 +184,9 @@ def _unmap(
 
 def _mark_mapped(memory: MemObject) -> None:
     """We can't see what the host writes, so all that it may write counts as written."""
-    for region in memory.mapped:
-        if region.for_writing:
-            shadows.mark_written(region.box.address, region.box.end - region.box.address)
+    for each in memory.maps or ():
+        if each.for_writing:
+            shadows.mark_written(each.box.address, each.box.end - each.box.address)
 
 
 def _native_kernel(call: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:

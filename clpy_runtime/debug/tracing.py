@@ -13,11 +13,11 @@ from typing import Any, TextIO
 from clpy_runtime.api._errors import CLError
 from clpy_runtime.api._host import Address
 from clpy_runtime.api._registry import ENTRY_POINTS, FAILURE_HOOKS, EntryPoint
-from clpy_runtime.api._timeline import JOURNAL_VARIABLE, Recorder
 from clpy_runtime.core import constants
 from clpy_runtime.core.kernel import Kernel
 from clpy_runtime.core.names import name_of
 from clpy_runtime.core.objects import CLObject
+from clpy_runtime.debug.timeline import JOURNAL_VARIABLE, Recorder
 
 _ENUMERANTS = frozenset(
     {"param_name", "buffer_create_type", "image_type", "addressing_mode", "filter_mode"}
