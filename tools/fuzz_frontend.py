@@ -1,9 +1,9 @@
 """Fuzz the front end with atheris. Any outcome but valid IR or a build error is a finding.
 
     python -m tools.fuzz_frontend preprocessor -max_total_time=600
-    python -m tools.fuzz_frontend checker -max_total_time=600
+    python -m tools.fuzz_frontend typecheck -max_total_time=600
 
-The second covers the parser, the type checker and the lowering. Further arguments are libFuzzer's;
+The second covers the parser, type checking and the lowering. Further arguments are libFuzzer's;
 a file's name runs that input again. The seeds are the one-line cases of tests/frontend.
 """
 
@@ -75,7 +75,7 @@ def mutator(examples):
 
 
 def main():
-    target = {"preprocessor": preprocess, "checker": check}[sys.argv[1]]
+    target = {"preprocessor": preprocess, "typecheck": check}[sys.argv[1]]
     examples = list(seeds(target))
 
     def run(data):

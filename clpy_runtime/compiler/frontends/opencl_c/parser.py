@@ -196,21 +196,27 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
             if self._peek_type() == "EOF":
                 raise self._log.failure() from None
         del self._scope_stack[scopes:]
-        failed_at, self._at, self._depth, self._operand = self._at, start, depth, None
+        self._depth, self._operand = depth, None
+        self._skip_item(start, inside_braces=inside_braces)
+        return [c_ast.EmptyStatement(None)] if inside_braces else []
+
+    def _skip_item(self, start: int, *, inside_braces: bool) -> None:
+        """Go past the `;` or `}` that ends the statement or declaration in which we failed."""
+        failed_at, self._at = self._at, start
+        is_for = self._list[start].type == "FOR"
         braces = parentheses = 0
         while (token := self._peek()).type != "EOF":
             if token.type == "RBRACE" and not braces and inside_braces:
-                break
+                return
             self._at += 1
             if token.type == "ID" and not self._is_declared(token.value):
                 self.skipped_names.add(token.value)
             braces += (token.type == "LBRACE") - (token.type == "RBRACE")
             parentheses += _BRACKETS.get(token.type, 0)
-            in_header = parentheses > 0 and self._list[start].type == "FOR"
-            ends = token.type in ("SEMI", "RBRACE") and braces <= 0 and not in_header
+            is_nested = braces > 0 or (is_for and parentheses > 0)
+            ends = token.type in ("SEMI", "RBRACE") and not is_nested
             if ends and self._at > failed_at and self._peek_type() != "ELSE":
-                break
-        return [c_ast.EmptyStatement(None)] if inside_braces else []
+                return
 
     def _descend(self) -> None:
         self._depth += 1
@@ -228,7 +234,7 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
 
     def _add_typedef_name(self, name: str, coord: Token) -> None:
         self._type_names.add(name)
-        self._scope_stack[-1][name] = True  # the type checker reports a clash of names
+        self._scope_stack[-1][name] = True  # `typecheck` reports a clash of names.
 
     def _parse_init_declarator(self, id_only: bool = False) -> Any:
         """A name hides an outer typedef as soon as its own declarator ends."""

@@ -1,4 +1,4 @@
-"""The typed tree: what the type checker makes of a program, and all that the lowering reads.
+"""The typed tree: what type checking makes of a program, and all that the lowering reads.
 
 Nothing is implicit here. Every conversion is a `Convert`, every read of memory is a `Load`, and the
 operands of an operator have the same type.

@@ -4,7 +4,7 @@
                                    └ functions ─► a graph of blocks ─ structurise, scopes ─► IR
 
 SPIR-V is a flat list of instructions, each of which names its result with a number, its id. Another
-compiler has already done the work of OpenCL C's type checker, but nothing says that it did it well:
+compiler has already checked the program's types, but nothing says that it did it well:
 so every operand is checked where it is used, and the first fault ends the build. Types become those
 of `ctype`, and most instructions become a call of the built-in function that they came from.
 

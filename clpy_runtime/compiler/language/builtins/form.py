@@ -42,6 +42,12 @@ _FIXED_TYPES: dict[str, CType] = {
     "sampler_t": ctype.SAMPLER,
     "event_t": ctype.EVENT,
 }
+_ARITHMETIC_OPCODES = {
+    "add": ("add", "add", "fadd"),
+    "sub": ("sub", "sub", "fsub"),
+    "min": ("umin", "smin", "fmin"),
+    "max": ("umax", "smax", "fmax"),
+}
 _VECTOR_NAME = re.compile(r"([a-z]+)(N|\d*)")
 
 
@@ -107,12 +113,9 @@ def instruction(opcode: str) -> ComponentLowering:
 
 
 def arithmetic_opcode(operation: str, type: Scalar) -> str:
-    """The IR's "add", "sub", "min" or "max" for that type."""
-    if type.is_float:
-        return f"f{operation}"
-    if operation in ("min", "max"):
-        return f"s{operation}" if type.signed else f"u{operation}"
-    return operation
+    """The IR's opcode for an operation that a built-in has in its name, such as "min"."""
+    unsigned, signed, floating = _ARITHMETIC_OPCODES[operation]
+    return floating if type.is_float else signed if type.signed else unsigned
 
 
 def widen_half(b: Builder, value: Value) -> Value:

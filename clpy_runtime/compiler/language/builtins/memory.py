@@ -124,7 +124,7 @@ TABLE: Table = {
     "async_work_group_copy": _async_copies("size_t"),
     "async_work_group_strided_copy": _async_copies("size_t, size_t"),
     "wait_group_events": [Form("void(int, writable event_t*)", _wait)],
-    # The type checker gives the result the argument's own target type.
+    # Type checking gives the result the argument's own target type.
     **{
         f"to_{space}": [
             Form(f"{space} void*({_ANY_POINTER})", partial(_to_space, space), since=(2, 0))

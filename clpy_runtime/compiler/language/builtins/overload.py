@@ -1,4 +1,4 @@
-"""What a built-in function is to the type checker and to the lowering."""
+"""What a built-in function is to type checking and to the lowering."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple

@@ -165,7 +165,7 @@ class ExpressionLowering:
         if fused:
             return _multiply_add(b, node.operator, left, right)
         opcode = _opcode(node.operator, node.type, left[0])
-        wraps = opcode not in ("add", "sub", "mul") or node.type not in (INT, LONG)
+        wraps = node.operator not in ("+", "-", "*") or node.type not in (INT, LONG)
         attr = None if wraps else NO_SIGNED_WRAP
         return [
             b.pure(opcode, pair, pair[0].type, attr) for pair in zip(left[0], right[0], strict=True)

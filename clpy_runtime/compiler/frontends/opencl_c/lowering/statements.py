@@ -109,16 +109,15 @@ class FunctionLowering(ExpressionLowering):
         b, variable, initialiser = self.b, node.variable, node.initialiser
         slot, type = variable.slot, variable.qualified.type
         b.location = slot.location
+        read_only = not (variable.modified or variable.escapes or variable.qualified.volatile)
         table = None
         if initialiser and is_aggregate(type):
-            read_only = not (variable.modified or variable.escapes or variable.qualified.volatile)
-            if (read_only and isinstance(type, Array)) or len(
-                initialiser.values
-            ) > memory.MOST_LEAVES:
+            is_large = len(initialiser.values) > memory.MOST_LEAVES
+            if is_large or (read_only and isinstance(type, Array)):
                 table = _table(slot, initialiser)
-            if table and read_only:
-                self.elsewhere[variable] = table
-                return
+        if table and read_only:
+            self.elsewhere[variable] = table
+            return
         home = memory.address_of(b.declare(slot), volatile=variable.qualified.volatile)
         if table:
             memory.copy(b, home, table, type)

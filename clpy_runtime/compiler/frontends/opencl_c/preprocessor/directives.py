@@ -10,15 +10,17 @@ from clpy_runtime.compiler.contract.options import CompileOptions
 from clpy_runtime.compiler.frontends.opencl_c import literals
 from clpy_runtime.compiler.frontends.opencl_c.diagnostics import Log, SourceError, suggestion
 from clpy_runtime.compiler.frontends.opencl_c.preprocessor import conditions
+from clpy_runtime.compiler.frontends.opencl_c.preprocessor.definitions import (
+    Macro,
+    parse_definition,
+    parse_predefined,
+)
 from clpy_runtime.compiler.frontends.opencl_c.preprocessor.includes import Includes
 from clpy_runtime.compiler.frontends.opencl_c.preprocessor.macros import (
     Computed,
     Definition,
     Expander,
-    Macro,
     escape,
-    parse_definition,
-    resolve,
 )
 from clpy_runtime.compiler.frontends.opencl_c.preprocessor.predefined import predefined
 from clpy_runtime.compiler.frontends.opencl_c.tokens import (
@@ -33,7 +35,7 @@ from clpy_runtime.compiler.frontends.opencl_c.tokens import (
 )
 from clpy_runtime.compiler.language import limits
 
-PRAGMA = "PPPRAGMA"  # the type of a token that hands a pragma on to the type checker
+PRAGMA = "PPPRAGMA"  # the type of a token that hands a pragma on to `typecheck`
 
 _DIRECTIVE = re.compile(rf"^{BLANK}*+(?:#|%:){BLANK}*+(\w*).*", re.MULTILINE)
 _OPENING = ("if", "ifdef", "ifndef")
@@ -173,7 +175,7 @@ class Preprocessor:
         macro, old = parse_definition(operands), self._macros.get(name)
         self._macros[name] = macro
         if isinstance(old, str):
-            old = resolve(name, old)
+            old = parse_predefined(name, old)
         if isinstance(old, Macro) and old.spelling() != macro.spelling():
             note = (old.name, "previous definition is here")
             self._log.warn(macro.name, f"'{name}' macro redefined", [note])

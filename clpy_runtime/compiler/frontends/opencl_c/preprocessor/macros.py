@@ -1,93 +1,38 @@
-"""Macro definitions and their expansion.
+"""Expand macros.
 
 The tokens still to be read wait on a stack. Expanding a macro pushes its replacement, on top of a
 marker. Until that marker is reached the macro is active, and any use of its name is painted so that
 it never expands: that is why `#define x x + 1` ends.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
-from typing import NamedTuple
 
 from clpy_runtime.compiler.frontends.opencl_c.diagnostics import Log, SourceError
+from clpy_runtime.compiler.frontends.opencl_c.preprocessor.definitions import (
+    Argument,
+    IfVariadic,
+    Macro,
+    Pasted,
+    Piece,
+    Quoted,
+    Text,
+    parse_predefined,
+)
 from clpy_runtime.compiler.frontends.opencl_c.tokens import (
     CHARACTER,
     STRING,
-    Source,
     Token,
-    lex,
     spell,
     type_of_single,
 )
 from clpy_runtime.compiler.language import limits
 
 _END_OF_MACRO = "END_OF_MACRO"
-_PLACEHOLDER = "PLACEHOLDER"  # stands for an empty argument beside `##`
-
-
-class Macro(NamedTuple):
-    name: Token
-    body: list[Token]
-    params: dict[str, int] | None = None  # by name, the position; None without parentheses
-    variadic: bool = False
-    pastes: bool = False
-
-    def spelling(self) -> tuple[object, ...]:
-        return self.params, self.variadic, spell(self.body)
-
 
 # Gives the replacement of a macro such as `__LINE__`, and may take operands from the stack.
 Computed = Callable[[Token, list[Token]], list[Token]]
 # Text is a predefined macro, which is lexed only if it is used.
 Definition = Macro | Computed | str
-
-_predefined: dict[tuple[str, str], Macro] = {}
-
-
-def parse_definition(tokens: list[Token]) -> Macro:
-    """`tokens` is what follows `#define`, and starts with the name."""
-    name, *body = tokens
-    params, variadic = None, False
-    if body and body[0].type == "LPAREN" and not body[0].space:
-        params, variadic, body = _parse_params(body)
-        for token, following in zip(body, [*body[1:], name], strict=False):
-            is_operand = following.value in params or following.value == "__VA_OPT__"
-            if token.type == "HASH" and (following is name or not is_operand):
-                raise SourceError(token, "'#' is not followed by a macro parameter")
-    for token in body[:1] + body[-1:]:
-        if token.type == "PASTE":
-            raise SourceError(token, "'##' cannot appear at either end of a macro's body")
-    return Macro(name, body, params, variadic, any(each.type == "PASTE" for each in body))
-
-
-def _parse_params(tokens: list[Token]) -> tuple[dict[str, int], bool, list[Token]]:
-    params: dict[str, int] = {}
-    rest = iter(tokens[1:])
-    for token in rest:
-        if token.type == "RPAREN" and not params:
-            return params, False, list(rest)
-        variadic = token.type == "ELLIPSIS"
-        if not (variadic or token.is_name):
-            raise SourceError(token, "invalid token in macro parameter list")
-        if token.value in params:
-            raise SourceError(token, f"duplicate macro parameter name '{token.value}'")
-        params["__VA_ARGS__" if variadic else token.value] = len(params)
-        after = next(rest, token)
-        if after.type == "ELLIPSIS" and not variadic:
-            variadic, after = True, next(rest, token)
-        if after.type == "RPAREN":
-            return params, variadic, list(rest)
-        if after.type != "COMMA" or variadic:
-            break
-    raise SourceError(tokens[0], "missing ')' in macro parameter list")
-
-
-def resolve(name: str, text: str) -> Macro:
-    """A predefined macro. `text` follows the name, as on a `#define` line."""
-    if (name, text) not in _predefined:
-        _predefined[name, text] = parse_definition(lex(Source("<built-in>", name + text)))
-    return _predefined[name, text]
 
 
 class Expander:
@@ -136,18 +81,25 @@ class Expander:
     def _leave(self, marker: Token) -> None:
         self._active.discard(marker.space)
 
-    def _spend_on_macro(self, use: Token, tokens: int) -> None:
+    def spend_on_macro(self, use: Token, tokens: int) -> None:
         self.spend(use, tokens)
         if self._work - self._work_at_last_use > limits.EXPANSION_TOKENS:
             message = f"macro expansion exceeds the limit of {limits.EXPANSION_TOKENS:,} tokens"
             raise self._log.fatal(use.site, message)
 
+    def expand_argument(self, tokens: list[Token]) -> list[Token]:
+        self._depth += 1
+        expanded = self.expand(tokens)
+        self._depth -= 1
+        return expanded
+
     def _push_replacement(
         self, use: Token, pending: list[Token], more: Iterator[list[Token]] | None
     ) -> bool:
+        """Returns False for the name of a macro with parameters, if no arguments follow it."""
         macro = self.definitions[use.value]
         if isinstance(macro, str):
-            macro = resolve(use.value, macro)
+            macro = parse_predefined(use.value, macro)
         elif not isinstance(macro, Macro):
             pending += reversed(macro(use, pending))
             return True
@@ -157,11 +109,9 @@ class Expander:
             if following is None or following.type != "LPAREN":
                 pending += [following] if following else []
                 return False
-            args = self._collect_args(use, macro, pending, more)
-        replacement = self._substitute(use, macro, macro.body, args, {})
-        if macro.pastes:
-            replacement = [each for each in replacement if each.type is not _PLACEHOLDER]
-        self._spend_on_macro(use, len(replacement) + 1)
+            args = _matched(use, macro, self._collect_args(use, macro, pending, more))
+        replacement = _Substitution(self, use, macro, args).join(macro.pieces)
+        self.spend_on_macro(use, len(replacement) + 1)
         if replacement:
             replacement[0] = _spaced(replacement[0], use.space)
             self._active.add(use.value)
@@ -200,89 +150,97 @@ class Expander:
                 self._leave(token)
                 continue
             args[-1].append(_painted(token) if token.value in self._active else token)
-        self._spend_on_macro(use, sum(map(len, args)))
-        if macro.variadic and len(args) == count - 1:
-            args.append([])
-        if len(args) != count and (count or args != [[]]):
-            amount = "many" if len(args) > count else "few"
-            message = f"too {amount} arguments for the macro '{use.value}', which takes {count}"
-            raise SourceError(use, message, [(macro.name, "the macro is defined here")])
+        self.spend_on_macro(use, sum(map(len, args)))
         return args
 
-    def _substitute(
-        self,
-        use: Token,
-        macro: Macro,
-        body: list[Token],
-        args: list[list[Token]],
-        expanded: dict[int, list[Token]],
-    ) -> list[Token]:
-        if not (macro.params or macro.pastes):
-            return [Token(t.type, t.value, t.source, t.offset, t.space, use) for t in body]
-        params = macro.params or {}
 
-        def expanded_arg(position: int) -> list[Token]:
-            if position not in expanded:
-                self._depth += 1
-                expanded[position] = self.expand(args[position])
-                self._depth -= 1
-            return expanded[position]
+def _matched(use: Token, macro: Macro, args: list[list[Token]]) -> list[list[Token]]:
+    """One argument for each parameter. That of `...` may have been left out."""
+    count = len(macro.params or ())
+    if macro.variadic and len(args) == count - 1:
+        return [*args, []]
+    if len(args) != count and (count or args != [[]]):
+        amount = "many" if len(args) > count else "few"
+        message = f"too {amount} arguments for the macro '{use.value}', which takes {count}"
+        raise SourceError(use, message, [(macro.name, "the macro is defined here")])
+    return args
 
+
+class _Substitution:
+    """One use of a macro. Its arguments are expanded first, except beside `#` or `##`."""
+
+    __slots__ = ("_args", "_expanded", "_expander", "_macro", "_use")
+
+    def __init__(
+        self, expander: Expander, use: Token, macro: Macro, args: list[list[Token]]
+    ) -> None:
+        self._expander = expander
+        self._use = use
+        self._macro = macro
+        self._args = args
+        self._expanded: dict[int, list[Token]] = {}
+
+    def join(self, pieces: list[Piece]) -> list[Token]:
         output: list[Token] = []
-        at, pasting, quoting = 0, False, None
-        while at < len(body):
-            token = body[at]
-            at += 1
-            if token.type == "PASTE":
-                pasting = True
-                continue
-            if token.type == "HASH" and macro.params is not None:
-                quoting = token
-                continue
-            position = params.get(token.value)
-            if position is not None:
-                raw = pasting or quoting or (at < len(body) and body[at].type == "PASTE")
-                piece = args[position] if raw else expanded_arg(position)
-                self._spend_on_macro(use, len(piece))
-                is_rest = macro.variadic and position == len(args) - 1
-                if is_rest and pasting and output and output[-1].type == "COMMA":
-                    output[-1:] = [output[-1], *piece] if piece else []  # GNU's `, ## rest`
-                    pasting = False
-                    continue
-            elif token.value == "__VA_OPT__" and macro.variadic:
-                end = _closing_parenthesis(token, body, at)
-                optional = body[at + 1 : end] if expanded_arg(len(args) - 1) else []
-                piece, at = self._substitute(use, macro, optional, args, expanded), end + 1
+        for piece in pieces:
+            if isinstance(piece, Argument):
+                tokens = self._expanded_argument(piece.position)
             else:
-                piece = [
-                    Token(token.type, token.value, token.source, token.offset, token.space, use)
-                ]
-            if quoting:
-                piece, token, quoting = [self._quote(use, quoting, piece)], quoting, None
-            if not piece and macro.pastes:
-                piece = [token.replaced(_PLACEHOLDER, "")]
-            if pasting and output:
-                output[-1:] = [self._paste(use, output[-1], piece[0]), *piece[1:]]
-            elif piece:
-                output.append(_spaced(piece[0], token.space))
-                output += piece[1:]
-            pasting = False
+                tokens = self._as_written(piece)
+            if tokens:
+                start = len(output)
+                output += tokens
+                output[start] = _spaced(tokens[0], piece.at.space)
         return output
 
-    def _quote(self, use: Token, hash: Token, tokens: list[Token]) -> Token:
+    def _expanded_argument(self, position: int) -> list[Token]:
+        if position not in self._expanded:
+            self._expanded[position] = self._expander.expand_argument(self._args[position])
+        return self._counted(self._expanded[position])
+
+    def _counted(self, tokens: list[Token]) -> list[Token]:
+        self._expander.spend_on_macro(self._use, len(tokens))
+        return tokens
+
+    def _as_written(self, piece: Piece) -> list[Token]:
+        if isinstance(piece, Text):
+            use = self._use
+            return [Token(t.type, t.value, t.source, t.offset, t.space, use) for t in piece.tokens]
+        if isinstance(piece, Argument):
+            return self._counted(self._args[piece.position])
+        if isinstance(piece, IfVariadic):
+            return self.join(piece.pieces) if self._expanded_argument(len(self._args) - 1) else []
+        return [self._quote(piece)] if isinstance(piece, Quoted) else self._paste(piece)
+
+    def _quote(self, piece: Quoted) -> Token:
         escaped = [
             each.replaced(STRING, escape(each.value)) if each.type in (STRING, CHARACTER) else each
-            for each in tokens
+            for each in self._as_written(piece.operand)
         ]
-        text = f'"{spell(escaped)}"'
-        self._spend_on_macro(use, len(text) // 4)
-        return Token(STRING, text, hash.source, hash.offset, hash.space, use)
+        text, at = f'"{spell(escaped)}"', piece.at
+        self._expander.spend_on_macro(self._use, len(text) // 4)
+        return Token(STRING, text, at.source, at.offset, at.space, self._use)
 
-    def _paste(self, use: Token, left: Token, right: Token) -> Token:
-        if not (left.value and right.value):
-            return left if left.value else _spaced(right, left.space)
+    def _paste(self, piece: Pasted) -> list[Token]:
+        output: list[Token] = []
+        for operand in piece.operands:
+            tokens = self._as_written(operand)
+            if output and output[-1].type == "COMMA" and self._is_rest(operand):
+                # GNU's `, ## rest` pastes nothing, and drops the comma if there is no rest.
+                output = output + tokens if tokens else output[:-1]
+            elif output and tokens:
+                output[-1:] = [self._fuse(output[-1], tokens[0]), *tokens[1:]]
+            else:
+                output += tokens
+        return output
+
+    def _is_rest(self, piece: Piece) -> bool:
+        is_last = isinstance(piece, Argument) and piece.position == len(self._args) - 1
+        return is_last and self._macro.variadic
+
+    def _fuse(self, left: Token, right: Token) -> Token:
         text = left.value + right.value
-        self._spend_on_macro(use, len(text) // 4)
+        self._expander.spend_on_macro(self._use, len(text) // 4)
         if type := type_of_single(text):
             return left.replaced(type, text)
         raise SourceError(left, f"pasting formed '{text}', an invalid preprocessing token")
@@ -290,17 +248,6 @@ class Expander:
 
 def escape(text: str) -> str:
     return text.replace("\\", "\\\\").replace('"', '\\"')
-
-
-def _closing_parenthesis(at: Token, tokens: list[Token], start: int) -> int:
-    depth = 0
-    for index in range(start, len(tokens)):
-        depth += (tokens[index].type == "LPAREN") - (tokens[index].type == "RPAREN")
-        if depth <= 0:
-            if index > start:
-                return index
-            break
-    raise SourceError(at, f"'{at.value}' needs an operand in parentheses")
 
 
 def _painted(token: Token) -> Token:

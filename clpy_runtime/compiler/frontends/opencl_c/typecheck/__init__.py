@@ -1,4 +1,4 @@
-"""The type checker: pycparser's syntax tree in, our typed tree out.
+"""Type checking: pycparser's syntax tree in, our typed tree out.
 
 It resolves names, works out the type of every expression, makes each implicit conversion explicit,
 and refuses whatever OpenCL C forbids. An error raises `SourceError`, which abandons the statement

@@ -1,4 +1,4 @@
-"""What the type checker knows at one point of the program: scopes, and the function it is in."""
+"""What type checking knows at one point of the program: scopes, and the current function."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -51,10 +51,9 @@ class Body:
     def __init__(self, function: tree.Function) -> None:
         self.function = function
         self.labels: dict[str, tree.Label] = {}
-        self.gotos: list[
-            tuple[Token, tuple[Token, ...]]
-        ] = []  # each with its statement expressions
-        self.defined_labels: dict[str, tuple[Token, ...]] = {}  # likewise
+        # Each goto and each label is kept with the statement expressions around it.
+        self.gotos: list[tuple[Token, tuple[Token, ...]]] = []
+        self.defined_labels: dict[str, tuple[Token, ...]] = {}
         self.statement_expressions: tuple[Token, ...] = ()  # those around this point
         self.entries = 0  # labels so far that a jump from outside could still reach
         self.switch: Cases | None = None

@@ -31,28 +31,48 @@ class _Cost(IntEnum):
 
 def choose(at: Token, candidates: Sequence[Signature], args: list[tree.Expression]) -> int:
     """The position of the best candidate. Of equal signatures, the first wins."""
-    viable: dict[Signature, tuple[int, list[_Cost]]] = {}
-    for position, params in enumerate(candidates):
-        if len(params) == len(args) and (not args or _cost(args[0], params[0]) < _Cost.IMPOSSIBLE):
-            costs = _costs(args, params)
-            if _Cost.IMPOSSIBLE not in costs:
-                viable.setdefault(params, (position, costs))
-    given = f"'{at.value}({', '.join(str(each.type) for each in args)})'"
+    viable = _viable(candidates, args)
     if not viable:
         closest = sorted(
             candidates, key=lambda each: (len(each) != len(args), sum(_costs(args, each)))
         )
-        raise SourceError(at, f"no matching function for the call {given}", _notes(at, closest))
+        message = f"no matching function for the call {_spelling(at, args)}"
+        raise SourceError(at, message, _notes(at, closest))
+    best = _unbeaten(viable)
+    if len(best) > 1:
+        advice = "cast the arguments to the types of one candidate"
+        message = f"the call {_spelling(at, args)} is ambiguous; {advice}"
+        raise SourceError(at, message, _notes(at, [candidates[each] for each in best]))
+    return best[0]
+
+
+def _viable(candidates: Sequence[Signature], args: list[tree.Expression]) -> dict[int, list[_Cost]]:
+    """The costs of each candidate that could take the arguments, by its position."""
+    viable: dict[int, list[_Cost]] = {}
+    seen: set[Signature] = set()
+    for position, params in enumerate(candidates):
+        # The first argument alone rules out most candidates.
+        if len(params) != len(args) or (args and _cost(args[0], params[0]) is _Cost.IMPOSSIBLE):
+            continue
+        costs = _costs(args, params)
+        if _Cost.IMPOSSIBLE not in costs and params not in seen:
+            seen.add(params)
+            viable[position] = costs
     # A pointer to the wrong type is a last resort, however well the other arguments fit.
-    proper = [entry for entry in viable.values() if _Cost.OTHER_POINTER not in entry[1]]
-    unbeaten: dict[int, list[_Cost]] = {}
-    for position, costs in sorted(proper or viable.values(), key=lambda entry: sum(entry[1])):
-        if not any(_beats(other, costs) for other in unbeaten.values()):
-            unbeaten[position] = costs
-    if len(unbeaten) > 1:
-        message = f"the call {given} is ambiguous; cast the arguments to the types of one candidate"
-        raise SourceError(at, message, _notes(at, [candidates[each] for each in unbeaten]))
-    return next(iter(unbeaten))
+    proper = {each: costs for each, costs in viable.items() if _Cost.OTHER_POINTER not in costs}
+    return proper or viable
+
+
+def _unbeaten(viable: dict[int, list[_Cost]]) -> list[int]:
+    unbeaten: list[int] = []
+    for position in sorted(viable, key=lambda each: sum(viable[each])):
+        if not any(_beats(viable[other], viable[position]) for other in unbeaten):
+            unbeaten.append(position)
+    return unbeaten
+
+
+def _spelling(at: Token, args: list[tree.Expression]) -> str:
+    return f"'{at.value}({', '.join(str(each.type) for each in args)})'"
 
 
 def _beats(first: list[_Cost], second: list[_Cost]) -> bool:

@@ -35,9 +35,12 @@ def tagged_type(cx: Context, node: Node, *, declares: bool = False) -> CType:
         raise redefinition(node.coord, node.name, tag.at)
     if keyword == "enum" and not defines:
         raise SourceError(node.coord, f"'enum {node.name}' is not defined")
-    result = (
-        tag.type if tag else _enum(cx, node) if keyword == "enum" else Record(keyword, node.name)
-    )
+    if tag:
+        result = tag.type
+    elif keyword == "enum":
+        result = _enum(cx, node)
+    else:
+        result = Record(keyword, node.name)
     if node.name:
         cx.tags[-1][node.name] = Tag(node.coord, keyword, result)
     if defines:
