@@ -15,7 +15,7 @@ from setuptools.dist import Distribution
 sys.path.insert(0, str(Path(__file__).parent))
 
 from clpy_runtime._toolchain import generated
-from clpy_runtime._toolchain.cpu import architecture
+from clpy_runtime._toolchain.system import machine
 
 
 class BuildWithLibraries(build_py):
@@ -30,7 +30,7 @@ class BuildWithLibraries(build_py):
         super().run()
         folder = f"{self.build_lib}/clpy_runtime/_generated"
         for name in generated.SOURCES:
-            library = generated.generate(name, architecture())
+            library = generated.generate(name, machine.architecture())
             generated.write_atomically(f"{folder}/{generated.file_name(name)}", library)
         boot = f"$ORIGIN/../../clpy_runtime/_generated/{generated.file_name('boot')}\n"
         generated.write_atomically(f"{self.build_lib}/pyopencl/.libs/clpy.icd", boot.encode())

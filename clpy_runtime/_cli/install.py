@@ -36,7 +36,7 @@ def as_root(subcommand: str) -> str:
 
 def main(arguments: argparse.Namespace) -> int:
     folder = arguments.dir or registration.pyopencl_folder()
-    for name in ("engine", "bridge"):  # the programs that use them may not be allowed to write them
+    for name in ("engine", "bridge", "services"):  # their users may not be allowed to write them
         library_path(name)
     try:
         registration.register(folder)

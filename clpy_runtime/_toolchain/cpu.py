@@ -1,8 +1,10 @@
-"""What the host's CPU is, as far as that can be told without loading LLVM."""
+"""Which CPU kernels are generated for, as far as that can be told without loading LLVM."""
 
 import functools
 import os
 import sys
+
+from clpy_runtime._toolchain.system import machine
 
 # The levels that code can be aimed at on x86-64, lowest first, and the flags that each one adds.
 _LEVELS = {
@@ -12,52 +14,28 @@ _LEVELS = {
 }
 _VECTOR_BYTES = {"avx2": 32, "avx512": 64}
 
-# The lines of /proc/cpuinfo that decide which code is generated, on x86-64 and on AArch64.
-_IDENTIFYING = (
-    "vendor_id",
-    "cpu family",
-    "model",
-    "flags",
-    "Features",
-    "CPU implementer",
-    "CPU part",
-)
-
-
-def architecture() -> str:
-    return os.uname().machine
-
-
-@functools.cache
-def description() -> dict[str, str]:
-    """The first processor's entry in /proc/cpuinfo."""
-    fields = {}
-    try:
-        with open("/proc/cpuinfo", encoding="utf-8", errors="replace") as lines:
-            for line in lines:
-                key, colon, value = line.partition(":")
-                if not colon:
-                    break
-                fields[key.strip()] = value.strip()
-    except OSError:
-        pass
-    return fields
-
 
 @functools.cache
 def levels() -> tuple[str, ...]:
     """The levels that this process can run, lowest first. AArch64 has none."""
-    flags = set(description().get("flags", "").split())
+    flags = _emulated_features() or set(machine.processor_features())
     return tuple(name for name, needs in _LEVELS.items() if flags.issuperset(needs.split()))
 
 
 def chosen_level() -> str:
-    """The level that CLPY_CPU aims the compiler at, or "" for this very CPU."""
+    """The level that the compiler aims at, or "" for this very CPU with all its features."""
     level = os.environ.get("CLPY_CPU", "").lower()
     if level and level not in levels():
         _refuse(level)
-        return ""
-    return level
+        level = ""
+    # An emulator doesn't run our helper processes, which would find another CPU than we do.
+    return level or (levels()[-1] if _emulated_features() else "")
+
+
+def _emulated_features() -> set[str] | None:
+    from clpy_runtime._toolchain.system import services  # Generating it needs this module.
+
+    return services.emulated_features()
 
 
 @functools.cache  # once is enough
@@ -68,8 +46,13 @@ def _refuse(level: str) -> None:
 
 def identity() -> str:
     """Equal in two processes only if the code that is generated for one suits the other."""
-    own = (description().get(key, "") for key in _IDENTIFYING)
-    return chosen_level() or "/".join([architecture(), *own])
+    return chosen_level() or _own_identity()
+
+
+@functools.cache
+def _own_identity() -> str:
+    features = machine.processor_features()
+    return " ".join([machine.architecture(), machine.processor_model(), *features])
 
 
 def vector_bytes() -> int:

@@ -21,6 +21,7 @@ FOLDER = os.path.join(PACKAGE, "_generated")
 SOURCES = {
     "engine": ("engine/native/module.py", "engine/native", "engine/status.py"),
     "bridge": ("icd/native/bridge.py", "icd/signatures.py", "icd/kinds.py"),
+    "services": ("_toolchain/system/linux/extension.py",),
     "boot": ("icd/native/boot.py", "icd/settings.py"),
 }
 

@@ -2,7 +2,6 @@
 
 import atexit
 import functools
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -11,7 +10,8 @@ from llvmlite import binding
 from llvmlite.binding import ffi
 
 from clpy_runtime._toolchain import AFTER_USING_LLVM
-from clpy_runtime._toolchain.cpu import architecture, chosen_level
+from clpy_runtime._toolchain.cpu import chosen_level
+from clpy_runtime._toolchain.system import linker, machine, process
 
 # A pipeline is a list of steps. It may start with LLVM's own "O1" to "O3", which has a vectoriser
 # only where "+slp" or "+loops" follows. "-name=1" or "-name=0" flips a switch of the code
@@ -37,7 +37,7 @@ LEVELS = {
 
 
 def host_cpu() -> Cpu:
-    """What kernels are generated for: the CPU that runs us, unless CLPY_CPU names a level."""
+    """What kernels are generated for: the CPU that runs us, or the level that `cpu` has chosen."""
     return LEVELS.get(chosen_level()) or _own_cpu()
 
 
@@ -47,7 +47,7 @@ def _own_cpu() -> Cpu:
         features = binding.get_host_cpu_features().flatten()
     except RuntimeError:  # LLVM can't always tell, and then the CPU's name implies them
         features = ""
-    return Cpu(architecture(), binding.get_host_cpu_name(), features)
+    return Cpu(machine.architecture(), binding.get_host_cpu_name(), features)
 
 
 def compile_ir(text: str, cpu: Cpu, pipeline: Pipeline = ("O2",)) -> bytes:
@@ -76,19 +76,19 @@ def _machine(cpu: Cpu) -> Any:
     binding.initialize_all_asmprinters()
     binding.initialize_native_asmparser()
     _run_hooks()
-    target = binding.Target.from_triple(f"{cpu.architecture}-unknown-linux-gnu")
+    target = binding.Target.from_triple(linker.triple(cpu.architecture))
     return target.create_target_machine(cpu.name, cpu.features, 2, "pic", "small")
 
 
 @contextmanager
 def _optimised(text: str, cpu: Cpu, pipeline: Pipeline) -> Iterator[Any]:
-    machine = _machine(cpu)
+    target = _machine(cpu)
     # A context keeps every type and constant that it has seen, so each build has its own.
     with binding.create_context() as context, binding.parse_assembly(text, context) as module:
-        module.triple = machine.triple
-        module.data_layout = str(machine.target_data)
+        module.triple = target.triple
+        module.data_layout = str(target.target_data)
         module.verify()
-        _run(pipeline, module, machine)
+        _run(pipeline, module, target)
         with _switched([step for step in pipeline if step.startswith("-")]):
             yield module
 
@@ -106,14 +106,14 @@ def _switched(switches: Sequence[str]) -> Iterator[None]:
                 binding.set_option("clpy", f"{name}={int(value == '0')}")
 
 
-def _run(pipeline: Pipeline, module: Any, machine: Any) -> None:
+def _run(pipeline: Pipeline, module: Any, target: Any) -> None:
     """All in one run, since each leaks a little."""
     steps = [step for step in pipeline if not step.startswith("-")]
     preset = steps.pop(0) if steps and steps[0].startswith("O") else ""
     with binding.create_pipeline_tuning_options(int(preset[1:2] or 2)) as tuning:
         tuning.loop_vectorization = tuning.loop_interleaving = "+loops" in preset
         tuning.slp_vectorization = "+slp" in preset
-        with binding.create_pass_builder(machine, tuning) as builder:
+        with binding.create_pass_builder(target, tuning) as builder:
             if preset:
                 passes = builder.getModulePassManager()
             else:
@@ -140,6 +140,6 @@ class _ExitGuard:
 
 _LLVM_LOCK = ffi.lib._lock._lock
 atexit.register(id, _ExitGuard())
-os.register_at_fork(
-    before=_LLVM_LOCK.acquire, after_in_parent=_LLVM_LOCK.release, after_in_child=_LLVM_LOCK.release
+process.on_fork(
+    before=_LLVM_LOCK.acquire, in_parent=_LLVM_LOCK.release, in_child=_LLVM_LOCK.release
 )

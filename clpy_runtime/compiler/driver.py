@@ -1,43 +1,28 @@
 """The compiler's face: compile units, link them, and generate code for the kernels that run.
 
-Any thread may call these. The work is done on a thread of our own, one job at a time, because the
-stages recurse and the caller's stack may be tiny. A fault of ours comes out as a `BuildError`.
+Any thread may call these. The work is done on the thread of `deep_thread`, because the stages
+recurse and the caller's stack may be tiny.
 """
 
-import _thread
-import ctypes
-import gc
-import os
-import sys
-import traceback
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from clpy_runtime._toolchain import llvm
 from clpy_runtime.compiler.contract.abi import (
-    BuildError,
     KernelCode,
     KernelInfo,
-    OptionError,
     Unit,
     VariableBlock,
     Variant,
 )
+from clpy_runtime.compiler.deep_thread import run_job
 from clpy_runtime.compiler.frontends import opencl_c, spirv
 from clpy_runtime.compiler.frontends.opencl_c.library import library_function
 from clpy_runtime.compiler.ir.nodes import Module
 from clpy_runtime.compiler.link.program import Program
 from clpy_runtime.compiler.pipeline import KernelBuild
 
-T = TypeVar("T")
-
-_STACK_SIZE = 256 << 20  # address space; only what is used takes memory
-_RECURSION_LIMIT = 200_000
-_LIBM, _DEFAULT_FLOAT_MODE = ctypes.CDLL("libm.so.6"), ctypes.c_void_p(-1)
-_busy = _thread.allocate_lock()
-os.register_at_fork(
-    before=_busy.acquire, after_in_parent=_busy.release, after_in_child=_busy.release
-)
+__all__ = ["Compiled", "Linked", "compile_unit", "link", "run_job"]
 
 
 class Compiled(NamedTuple):
@@ -89,49 +74,3 @@ def link(units: Sequence[Compiled], *, library: bool = False) -> Linked:
         return Linked(() if library else program.kernels(), program)
 
     return run_job(work)
-
-
-def run_job(work: Callable[[], T]) -> T:
-    results: list[T] = []
-    failures: list[Exception] = []
-
-    def job() -> None:
-        host_limit, host_collects = sys.getrecursionlimit(), gc.isenabled()
-        try:
-            gc.disable()  # it would search our growing graphs again and again, and find nothing
-            sys.setrecursionlimit(max(host_limit, _RECURSION_LIMIT))
-            _LIBM.fesetenv(_DEFAULT_FLOAT_MODE)  # a new thread inherits the host's rounding mode
-            results.append(work())
-        except Exception as error:
-            failures.append(_explained(error))
-        finally:
-            sys.setrecursionlimit(host_limit)
-            if host_collects:
-                gc.enable()
-            _busy.release()
-            done.release()
-
-    done = _thread.allocate_lock()
-    done.acquire()
-    _busy.acquire()  # the job releases it, so there is only ever one such stack
-    host_size = _thread.stack_size(_STACK_SIZE)
-    try:
-        _thread.start_new_thread(job, ())
-    except RuntimeError:
-        _busy.release()
-        raise MemoryError("can't start the compiler's thread") from None
-    finally:
-        _thread.stack_size(host_size)
-    done.acquire()
-    if failures:
-        raise failures.pop()
-    return results.pop()
-
-
-def _explained(error: Exception) -> Exception:
-    if isinstance(error, BuildError | OptionError | MemoryError):
-        return error
-    if isinstance(error, RecursionError):
-        return BuildError("error: the program is nested too deeply\n")
-    trace = "".join(traceback.format_exception(error, limit=-12))
-    return BuildError(f"error: internal compiler error; the fault is clpy's, not yours\n{trace}")

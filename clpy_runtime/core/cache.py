@@ -18,6 +18,7 @@ from typing import NamedTuple
 
 import clpy_runtime
 from clpy_runtime._toolchain import cpu
+from clpy_runtime._toolchain.system import files
 from clpy_runtime.core import settings
 
 _ENTRY_NAME = r"[0-9a-f]{64}(\.[0-9a-f]+\.tmp)?"
@@ -39,8 +40,7 @@ class Entry(NamedTuple):
 
 
 def directory() -> str:
-    base = os.environ.get("XDG_CACHE_HOME", "")
-    return os.path.join(base if os.path.isabs(base) else os.path.expanduser("~/.cache"), "clpy")
+    return os.path.join(files.cache_home(), "clpy")
 
 
 def digest(data: bytes) -> bytes:
@@ -56,13 +56,8 @@ def load(key: str) -> bytes | None:
     if not settings.cache_enabled():
         return None
     try:
-        with _folder() as folder:
-            flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
-            with open(key, "rb", opener=lambda *_: os.open(key, flags, dir_fd=folder)) as file:
-                _require_private(file.fileno())
-                data = file.read() or b""
-                with contextlib.suppress(OSError):  # a read-only cache still serves
-                    os.utime(file.fileno())
+        with files.PrivateFolder(directory()) as folder:
+            data = folder.read(key)
     except OSError:
         return None
     payload = data[_CHECKSUM_SIZE:]
@@ -73,52 +68,29 @@ def store(key: str, payload: bytes) -> None:
     if not settings.cache_enabled():
         return
     data = _checksum(key, payload) + payload
-    with contextlib.suppress(OSError):
-        os.makedirs(directory(), mode=0o700, exist_ok=True)
-        with _folder() as folder:
-            # Counted first, so that what a dying process leaves behind is counted too.
-            used = _append(folder, _TALLY, bytes(_blocks(len(data)))) * _BLOCK
-            temporary = f"{key}.{os.urandom(8).hex()}.tmp"
-            try:
-                _append(folder, temporary, data)
-                os.rename(temporary, key, src_dir_fd=folder, dst_dir_fd=folder)
-            except OSError:
-                _remove(folder, temporary)
-            if used > settings.cache_limit():
-                _evict(folder, int(settings.cache_limit() * _FULLNESS_AFTER_EVICTION))
+    with contextlib.suppress(OSError), files.PrivateFolder(directory(), create=True) as folder:
+        # Counted first, so that what a dying process leaves behind is counted too.
+        used = folder.append(_TALLY, bytes(_blocks(len(data)))) * _BLOCK
+        temporary = f"{key}.{os.urandom(8).hex()}.tmp"
+        try:
+            folder.append(temporary, data)
+            folder.rename(temporary, key)
+        except OSError:
+            folder.remove(temporary)
+        if used > settings.cache_limit():
+            _evict(folder, int(settings.cache_limit() * _FULLNESS_AFTER_EVICTION))
 
 
 def entries() -> list[Entry]:
     """Raises OSError if the cache exists and can't be used."""
-    with contextlib.suppress(FileNotFoundError), _folder() as folder:
+    with contextlib.suppress(FileNotFoundError), files.PrivateFolder(directory()) as folder:
         return _scan(folder)
     return []
 
 
 def clear() -> None:
-    with contextlib.suppress(FileNotFoundError), _folder() as folder:
+    with contextlib.suppress(FileNotFoundError), files.PrivateFolder(directory()) as folder:
         _evict(folder, 0)
-
-
-@contextlib.contextmanager
-def _folder() -> Iterator[int]:
-    """Working through a descriptor means that the folder can't be swapped after it is checked."""
-    if not os.path.isabs(directory()):
-        raise PermissionError("the user has no home folder, and XDG_CACHE_HOME is not set")
-    folder = os.open(directory(), os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        _require_private(folder)
-        yield folder
-    finally:
-        os.close(folder)
-
-
-def _require_private(descriptor: int) -> None:
-    status = os.fstat(descriptor)
-    if status.st_uid != os.geteuid():
-        raise PermissionError("it belongs to another user")
-    if status.st_mode & (stat.S_IWGRP | stat.S_IWOTH):
-        raise PermissionError("other users can write to it (chmod 700 mends that)")
 
 
 def _checksum(key: str, payload: bytes) -> bytes:
@@ -129,40 +101,26 @@ def _blocks(size: int) -> int:
     return max(-(-size // _BLOCK), 1)
 
 
-def _append(folder: int, name: str, data: bytes) -> int:
-    """Returns the file's new size."""
-    flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW
-    with open(os.open(name, flags, 0o600, dir_fd=folder), "ab") as file:
-        file.write(data)
-        file.flush()
-        return file.tell()
-
-
-def _remove(folder: int, name: str) -> None:
-    with contextlib.suppress(FileNotFoundError):  # another process was quicker
-        os.unlink(name, dir_fd=folder)
-
-
-def _scan(folder: int) -> list[Entry]:
+def _scan(folder: files.PrivateFolder) -> list[Entry]:
     found = []
-    for name in filter(re.compile(_ENTRY_NAME).fullmatch, os.listdir(folder)):
+    for name in filter(re.compile(_ENTRY_NAME).fullmatch, folder.names()):
         with contextlib.suppress(FileNotFoundError):
-            status = os.stat(name, dir_fd=folder, follow_symlinks=False)
+            status = folder.status(name)
             if not stat.S_ISDIR(status.st_mode):
                 found.append(Entry(status.st_mtime, name, status.st_size))
     return found
 
 
-def _evict(folder: int, room: int) -> None:
+def _evict(folder: files.PrivateFolder, room: int) -> None:
     """Keep the most recently used entries that fit in `room` bytes."""
-    _remove(folder, _TALLY)  # before the scan, so that no other process's write goes uncounted
+    folder.remove(_TALLY)  # before the scan, so that no other process's write goes uncounted
     kept = 0
     for entry in sorted(_scan(folder), reverse=True):
         if (kept + _blocks(entry.size)) * _BLOCK <= room:
             kept += _blocks(entry.size)
         else:
-            _remove(folder, entry.name)
-    _append(folder, _TALLY, bytes(kept))
+            folder.remove(entry.name)
+    folder.append(_TALLY, bytes(kept))
 
 
 @functools.cache

@@ -153,12 +153,12 @@ class Kernel(ContextObject):
             bytes(self.block),
             threads=device.compute_units,
             huge_buffers=self.huge_offsets or any(m.size >= HUGE for m in self.memories.values()),
-            compiled=executable.variants[self.name],
+            compiled=executable.variants(self.name),
             width=executable.width,
             variables=variables.address if variables else 0,
             local_arguments_size=local_end,
         )
-        code, scratch_size = executable.load(self.name, plan.variant)
+        code, scratch_size, _ = executable.load(self.name, plan.variant)
         if len(self.launches) >= _MAX_REMEMBERED_LAUNCHES:
             self.launches.clear()
         launch = self.launches[key] = Launch(

@@ -29,14 +29,23 @@ def cache_enabled() -> bool:
 
 
 def cache_limit() -> int:
-    text = os.environ.get("CLPY_CACHE_MB", "")
-    if text and not text.isdecimal():
-        _warn("CLPY_CACHE_MB", text, "a whole number of megabytes")
-    return (int(text) if text.isdecimal() else _DEFAULT_CACHE_MEGABYTES) << 20
+    return _number("CLPY_CACHE_MB", "megabytes", _DEFAULT_CACHE_MEGABYTES) << 20
+
+
+def most_compilers(default: int) -> int:
+    """0 keeps the compiler in this process."""
+    return _number("CLPY_COMPILERS", "processes", default)
 
 
 def logs_errors() -> bool:
     return "errors" in os.environ.get("CLPY_LOG", "").lower().split(",")
+
+
+def _number(name: str, unit: str, default: int) -> int:
+    text = os.environ.get(name, "")
+    if text and not text.isdecimal():
+        _warn(name, text, f"a whole number of {unit}")
+    return int(text) if text.isdecimal() else default
 
 
 def _choice(name: str, choices: dict[str, int], default: int) -> int:

@@ -5,6 +5,8 @@ import sys
 from importlib.machinery import PathFinder
 
 from clpy_runtime._toolchain import AFTER_USING_LLVM
+from clpy_runtime._toolchain.system import services
+from clpy_runtime.compiler import deep_thread
 from clpy_runtime.icd import DEPENDENCIES
 from clpy_runtime.icd.loader import bridge
 from clpy_runtime.icd.marshal import marshaller
@@ -24,6 +26,7 @@ def start(is_embedded: int, loader: int, library: int) -> int:
         bridge.connect(marshaller)
         if is_embedded:
             bridge.adopt_process(_on_exit)
+            services.before_exit(deep_thread.stop_for_exit)
             AFTER_USING_LLVM.append(lambda: bridge.adopt_process(_on_exit))
     is_first_copy = _library_by_loader.setdefault(loader, library) == library
     return bridge.dispatch_table() if is_first_copy else 0

@@ -66,7 +66,7 @@ def test_the_width_is_read_when_the_program_is_built(w, monkeypatch, width):
     kernel = w.kernel(ADD, w.buffer(), 1)
     monkeypatch.delenv("CLPY_WIDTH")
     w.launch(kernel, 64)
-    assert [variant.width for variant in kernel.program.executables[0].variants["k"]] == [
+    assert [variant.width for variant in kernel.program.executables[0].variants("k")] == [
         int(width)
     ]
 

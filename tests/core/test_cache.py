@@ -11,9 +11,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from clpy_runtime._toolchain.system import files
 from clpy_runtime.api import *
 from clpy_runtime.compiler import driver
-from clpy_runtime.core import cache
+from clpy_runtime.core import cache, compilers
 from tests.api.world import World
 
 KEY = "a" * 64
@@ -31,7 +32,7 @@ kernel = clCreateKernel(program, "k")
 clSetKernelArg(kernel, 0, buffer)
 clEnqueueTask(queue, kernel)
 clFinish(queue)
-heavy = {"numpy", "llvmlite", "pycparser", "dataclasses", "clpy_runtime.compiler.driver"}
+heavy = {"numpy", "llvmlite", "pycparser", "dataclasses", "clpy_runtime.core.compilers"}
 print(result[0], "cold" if heavy & sys.modules.keys() else "warm")
 """
 
@@ -46,8 +47,8 @@ def folder(monkeypatch, tmp_path):
 @pytest.fixture
 def evaluate(monkeypatch):
     """The value of `expression` in a new program, and whether the compiler had to run."""
-    world, jobs, run_job = World(), [], driver.run_job
-    monkeypatch.setattr(driver, "run_job", lambda work: jobs.append(work) or run_job(work))
+    world, jobs, run = World(), [], compilers._pool.run
+    monkeypatch.setattr(compilers._pool, "run", lambda *job: jobs.append(job) or run(*job))
 
     def evaluate(expression="7", options=None, prelude=""):
         jobs.clear()
@@ -82,7 +83,7 @@ def test_a_hit_gives_back_all_that_the_build_found(evaluate):
     kernel void k(global const float4 *restrict a, local int *b, short3 c) {}"""
     first, second = (evaluate.world.program(source).executables[0] for _ in range(2))
     assert "mind the gap" in second.facts.log
-    assert first._linked and not second._linked
+    assert first.source.seconds and not second.source.seconds
     assert (first.facts, first.binary) == (second.facts, second.binary)
 
 
@@ -216,7 +217,7 @@ def test_a_read_only_disk_serves_what_it_has(evaluate, monkeypatch):
 
     for name in ("utime", "mkdir", "rename", "unlink"):
         monkeypatch.setattr(os, name, refuse)
-    monkeypatch.setattr(cache, "_append", refuse)
+    monkeypatch.setattr(files.PrivateFolder, "append", refuse)
     assert [evaluate(), evaluate("8")] == [(7, False), (8, True)]
 
 
@@ -241,14 +242,14 @@ def test_a_process_killed_in_mid_write_harms_nobody(run):
     cache.store(KEY, b"old")
     script = f"""
 import os
-from clpy_runtime.core import cache
-append = cache._append
+from clpy_runtime.core import cache, compilers
+append = cache.files.PrivateFolder.append
 def die_halfway(folder, name, data):
     if name.endswith(".tmp"):
         append(folder, name, data[: len(data) // 2])
         os.kill(os.getpid(), 9)
     return append(folder, name, data)
-cache._append = die_halfway
+cache.files.PrivateFolder.append = die_halfway
 cache.store("{KEY}", bytes(9999))"""
     run(sys.executable, "-c", script, status=-signal.SIGKILL)
     assert cache.load(KEY) == b"old"
@@ -261,7 +262,7 @@ def test_sixteen_processes_share_a_cache_that_is_too_small(monkeypatch):
     monkeypatch.setenv("CLPY_CACHE_MB", "1")
     script = """
 import sys
-from clpy_runtime.core import cache
+from clpy_runtime.core import cache, compilers
 sys.stdin.read()
 hits = 0
 for number in range(150):

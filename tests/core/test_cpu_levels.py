@@ -59,3 +59,21 @@ def test_a_level_that_the_cpu_lacks_is_refused(monkeypatch, capsys):
     monkeypatch.setenv("CLPY_CPU", "avx512")
     assert (cpu.chosen_level(), cpu.vector_bytes()) == ("", 16)
     assert capsys.readouterr().err == "clpy: ignoring CLPY_CPU=avx512: this CPU runs only sse2\n"
+
+
+def test_hidden_features_are_not_used(run_python):
+    """glibc's tunable hides them from its record of CPUID, as an emulator would."""
+    if "avx2" not in cpu.levels():
+        pytest.skip("this CPU has nothing to hide")
+    assert int(run_python(LAUNCH, env={"GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX2,-AVX512F"})) == 4
+
+
+def test_valgrind_gets_code_of_its_own(need, run, builder, monkeypatch, tmp_path):
+    """It hides AVX-512 and more from CPUID, but not from /proc/cpuinfo."""
+    need("valgrind")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    assert run(builder).stdout.split()[0] == "42"
+    ordinary = len(cache.entries())
+    result, lanes, _ = run("valgrind", "-q", "--tool=none", builder).stdout.split()
+    assert (result, len(cache.entries())) == ("42", 2 * ordinary)
+    assert int(lanes) <= 8

@@ -59,8 +59,8 @@ def test_a_warm_start_loads_no_compiler(run_python):
         clFinish(queue)
         print(*sorted({"llvmlite", "numpy", "pycparser", "dataclasses"} & set(sys.modules)))
     """
-    assert "llvmlite" in run_python(script)
-    assert run_python(script) == "\n"
+    assert "llvmlite" in run_python(script, env={"CLPY_COMPILERS": 0})
+    assert run_python(script, env={"CLPY_COMPILERS": 0}) == "\n"
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ an `OBJECT` for each piece of shared memory, and a `FINDING` to fill in for each
 """
 
 import struct
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from clpy_runtime.compiler.contract.abi import ArgInfo, KernelInfo
 
@@ -141,6 +141,16 @@ class Notes(NamedTuple):
     searches: bool  # for the objects behind pointers that lost their origin
     acquires: bool
     uses_sub_groups: bool
+
+
+def notes_from_plain(values: tuple[Any, ...]) -> Notes:
+    sites, shared, unshared, *rest = values
+    return Notes(
+        [Site(*each) for each in sites],
+        [Variable(*each) for each in shared],
+        [Variable(*each) for each in unshared],
+        *rest,
+    )
 
 
 STATE_ARGUMENT = ArgInfo("checks", "buffer", 0, 8, "State*", "global", "", (), "")

@@ -4,28 +4,23 @@ Each launch has a block of state of its own, laid out as `compiler.checks.record
 findings are reported when the command ends, and before any wait for the command returns.
 """
 
-import json
 import math
 import struct
 import threading
-import weakref
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from clpy_runtime import engine
 from clpy_runtime.compiler.contract.abi import (
     ALIGNMENT,
-    ENTRY_POINT,
     HEADER,
     HEADER_FIELDS,
     ArgInfo,
-    Variant,
 )
 from clpy_runtime.compiler.contract.features import SUB_GROUP_SIZE
 from clpy_runtime.compiler.contract.variants import HUGE, plan_launch
 from clpy_runtime.compiler.sanitizer import records
-from clpy_runtime.compiler.sanitizer.records import FINDING, OBJECT, STATE, Notes, Site, Variable
-from clpy_runtime.core import cache
+from clpy_runtime.compiler.sanitizer.records import FINDING, OBJECT, STATE, Notes
 from clpy_runtime.core.build import Executable
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.device import Device
@@ -45,27 +40,18 @@ Sink = Callable[[Iterable[Report]], None]
 MAPPED: dict[MemObject, None] = {}  # the live objects that have ever been mapped
 
 
-class _Loaded(NamedTuple):
-    code: engine.Code
-    scratch_size: int
-    notes: Notes
-
-
 class Launcher:
     """Stands in for `Kernel.prepare`."""
 
     def __init__(self, checks: frozenset[str], report: Sink) -> None:
         self._checks = checks & records.KERNEL_CHECKS
         self._report = report
-        self._loaded: weakref.WeakKeyDictionary[Executable, dict[str, dict[Variant, _Loaded]]]
-        self._loaded = weakref.WeakKeyDictionary()
 
     def __call__(
         self, kernel: Kernel, executable: Executable, device: Device, work: Range
     ) -> Launch:
         local_end = kernel.place_local_arguments(gap=1)
         variables = executable.variables_on(device)
-        variants = self._loaded.setdefault(executable, {}).setdefault(kernel.name, {})
         plan = plan_launch(
             records.checked_info(executable.kernels[kernel.name]),
             *work,
@@ -73,14 +59,12 @@ class Launcher:
             threads=device.compute_units,
             huge_buffers=kernel.huge_offsets
             or any(m.size >= HUGE for m in kernel.memories.values()),
-            compiled=variants,
+            compiled=executable.variants(kernel.name, self._checks),
             width=1 if records.runs_serially(self._checks) else executable.width,
             variables=variables.address if variables else 0,
             local_arguments_size=local_end,
         )
-        if plan.variant not in variants:
-            variants[plan.variant] = self._load(executable, kernel.name, plan.variant)
-        code, scratch_size, notes = variants[plan.variant]
+        code, scratch_size, notes = executable.load(kernel.name, plan.variant, self._checks)
 
         grid = Grid(dict(zip(HEADER_FIELDS, HEADER.unpack(plan.header), strict=True)))
         state = _State(self._checks, notes, kernel, grid)
@@ -88,27 +72,6 @@ class Launcher:
         needs = _Needs(_Outcome(state, translator, self._report), (code, variables))
         header = plan.header + _WORD.pack(state.block.address)
         return Launch(code.handle, header, plan.groups, scratch_size + local_end, needs)
-
-    def _load(self, executable: Executable, name: str, variant: Variant) -> _Loaded:
-        """A cache entry is a line of JSON, and then the library."""
-        what = repr((name, variant, sorted(self._checks))).encode()
-        key = cache.make_key(b"checked kernel", executable.digest, what)
-        entry = cache.load(key)
-        if entry is None:
-            from clpy_runtime.compiler.sanitizer.build import generate
-
-            made, notes = generate(executable.linked(), name, variant, self._checks)
-            line = json.dumps([made.scratch_size, *notes]).encode()
-            cache.store(key, entry := line + b"\n" + engine.link(made.object_code))
-        line, _, library = entry.partition(b"\n")
-        scratch_size, sites, shared, unshared, *rest = json.loads(line)
-        notes = Notes(
-            [Site(*each) for each in sites],
-            [Variable(*each) for each in shared],
-            [Variable(*each) for each in unshared],
-            *rest,
-        )
-        return _Loaded(engine.Code(library, ENTRY_POINT), scratch_size, notes)
 
 
 class _Outcome:

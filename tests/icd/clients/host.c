@@ -155,7 +155,7 @@ static void exit_during_a_build(void) {
     set_up();
     kernels_work();
     pthread_create(&thread, NULL, build_for_ever, NULL);
-    while (builds < 2) usleep(1000); /* docs/robustness.md says why the first is not safe */
+    while (builds < 2) usleep(1000); /* tests/core/test_guest.py covers the first build */
     usleep(getpid() % 50 * 1000);
 }
 

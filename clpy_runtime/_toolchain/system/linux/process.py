@@ -1,4 +1,4 @@
-"""Fork, exit and the floating-point mode."""
+"""Fork and exit."""
 
 import os
 from collections.abc import Callable
@@ -8,13 +8,6 @@ Hook = Callable[[], object]
 
 def on_fork(*, before: Hook = int, in_parent: Hook = int, in_child: Hook = int) -> None:
     os.register_at_fork(before=before, after_in_parent=in_parent, after_in_child=in_child)
-
-
-def use_default_float_mode() -> None:
-    """For this thread alone. A new thread inherits the rounding mode of the one that starts it."""
-    import ctypes
-
-    ctypes.CDLL("libm.so.6").fesetenv(ctypes.c_void_p(-1))
 
 
 def fail_at_exit() -> None:

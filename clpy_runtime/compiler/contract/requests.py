@@ -1,0 +1,54 @@
+"""What the runtime asks of a compiler, which is usually in another process, and what it answers."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from clpy_runtime.compiler.contract.abi import Unit, Variant
+from clpy_runtime.compiler.contract.facts import Facts
+
+
+class Translate(NamedTuple):
+    """Run the front end, and keep its result under the number `program`. Gives `Translated`."""
+
+    program: int
+    kind: str  # "compiled object", "library" or "executable"
+    units: tuple[Unit, ...]
+    read_disk: bool = False  # Otherwise #include sees only the units' own `headers` and `files`.
+    inputs: tuple[int, ...] = ()  # The objects and libraries that the units came from.
+
+
+class Translated(NamedTuple):
+    facts: Facts
+    files: Mapping[str, bytes | None]  # What the one unit tried to include, if it read the disk.
+
+
+class Generate(NamedTuple):
+    """Make machine code for a kernel of an executable that has been translated. Gives `Code`."""
+
+    program: int
+    kernel: str
+    variant: Variant
+    checks: frozenset[str] | None  # The sanitizer adds these to the code.
+
+
+class Code(NamedTuple):
+    library: bytes
+    scratch_size: int
+    notes: Any = None  # The sanitizer's `Notes`, as plain values.
+
+
+Request = Translate | Generate
+
+
+class Letter(NamedTuple):
+    """A request on its way to a helper process."""
+
+    request: Request
+    keep: frozenset[int]  # The helper forgets every other program.
+    variables: Mapping[str, str]  # The host's CLPY_* variables.
+
+
+class Include(NamedTuple):
+    """A helper asks for a file, since the host's working folder and rights may have changed."""
+
+    path: str

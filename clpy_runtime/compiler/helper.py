@@ -1,0 +1,57 @@
+"""The program of a helper process: it answers one request after another until the host goes.
+
+The process is ours, so here the collector runs only between requests, when nobody is waiting.
+"""
+
+import gc
+import os
+import sys
+from _pickle import dumps, loads
+
+from clpy_runtime._toolchain.system.helpers import Channel, connect_to_host
+from clpy_runtime.compiler.contract.requests import Include, Letter
+from clpy_runtime.compiler.deep_thread import run_job
+
+_SPARE_IDLE_SECONDS = 10
+_FEWEST_BLOCKS_TO_COLLECT = 200_000
+
+
+def main(*, is_spare: bool) -> None:
+    """A spare helper leaves when it has been idle for a while, to give its memory back."""
+    channel = connect_to_host()
+    try:
+        run_job(lambda: _serve(channel, is_spare))
+    finally:
+        os._exit(0)
+
+
+def _serve(channel: Channel, is_spare: bool) -> None:
+    from clpy_runtime.compiler.service import Service
+
+    def read_file(path: str) -> bytes | None:
+        channel.send(dumps(Include(path)))
+        content: bytes | None = loads(channel.receive())
+        return content
+
+    def answer(letter: Letter) -> object:
+        _adopt_variables(letter)
+        try:
+            return run_job(lambda: service.answer(letter.request, letter.keep))
+        except Exception as error:
+            return error
+
+    service = Service(read_file)
+    channel.send(dumps(os.getpid()))  # This tells the host that the compiler works here.
+    gc.freeze()
+    blocks_in_use = sys.getallocatedblocks()
+    while not (is_spare and channel.is_silent_for(_SPARE_IDLE_SECONDS)):
+        channel.send(dumps(answer(loads(channel.receive()))))
+        if sys.getallocatedblocks() > blocks_in_use * 1.5 + _FEWEST_BLOCKS_TO_COLLECT:
+            gc.collect()
+            blocks_in_use = sys.getallocatedblocks()
+
+
+def _adopt_variables(letter: Letter) -> None:
+    for name in [name for name in os.environ if name.startswith("CLPY_")]:
+        del os.environ[name]
+    os.environ.update(letter.variables)

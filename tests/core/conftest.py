@@ -1,0 +1,46 @@
+import textwrap
+from pathlib import Path
+
+import pytest
+
+# It leaves `evaluate(expression)`, which builds and runs a new kernel, and `compilers`.
+PRELUDE = """
+import os, signal, sys, threading, time
+from clpy_runtime.api import *
+from clpy_runtime.core import compilers
+
+context = clCreateContextFromType()
+queue = clCreateCommandQueue(context, clGetDeviceIDs()[0])
+
+def evaluate(expression, prelude=""):
+    result = bytearray(4)
+    buffer = clCreateBuffer(context, CL_MEM_USE_HOST_PTR, None, result)
+    source = f"{prelude}\\nkernel void k(global int *x) {{ *x = {expression}; }}"
+    program = clCreateProgramWithSource(context, source)
+    clBuildProgram(program)
+    kernel = clCreateKernel(program, "k")
+    clSetKernelArg(kernel, 0, buffer)
+    clEnqueueTask(queue, kernel)
+    clFinish(queue)
+    return int.from_bytes(result, "little")
+"""
+
+
+@pytest.fixture
+def host(run_python):
+    """Runs a script after `PRELUDE` with the cache off, and returns what it printed."""
+
+    def host(script, **variables):
+        return run_python(PRELUDE + textwrap.dedent(script), env={"CLPY_CACHE": "off"} | variables)
+
+    return host
+
+
+@pytest.fixture(params=["1", "0"], ids=["helper", "in process"])
+def either_place(request, monkeypatch):
+    monkeypatch.setenv("CLPY_COMPILERS", request.param)
+
+
+@pytest.fixture(scope="session")
+def builder(c_program):
+    return c_program(Path(__file__).with_name("builder.c"))
