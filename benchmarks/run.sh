@@ -20,6 +20,7 @@ for set in workloads held_out; do
 done
 "$bin/python" overhead.py "${runtimes[@]}"
 "$bin/python" scaling.py
+"$bin/clpy" run -- "$bin/python" growth.py
 for runtime in "${runtimes[@]}"; do
   preload=
   [[ $runtime == intel=* ]] && preload=$work/intel/lib/libstdc++.so.6

@@ -5,10 +5,11 @@ is first needed. A wheel brings them ready-made. Using one that exists does not 
 """
 
 import _imp
+import functools
 import os
 import sys
 
-from clpy_runtime._toolchain.system import libraries, machine
+from clpy_runtime._toolchain.system import NAME, libraries, machine
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,6 +25,14 @@ SOURCES = {
     "services": ("_toolchain/system/linux/extension.py",),
     "boot": ("icd/native/boot.py", "icd/settings.py"),
 }
+# Every library is made by these too.
+_TOOLS = (
+    "_toolchain",
+    "_toolchain/native",
+    "_toolchain/system",
+    f"_toolchain/system/{NAME}",
+    f"_toolchain/system/{NAME}/native",
+)
 
 
 def require_supported_system() -> None:
@@ -43,25 +52,28 @@ def require_supported_system() -> None:
 
 
 def file_name(name: str) -> str:
-    from zlib import crc32
-
-    checksum = 0
-    for source in (
-        *SOURCES[name],
-        "_toolchain/native",
-        "_toolchain/system/linux",
-        "_toolchain/llvm.py",
-    ):
-        for path in _python_files(f"{PACKAGE}/{source}"):
-            with open(path, "rb", buffering=0) as file:
-                checksum = crc32(file.read(), checksum)
+    checksum = _checksum(SOURCES[name], _checksum(_TOOLS))
     return f"{name}-{machine.architecture()}-{checksum:08x}{libraries.SUFFIX}"
 
 
-def _python_files(path: str) -> list[str]:
-    if path.endswith(".py"):
-        return [path]
-    return [f"{path}/{entry}" for entry in sorted(os.listdir(path)) if entry.endswith(".py")]
+def source_files(sources: tuple[str, ...]) -> list[str]:
+    """A source is a file, or a folder without its subfolders."""
+    found = []
+    for source in sources:
+        path = f"{PACKAGE}/{source}"
+        paths = [path] if path.endswith(".py") else [f"{path}/{each}" for each in os.listdir(path)]
+        found += sorted(path for path in paths if path.endswith(".py"))
+    return found
+
+
+@functools.cache
+def _checksum(sources: tuple[str, ...], checksum: int = 0) -> int:
+    from zlib import crc32
+
+    for path in source_files(sources):
+        with open(path, "rb", buffering=0) as file:
+            checksum = crc32(file.readall(), checksum)
+    return checksum
 
 
 def generate(name: str, target: str) -> bytes:
@@ -73,7 +85,7 @@ def generate(name: str, target: str) -> bytes:
     from clpy_runtime._toolchain.system.linker import shared_library
 
     module = SOURCES[name][0].removesuffix(".py").replace("/", ".")
-    text = translate(importlib.import_module(f"clpy_runtime.{module}").EXPORTS)
+    text = translate(importlib.import_module(f"clpy_runtime.{module}").EXPORTS, target)
     return shared_library(compile_ir(text, Cpu(target)), is_kernel=False)
 
 

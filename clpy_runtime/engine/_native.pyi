@@ -8,7 +8,7 @@ from typing_extensions import Buffer
 After = tuple[Command, ...]
 
 class Command:
-    """One piece of work. Times are those of `time.monotonic_ns`, and 0 until they are known."""
+    """One piece of work. Times are those of `time.perf_counter_ns`, and 0 until they are known."""
 
     @property
     def status(self) -> int: ...
@@ -21,8 +21,8 @@ class Command:
     @property
     def ended(self) -> int: ...
     @property
-    def signal(self) -> int:
-        """What crashed it, or 0."""
+    def crash(self) -> int:
+        """A key of `process.CRASHES`, or 0."""
     @property
     def fault_address(self) -> int: ...
     def wait(self) -> int:
@@ -104,10 +104,18 @@ def next_announcement() -> Command | None:
 
 def wake_notifier() -> None: ...
 def set_fault_hook(hook: Callable[[Command, object], None], /) -> None: ...
-def open_kernel(path: bytes, symbol: bytes, /) -> int: ...
+def open_kernel(path: bytes, symbol: bytes, size: int, /) -> int:
+    """Have the system load a library of `size` bytes. Raises OSError."""
+
+def adopt_kernel(entry_point: int, start: int, size: int, /) -> int:
+    """A kernel whose code the caller has mapped, and keeps mapped."""
+
 def close_kernel(kernel: int, /) -> None: ...
-def map_pages(size: int, /) -> int:
+def map_pages(size: int, huge: bool, /) -> int:
     """Zeroed pages between two fences, or 0."""
+
+def discard_pages(address: int, size: int, /) -> None:
+    """Give back the memory behind pages that stay mapped."""
 
 def unmap_pages(address: int, size: int, /) -> None: ...
 def view(address: int, size: int, /) -> memoryview:

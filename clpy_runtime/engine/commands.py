@@ -12,14 +12,7 @@ from clpy_runtime.engine.status import COMPLETE, FAULTED, RUNNING
 Command = native.Command
 user_command = native.user_command
 
-_FAULTS = {
-    0: "needed more private or local memory than could be allocated",
-    4: "reached an illegal instruction",
-    5: "reached a trap",
-    7: "accessed invalid memory{where}",
-    8: "raised an arithmetic exception",
-    11: "accessed invalid memory{where}",
-}
+_FAULTS = {0: "needed more private or local memory than could be allocated", **process.CRASHES}
 
 # Only the notifier thread touches `_watches`. Others send it jobs, so there is no lock for the
 # garbage collector or a fork to find held.
@@ -84,7 +77,7 @@ def on_fault(handler: Callable[[object, str], object]) -> None:
 
     def report(command: Command, keep: object) -> None:
         where = f" at {command.fault_address:#x}" if command.fault_address >= 0 else ""
-        handler(keep, _FAULTS[command.signal].format(where=where))
+        handler(keep, _FAULTS[command.crash].format(where=where))
 
     native.set_fault_hook(report)
 

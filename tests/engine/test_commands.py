@@ -12,6 +12,7 @@ import pytest
 
 from clpy_runtime import engine
 from clpy_runtime._toolchain.llvm import compile_ir, host_cpu
+from clpy_runtime._toolchain.system import libraries
 
 # Adds one to an int for each group. The launch block is the array's address.
 COUNT = """
@@ -29,6 +30,17 @@ loop:
   %more = icmp ult i64 %next, %end
   br i1 %more, label %loop, label %done
 done:
+  ret void
+}"""
+MEASURE = """
+@text = private constant [6 x i8] c"seven\\00"
+@pointer = private constant ptr @text
+declare i64 @strlen(ptr)
+define void @k(ptr %block) {
+  %result = load ptr, ptr %block, align 1
+  %text = load volatile ptr, ptr @pointer
+  %size = call i64 @strlen(ptr %text)
+  store i64 %size, ptr %result
   ret void
 }"""
 TRAP = "define void @k() { call void @llvm.trap() ret void }"
@@ -78,11 +90,11 @@ def test_each_group_runs_once(stream, groups):
 
 def test_times_are_ordered_and_on_the_monotonic_clock(stream):
     counts = np.zeros(8, np.int32)
-    before = time.monotonic_ns()
+    before = time.perf_counter_ns()
     command = count(stream, counts.ctypes.data, 8)
     assert command.wait() == engine.COMPLETE
     times = [before, command.queued, command.submitted, command.started, command.ended]
-    assert times == sorted(times) and command.ended <= time.monotonic_ns()
+    assert times == sorted(times) and command.ended <= time.perf_counter_ns()
 
 
 def test_out_of_order_commands_pass_a_blocked_one_but_not_a_barrier(unordered):
@@ -108,6 +120,19 @@ def test_a_marker_follows_commands_that_a_barrier_with_a_list_did_not(unordered)
     assert marker.status == engine.QUEUED
     gate.complete(engine.COMPLETE)
     assert marker.status == engine.COMPLETE
+
+
+def test_a_marker_follows_what_the_markers_before_it_followed(unordered):
+    gates = [engine.user_command() for _ in range(3)]
+    markers = []
+    for gate in gates:
+        unordered.nothing((gate,), None)
+        markers.append(unordered.marker((), None))
+    gates[2].complete(-1)
+    gates[1].complete(engine.COMPLETE)
+    assert [marker.status for marker in markers] == [engine.QUEUED] * 3
+    gates[0].complete(engine.COMPLETE)
+    assert [marker.status for marker in markers] == [engine.COMPLETE] * 3
 
 
 def test_failure_passes_along_wait_lists_only(stream):
@@ -182,13 +207,22 @@ def test_rectangles(stream, shape):
     assert (target == expected).all()
 
 
-def test_more_libraries_than_file_descriptors_stay_distinct(stream):
+def test_more_libraries_than_the_loader_or_file_descriptors_stay_distinct(stream):
     codes = [engine.Code(library(text), "k") for text in [TRAP, COUNT] * 600]
     counts = np.zeros(1, np.int32)
     for code in codes[1::2]:
         stream.launch((), code, code.handle, counts.ctypes.data.to_bytes(8, "little"), 1, 0)
     stream.finish()
     assert counts[0] == 600
+
+
+def test_code_that_we_map_ourselves_finds_its_constants_and_the_c_library(stream, monkeypatch):
+    monkeypatch.setattr(libraries, "MOST_LISTED", 0)
+    code, result = engine.Code(library(MEASURE), "k"), np.zeros(1, np.int64)
+    stream.launch((), code, code.handle, result.ctypes.data.to_bytes(8, "little"), 1, 0).wait()
+    assert result[0] == len("seven")
+    with pytest.raises(OSError, match="missing"):
+        engine.Code(library(COUNT), "missing")
 
 
 def test_bad_arguments_raise(stream):

@@ -122,9 +122,11 @@ def PyBool_FromLong(value: int) -> PyObject: ...
 @extern
 def PyLong_FromLong(value: int) -> PyObject: ...
 @extern
+def PyLong_FromLongLong(value: int) -> PyObject: ...
+@extern
 def PyLong_FromUnsignedLong(value: int) -> PyObject: ...
 @extern
-def PyLong_AsUnsignedLongMask(value: PyObject) -> int: ...
+def PyLong_AsUnsignedLongLongMask(value: PyObject) -> int: ...
 @extern
 def PyBytes_AsString(value: PyObject) -> int: ...
 @extern
@@ -196,12 +198,12 @@ def share(value: int) -> PyObject:
 
 
 def integer(value: PyObject) -> int:
-    return PyLong_AsUnsignedLongMask(value)
+    return PyLong_AsUnsignedLongLongMask(value)
 
 
 def has_arguments(count: int, expected: int) -> bool:
     if count != expected:
-        PyErr_Format(Array[int](TYPE_ERROR)[0], b"expected %ld arguments", expected)
+        PyErr_Format(Array[int](TYPE_ERROR)[0], b"expected %lld arguments", expected)
     return count == expected
 
 

@@ -65,6 +65,17 @@ class Symbol(int):
         return symbol
 
 
+class PerArchitecture(int):
+    """A number that depends on the processor that the code is translated for."""
+
+    choices: dict[str, int]
+
+    def __new__(cls, **choices: int) -> "PerArchitecture":
+        number = super().__new__(cls)
+        number.choices = choices
+        return number
+
+
 class _Inline(NamedTuple):
     words: int
 

@@ -53,9 +53,9 @@ class _Place(NamedTuple):
         return 32 if self.is_shared and self.type == i32 else 64
 
 
-def translate(exports: Mapping[str, Callable[..., Any]]) -> str:
+def translate(exports: Mapping[str, Callable[..., Any]], architecture: str) -> str:
     """A module that has `exports` under the given names, and all that they use."""
-    module = _Module()
+    module = _Module(architecture)
     for name, function in exports.items():
         module.lines.append(f"@{name} = alias i8, ptr {module.symbol(function)}")
     while module.untranslated:
@@ -85,12 +85,15 @@ def _signature(function: Any) -> str:
 
 
 class _Module:
-    def __init__(self) -> None:
+    def __init__(self, architecture: str) -> None:
+        self.architecture = architecture
         self.lines: list[str] = []
         self.untranslated: list[Any] = []
         self.symbols: dict[object, str] = {}
 
     def constant(self, value: Any) -> _Value:
+        if isinstance(value, language.PerArchitecture):
+            value = value.choices[self.architecture]
         if value is None or type(value) in (int, bool):
             return _Value(str(int(value or 0)))
         kind = language.Array[int] if isinstance(value, Table) else type(value)

@@ -14,4 +14,6 @@ code of ours, and `system.helpers`, which starts other processes.
 
 from clpy_runtime._toolchain.system.linux import files, libraries, machine, process
 
-__all__ = ["files", "libraries", "machine", "process"]
+NAME = "linux"
+
+__all__ = ["NAME", "files", "libraries", "machine", "process"]

@@ -1,5 +1,6 @@
-"""What LLVM's object code must look like on this system, and how it becomes a shared library."""
+"""Make a shared library of LLVM's object code, and map one without the system's loader."""
 
 from clpy_runtime._toolchain.system.linux.linker import shared_library, triple
+from clpy_runtime._toolchain.system.linux.mapped import MappedLibrary
 
-__all__ = ["shared_library", "triple"]
+__all__ = ["MappedLibrary", "shared_library", "triple"]

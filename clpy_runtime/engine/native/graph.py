@@ -1,8 +1,8 @@
 """Commands form a graph, and each one that ends lets its followers start. Callers hold the lock."""
 
 from clpy_runtime._toolchain.native.language import NULL
-from clpy_runtime._toolchain.system.linux import libc
-from clpy_runtime.engine.native.records import Command, Link, List, append, engine, now, pop
+from clpy_runtime._toolchain.system.native import threads
+from clpy_runtime.engine.native.records import Command, Link, List, append, engine, pop
 from clpy_runtime.engine.status import ABANDONED, COMPLETE, RUNNING, SUBMITTED
 
 
@@ -41,7 +41,7 @@ def end(command: Command) -> None:
 
 def end_all(ending: List) -> None:
     """A list and not recursion, since a chain of markers may be of any length."""
-    time = now()
+    time = threads.now()
     while command := pop(ending):
         command.started = command.started or time
         command.ended = time
@@ -72,7 +72,7 @@ def announce_if_due(command: Command) -> None:
         command.announce_from = 0
         command.is_announced = True
         append(engine.announced, command.announcement)
-        libc.sem_post(engine.notifier_alarm)
+        threads.post(engine.notifier_alarm)
 
 
 def wake_sleepers(command: Command) -> None:
@@ -80,5 +80,5 @@ def wake_sleepers(command: Command) -> None:
     while runner:
         if runner.awaited == command:
             runner.awaited = NULL
-            libc.sem_post(runner.alarm)
+            threads.post(runner.alarm)
         runner = runner.next

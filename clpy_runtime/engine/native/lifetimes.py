@@ -5,10 +5,11 @@ that, so they put the command on a list. The next caller to come by retires it, 
 thread does. Everything here is called with the GIL.
 """
 
+from clpy_runtime._toolchain.native import c
 from clpy_runtime._toolchain.native import cpython as py
 from clpy_runtime._toolchain.native.cpython import Arguments, PyObject
 from clpy_runtime._toolchain.native.language import NULL, Struct, inline
-from clpy_runtime._toolchain.system.linux import libc
+from clpy_runtime._toolchain.system.native import threads
 from clpy_runtime.engine.native import graph, workers
 from clpy_runtime.engine.native.records import (
     MILLISECOND,
@@ -16,7 +17,6 @@ from clpy_runtime.engine.native.records import (
     List,
     engine,
     lock,
-    now,
     pop,
     unlock,
 )
@@ -44,7 +44,7 @@ def new_command() -> Command:
     if command:
         command.link.command = command.announcement.command = command
         command.status = QUEUED
-        command.queued = now()
+        command.queued = threads.now()
     return command
 
 
@@ -78,7 +78,7 @@ def retire_collected() -> None:
                 py.PyErr_WriteUnraisable(command)
             py.Py_DecRef(result)
         command.stream = NULL
-        libc.free(command.more_edges)
+        c.free(command.more_edges)
         py.Py_DecRef(command.data)
         py.Py_DecRef(command.keep)
         py.Py_DecRef(stream)
@@ -94,11 +94,11 @@ def retire_ended() -> None:
 
 def let_notifier_finish() -> None:
     """It may be in the middle of reporting the very fault that the caller is about to look for."""
-    if interpreter.busy_notifier and interpreter.busy_notifier != libc.pthread_self():
-        deadline = now() + NOTIFIER_GRACE
+    if interpreter.busy_notifier and interpreter.busy_notifier != threads.current():
+        deadline = threads.now() + NOTIFIER_GRACE
         state = py.PyEval_SaveThread()
-        while interpreter.busy_notifier and now() < deadline:
-            libc.sched_yield()
+        while interpreter.busy_notifier and threads.now() < deadline:
+            threads.yield_core()
         py.PyEval_RestoreThread(state)
 
 
@@ -122,7 +122,7 @@ def wait_for(command: Command) -> bool:
 
 
 def wait(command: Command, arguments: Arguments, count: int) -> PyObject:
-    return py.PyLong_FromLong(command.status) if wait_for(command) else NULL
+    return py.PyLong_FromLongLong(command.status) if wait_for(command) else NULL
 
 
 def user_command(module: PyObject, arguments: Arguments, count: int) -> PyObject:
@@ -168,9 +168,9 @@ def announce(command: Command, arguments: Arguments, count: int) -> PyObject:
 def next_announcement(module: PyObject, arguments: Arguments, count: int) -> PyObject:
     if not engine.announced.first:
         state = py.PyEval_SaveThread()
-        libc.sem_wait(engine.notifier_alarm)
+        threads.wait(engine.notifier_alarm)
         py.PyEval_RestoreThread(state)
-    interpreter.busy_notifier = libc.pthread_self()
+    interpreter.busy_notifier = threads.current()
     retire_ended()
     interpreter.busy_notifier = 0
     lock()
@@ -182,7 +182,7 @@ def next_announcement(module: PyObject, arguments: Arguments, count: int) -> PyO
 
 
 def wake_notifier(module: PyObject, arguments: Arguments, count: int) -> PyObject:
-    libc.sem_post(engine.notifier_alarm)
+    threads.post(engine.notifier_alarm)
     return py.share(py.NONE)
 
 

@@ -1,33 +1,34 @@
 """The extension module itself: its types and its plain functions. `_native.pyi` describes them."""
 
+from clpy_runtime._toolchain.native import c
 from clpy_runtime._toolchain.native import cpython as py
 from clpy_runtime._toolchain.native.cpython import Arguments, PyObject, integer
-from clpy_runtime._toolchain.native.language import NULL, Array, address_of, sizeof
-from clpy_runtime._toolchain.system.linux import libc
+from clpy_runtime._toolchain.native.language import NULL, Array, sizeof
+from clpy_runtime._toolchain.system.native import faults, loading, memory, process, threads
 from clpy_runtime.engine.native import lifetimes, pages, runners, streams, workers
 from clpy_runtime.engine.native.lifetimes import interpreter
 from clpy_runtime.engine.native.records import Command, Kernel, Stream, Team, engine, lock, unlock
 
 
 def new_team(kind: int, arguments: PyObject, keywords: PyObject) -> PyObject:
-    threads = libc.Cell()
-    mask = libc.Cell()
-    if not py.PyArg_ParseTuple(arguments, b"lS", threads, mask):
+    size = c.Cell()
+    mask = c.Cell()
+    if not py.PyArg_ParseTuple(arguments, b"LS", size, mask):
         return PyObject(NULL)
     team = Team(py.PyType_GenericAlloc(kind, 0))
     if team:
-        team.threads = max(threads.value, 1)
+        team.size = max(size.value, 1)
         team.affinity_mask = py.PyBytes_AsString(py.share(mask.value))
         team.affinity_size = py.PyBytes_Size(PyObject(mask.value))
-        libc.sem_init(team.alarm, 0, 0)
+        threads.reset(team.alarm)
         team.next = engine.teams
         engine.teams = Team(py.share(team))  # its threads never exit, so it is never freed
     return team
 
 
 def new_stream(kind: int, arguments: PyObject, keywords: PyObject) -> PyObject:
-    team = libc.Cell()
-    in_order = libc.Cell()
+    team = c.Cell()
+    in_order = c.Cell()
     if not py.PyArg_ParseTuple(arguments, b"O!p", interpreter.team_type, team, in_order):
         return PyObject(NULL)
     stream = Stream(py.PyType_GenericAlloc(kind, 0))
@@ -44,46 +45,70 @@ def free_command(command: Command) -> None:
 
 
 def open_kernel(module: PyObject, arguments: Arguments, count: int) -> PyObject:
-    if not py.has_arguments(count, 2):
+    if not py.has_arguments(count, 3):
         return PyObject(NULL)
     path = py.PyBytes_AsString(arguments[0])
     symbol = py.PyBytes_AsString(arguments[1])
-    if not path or not symbol:
+    size = integer(arguments[2])
+    if py.PyErr_Occurred():
         return PyObject(NULL)
-    kernel = Kernel(libc.calloc(1, sizeof(Kernel)))
+    library = loading.open_library(path)
+    entry_point = loading.find_symbol(library, symbol) if library else NULL
+    if not entry_point:
+        py.PyErr_Format(Array[int](py.OS_ERROR)[0], b"%s", loading.last_error())
+    kernel = (
+        new_kernel(library, entry_point, loading.base_of(entry_point), size)
+        if entry_point
+        else NULL
+    )
+    if library and not kernel:
+        loading.close_library(library)
+    return kernel
+
+
+def adopt_kernel(module: PyObject, arguments: Arguments, count: int) -> PyObject:
+    if not py.are_integers(arguments, count, 3):
+        return PyObject(NULL)
+    return new_kernel(NULL, integer(arguments[0]), integer(arguments[1]), integer(arguments[2]))
+
+
+def new_kernel(library: int, entry_point: int, code_start: int, code_size: int) -> PyObject:
+    kernel = Kernel(c.calloc(1, sizeof(Kernel)))
     if not kernel:
         return py.PyErr_NoMemory()
-    kernel.library = libc.dlopen(path, libc.RTLD_NOW)
-    kernel.entry_point = libc.dlsym(kernel.library, symbol) if kernel.library else NULL
-    if not kernel.entry_point:
-        py.PyErr_Format(Array[int](py.OS_ERROR)[0], b"%s", libc.dlerror())
-        free_kernel(kernel)
-        return PyObject(NULL)
-    return py.PyLong_FromLong(kernel)
-
-
-def free_kernel(kernel: Kernel) -> None:
-    if kernel.library:
-        libc.dlclose(kernel.library)
-    py.Py_DecRef(kernel.last_block)
-    libc.free(kernel)
+    kernel.library = library
+    kernel.entry_point = entry_point
+    kernel.code_start = code_start
+    kernel.code_size = code_size
+    return py.PyLong_FromLongLong(kernel)
 
 
 def close_kernel(module: PyObject, arguments: Arguments, count: int) -> PyObject:
     if not py.are_integers(arguments, count, 1):
         return PyObject(NULL)
-    free_kernel(Kernel(integer(arguments[0])))
+    kernel = Kernel(integer(arguments[0]))
+    if kernel.library:
+        loading.close_library(kernel.library)
+    py.Py_DecRef(kernel.last_block)
+    c.free(kernel)
     return py.share(py.NONE)
 
 
 def map_pages(module: PyObject, arguments: Arguments, count: int) -> PyObject:
-    if not py.are_integers(arguments, count, 1):
+    if not py.are_integers(arguments, count, 2):
         return PyObject(NULL)
     size = integer(arguments[0])
     address = pages.map_fenced(size)
     if address and size >= pages.HUGE_PAGE:
-        libc.madvise(address, size, libc.MADV_HUGEPAGE)
-    return py.PyLong_FromLong(address)
+        memory.prefer_huge_pages(address, size, integer(arguments[1]) != 0)
+    return py.PyLong_FromLongLong(address)
+
+
+def discard_pages(module: PyObject, arguments: Arguments, count: int) -> PyObject:
+    if not py.are_integers(arguments, count, 2):
+        return PyObject(NULL)
+    memory.discard(integer(arguments[0]), integer(arguments[1]))
+    return py.share(py.NONE)
 
 
 def unmap_pages(module: PyObject, arguments: Arguments, count: int) -> PyObject:
@@ -108,7 +133,7 @@ def buffer_address(module: PyObject, arguments: Arguments, count: int) -> PyObje
         return PyObject(NULL)
     address = buffer.address
     py.PyBuffer_Release(buffer)
-    return py.PyLong_FromLong(address)
+    return py.PyLong_FromLongLong(address)
 
 
 COMMAND = py.type_specification(
@@ -118,7 +143,7 @@ COMMAND = py.type_specification(
         "complete": lifetimes.complete,
         "announce": lifetimes.announce,
     },
-    readable=("status", "queued", "submitted", "started", "ended", "signal", "fault_address"),
+    readable=("status", "queued", "submitted", "started", "ended", "crash", "fault_address"),
     dealloc=free_command,
 )
 TEAM = py.type_specification(Team, methods={}, new=new_team)
@@ -145,8 +170,10 @@ MODULE = py.module_definition(
         "wake_notifier": lifetimes.wake_notifier,
         "set_fault_hook": lifetimes.set_fault_hook,
         "open_kernel": open_kernel,
+        "adopt_kernel": adopt_kernel,
         "close_kernel": close_kernel,
         "map_pages": map_pages,
+        "discard_pages": discard_pages,
         "unmap_pages": unmap_pages,
         "view": view,
         "address_of": buffer_address,
@@ -163,9 +190,10 @@ def initialise() -> PyObject:
     if not interpreter.command_type:
         interpreter.command_type = py.PyType_FromSpec(COMMAND)
         interpreter.team_type = py.PyType_FromSpec(TEAM)
-        libc.sem_init(engine.notifier_alarm, 0, 0)
-        libc.pthread_key_create(address_of(engine.runner_key), runners.on_thread_exit)
-        libc.__register_atfork(lock, unlock, after_fork_in_child, NULL)
+        threads.reset(engine.notifier_alarm)
+        faults.initialise()
+        threads.create_local(engine.own_runner, runners.on_thread_exit)
+        process.on_fork(lock, unlock, after_fork_in_child)
     module = py.PyModule_Create2(MODULE, py.STABLE_ABI)
     py.PyModule_AddType(module, interpreter.command_type)
     py.PyModule_AddType(module, interpreter.team_type)

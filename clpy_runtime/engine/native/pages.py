@@ -2,11 +2,12 @@
 
 A fence of inaccessible pages stops one thread's overrun, but another thread may start its share of
 the range far past the fence. So mappings are also spread, gigabytes apart, over the middle of the
-address space, which Linux leaves empty. Unmapped space costs nothing against `ulimit -v`.
+address space, which the system leaves empty. Unmapped space costs nothing against `ulimit -v`.
 """
 
+from clpy_runtime._toolchain.native import c
 from clpy_runtime._toolchain.native.language import compare_and_swap
-from clpy_runtime._toolchain.system.linux import libc
+from clpy_runtime._toolchain.system.native import memory
 
 FENCE = 1 << 16  # a whole number of pages, whatever their size
 HUGE_PAGE = 1 << 21
@@ -14,7 +15,7 @@ WILDERNESS_START, WILDERNESS_SIZE = 1 << 44, 1 << 46
 SPACING = (16 << 30) + 37 * HUGE_PAGE  # uneven, so that a second lap falls between the first
 ATTEMPTS = 4
 
-mappings = libc.Cell()
+mappings = c.Cell()
 
 
 def next_site() -> int:
@@ -26,23 +27,21 @@ def next_site() -> int:
 
 def reserve(size: int) -> int:
     for _ in range(ATTEMPTS):
-        flags = libc.MAP_PRIVATE_ANONYMOUS | libc.MAP_FIXED_NOREPLACE
-        start = libc.mmap(next_site() - FENCE, size, libc.PROT_NONE, flags, -1, 0)
-        if start != libc.MAP_FAILED:
+        if start := memory.reserve(next_site() - FENCE, size):
             return start
-    return libc.mmap(0, size, libc.PROT_NONE, libc.MAP_PRIVATE_ANONYMOUS, -1, 0)
+    return memory.reserve(0, size)
 
 
 def map_fenced(size: int) -> int:
     """Zeroed pages, or 0."""
     start = reserve(size + 2 * FENCE)
-    if start == libc.MAP_FAILED:
+    if not start:
         return 0
-    if libc.mprotect(start + FENCE, size, libc.PROT_READ_WRITE):
+    if not memory.commit(start + FENCE, size):
         unmap_fenced(start + FENCE, size)
         return 0
     return start + FENCE
 
 
 def unmap_fenced(address: int, size: int) -> None:
-    libc.munmap(address - FENCE, size + 2 * FENCE)
+    memory.release(address - FENCE, size + 2 * FENCE)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from clpy_runtime._toolchain.native.cpython import PyObject
-from clpy_runtime._toolchain.native.language import NULL, Struct, compare_and_swap, i32, inline
-from clpy_runtime._toolchain.system.linux import libc
+from clpy_runtime._toolchain.native.language import NULL, Struct, compare_and_swap, inline
+from clpy_runtime._toolchain.system.native import faults, threads
 
-MICROSECOND, MILLISECOND, SECOND = 10**3, 10**6, 10**9
+MICROSECOND, MILLISECOND = 10**3, 10**6
 
 
 class Link(Struct):
@@ -23,7 +23,7 @@ class List(Struct):
 
 
 class Team(PyObject):
-    threads: int
+    size: int  # in threads
     affinity_mask: int
     affinity_size: int
     next: Team
@@ -31,7 +31,7 @@ class Team(PyObject):
     started: int
     searching: int  # workers that are awake and have no command
     sleeping: int
-    alarm: libc.Semaphore = inline()
+    alarm: threads.Semaphore = inline()
 
 
 class Stream(PyObject):
@@ -45,7 +45,9 @@ class Stream(PyObject):
 
 
 class Kernel(Struct):
-    library: int
+    library: int  # 0 if Python has mapped the code
+    code_start: int
+    code_size: int
     entry_point: int
     last_block: PyObject  # the arguments of the latest launch; protected by the GIL
     last_duration: int  # of the latest launch that ended; 0 if none has
@@ -58,7 +60,7 @@ class Command(PyObject):
     submitted: int
     started: int
     ended: int
-    signal: int
+    crash: int
     fault_address: int
 
     # Its place among the others.
@@ -82,6 +84,7 @@ class Command(PyObject):
     older: Command
     newer: Command
     number: int
+    follows_all: int  # it can't end before any older command of its stream
 
     # Its work: `run(command, scratch, first, end)` does some of the `items`.
     run: int
@@ -112,15 +115,13 @@ class Runner(Struct):
     in_use: int
     command: Command
     awaited: Command
-    alarm: libc.Semaphore = inline()
+    alarm: threads.Semaphore = inline()
 
     # Only its own thread touches these.
     is_equipped: int
-    stacks: int
     scratch: int
     scratch_size: int
-    is_guarded: int
-    escape: libc.JumpBuffer = inline()
+    guard: faults.Guard = inline()
 
 
 class Engine(Struct):
@@ -129,8 +130,8 @@ class Engine(Struct):
     announced: List = inline()
     teams: Team
     runners: Runner
-    runner_key: i32
-    notifier_alarm: libc.Semaphore = inline()
+    own_runner: threads.Local = inline()
+    notifier_alarm: threads.Semaphore = inline()
 
 
 engine = Engine()
@@ -141,7 +142,7 @@ def lock() -> None:
     while engine.is_locked or not compare_and_swap(engine.is_locked, 0, 1):
         spins += 1
         if spins > 2000:  # the holder has probably lost its core
-            libc.sched_yield()
+            threads.yield_core()
 
 
 def unlock() -> None:
@@ -163,9 +164,3 @@ def pop(items: List) -> Command:
         return Command(NULL)
     items.first = link.next
     return link.command
-
-
-def now() -> int:
-    time = libc.Timespec()
-    libc.clock_gettime(libc.CLOCK_MONOTONIC, time)
-    return time.seconds * SECOND + time.nanoseconds

@@ -5,28 +5,18 @@ fault guard. The thread's own stack and mode are untouched.
 """
 
 from clpy_runtime._toolchain.native.cpython import Py_IsInitialized
-from clpy_runtime._toolchain.native.language import (
-    NULL,
-    attributes,
-    call,
-    call_on_stack,
-    compare_and_swap,
-    sizeof,
-)
-from clpy_runtime._toolchain.system.linux import libc
-from clpy_runtime.engine.native.guard import RETURNED, claim_faults, faults_are_blocked
+from clpy_runtime._toolchain.native.language import compare_and_swap, sizeof, word
+from clpy_runtime._toolchain.system.native import faults, threads
 from clpy_runtime.engine.native.pages import FENCE, map_fenced, unmap_fenced
 from clpy_runtime.engine.native.records import Command, Runner, engine, lock, unlock
-from clpy_runtime.engine.status import ABANDONED, COMPLETE, FAULTED
+from clpy_runtime.engine.status import ABANDONED, FAULTED
 
-# One mapping holds both stacks. The kernel's comes first, so that it overflows into the fence.
-KERNEL_STACK, SIGNAL_STACK = 16 << 20, 256 << 10
 SCRATCH_TO_KEEP = 64 << 20
 
 
 def this_runner() -> Runner:
     """NULL if memory has run out."""
-    runner = Runner(libc.pthread_getspecific(engine.runner_key))
+    runner = Runner(threads.get_local(engine.own_runner))
     if runner:
         return runner
     lock()
@@ -39,38 +29,30 @@ def this_runner() -> Runner:
     if runner:
         runner.in_use = True
         runner.is_equipped = False
-        libc.sem_init(runner.alarm, 0, 0)
-        libc.pthread_setspecific(engine.runner_key, runner)
+        threads.reset(runner.alarm)
+        threads.set_local(engine.own_runner, runner)
     unlock()
     return runner
 
 
 def on_thread_exit(runner: Runner) -> None:
-    stack = libc.SignalStack()
-    libc.sigaltstack(NULL, stack)
-    if stack.base == runner.stacks + KERNEL_STACK:
-        stack.flags = libc.SS_DISABLE
-        libc.sigaltstack(stack, NULL)
+    faults.unequip(runner.guard)
     runner.in_use = False
 
 
 def equip(runner: Runner) -> bool:
-    """Prepare this thread to run commands. False if it can't do so safely."""
-    if runner.is_equipped:
-        return True
-    runner.stacks = runner.stacks or map_fenced(KERNEL_STACK + SIGNAL_STACK)
-    if not runner.stacks or faults_are_blocked():
-        return False
-    stack = libc.SignalStack()
-    libc.sigaltstack(NULL, stack)
-    if stack.flags & libc.SS_DISABLE:  # the handler needs a stack when the kernel's is full
-        stack.base = runner.stacks + KERNEL_STACK
-        stack.size = SIGNAL_STACK
-        stack.flags = 0
-        libc.sigaltstack(stack, NULL)
-    claim_faults()
-    runner.is_equipped = True
-    return True
+    """Prepare this thread to run commands. False if memory has run out."""
+    if not runner.is_equipped:
+        runner.is_equipped = faults.equip(runner.guard, word(map_fenced))
+        claim_faults()
+    return runner.is_equipped != 0
+
+
+def claim_faults() -> None:
+    if not faults.are_claimed():
+        lock()
+        faults.claim()
+        unlock()
 
 
 def resize_scratch(runner: Runner, size: int) -> None:
@@ -81,42 +63,34 @@ def resize_scratch(runner: Runner, size: int) -> None:
     runner.scratch_size = size if runner.scratch else 0
 
 
-@attributes("noinline")
-def run_and_escape(runner: Runner, first: int, end: int) -> int:
-    """A kernel may have overrun a private array, so nothing on this stack is trusted afterwards."""
-    call(runner.command.run, runner.command, runner.scratch, first, end)
-    libc._longjmp(Runner(libc.pthread_getspecific(engine.runner_key)).escape, RETURNED)
-    return 0
-
-
-@attributes("noinline optnone")  # the optimiser assumes that the stack never moves
-def run_guarded(runner: Runner, first: int, end: int) -> int:
-    how = libc._setjmp(runner.escape)
-    runner.is_guarded = not how
-    if not how:
-        call_on_stack(runner.stacks + KERNEL_STACK, run_and_escape, runner, first, end)
-    return COMPLETE if how == RETURNED else FAULTED
-
-
 def chunk_size(command: Command, remaining: int) -> int:
     """Large chunks first, which cost least, and small ones last, so that threads end together."""
-    threads = command.team.threads
-    smallest = command.items // (threads * (2 if command.is_tiny else 128))
-    return min(max(max(remaining // (threads * 4), smallest), 1), remaining)
+    size = command.team.size
+    smallest = command.items // (size * (2 if command.is_tiny else 128))
+    return min(max(max(remaining // (size * 4), smallest), 1), remaining)
 
 
-def run_chunk(runner: Runner, command: Command) -> bool:
-    """Claim some items and run them. False if there were none left."""
+def run_chunk(runner: Runner, command: Command) -> int:
+    """Claim some items and run them. Returns how that ended, or 0 if there were none left."""
     first = command.next_item
     if first >= command.items:
-        return False
+        return 0
     end = first + chunk_size(command, command.items - first)
-    if compare_and_swap(command.next_item, first, end):
-        # Once Python has shut down, the memory that the command uses may be freed at any time.
-        status = run_guarded(runner, first, end) if Py_IsInitialized() else ABANDONED
-        if status != COMPLETE:
-            give_up(command, status)
-    return True
+    if not compare_and_swap(command.next_item, first, end):
+        return faults.RETURNED
+    if not Py_IsInitialized():  # The memory that the command uses may now be freed at any time.
+        give_up(command, ABANDONED)
+        return 0
+    how = faults.run(runner.guard, command.run, command, runner.scratch, first, end)
+    note_any_crash(runner, how)
+    return how
+
+
+def note_any_crash(runner: Runner, how: int) -> None:
+    if how == faults.CRASHED:
+        runner.command.crash = runner.guard.crash
+        runner.command.fault_address = runner.guard.address
+        give_up(runner.command, FAULTED)
 
 
 def give_up(command: Command, status: int) -> None:
@@ -124,7 +98,7 @@ def give_up(command: Command, status: int) -> None:
     command.next_item = command.items
 
 
-def enter_command(runner: Runner, command: Command, saved: libc.FloatEnvironment) -> None:
+def enter_command(runner: Runner, command: Command, saved: threads.FloatMode) -> None:
     if command.scratch_size > runner.scratch_size:
         resize_scratch(runner, command.scratch_size)
     if command.scratch_size > runner.scratch_size or not equip(runner):
@@ -132,12 +106,10 @@ def enter_command(runner: Runner, command: Command, saved: libc.FloatEnvironment
     if command.kernel:
         claim_faults()
     if saved:
-        libc.fegetenv(saved)
-        libc.fesetenv(libc.FE_DFL_ENV)
+        threads.save_float_mode(saved)
+        threads.use_default_float_mode()
 
 
-def leave_command(runner: Runner, saved: libc.FloatEnvironment) -> None:
-    if saved:
-        libc.fesetenv(saved)
+def trim_scratch(runner: Runner) -> None:
     if runner.scratch_size > SCRATCH_TO_KEEP:
         resize_scratch(runner, 0)

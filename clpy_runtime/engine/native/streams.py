@@ -3,10 +3,11 @@
 The first two arguments are always `after` and `keep`. Everything here is called with the GIL.
 """
 
+from clpy_runtime._toolchain.native import c
 from clpy_runtime._toolchain.native import cpython as py
 from clpy_runtime._toolchain.native.cpython import Arguments, PyObject, integer
 from clpy_runtime._toolchain.native.language import NULL, Array, call, sizeof, word
-from clpy_runtime._toolchain.system.linux import libc
+from clpy_runtime._toolchain.system.native import faults
 from clpy_runtime.engine.native import graph, lifetimes, runners, workers
 from clpy_runtime.engine.native.lifetimes import interpreter
 from clpy_runtime.engine.native.records import Command, Kernel, Link, List, Stream, lock, unlock
@@ -31,12 +32,13 @@ def count_commands(after: PyObject) -> int:
     return count
 
 
-def count_unretired(stream: Stream) -> int:
+def count_unfollowed(stream: Stream) -> int:
+    """How many of the newest commands a marker must follow, so as to follow all of them."""
     count = 0
     command = stream.newest
     while command:
         count += 1
-        command = command.older
+        command = NULL if command.follows_all else command.older
     return count
 
 
@@ -47,23 +49,23 @@ def edge(command: Command, index: int) -> Link:
 def submit(stream: Stream, command: Command, arguments: Arguments, role: int) -> PyObject:
     after = arguments[0]
     named = count_commands(after)
-    follows_all = role != ORDINARY and not named and not stream.in_order
-    implied = count_unretired(stream) if follows_all else 0
+    command.follows_all = role != ORDINARY and not named and not stream.in_order
+    implied = count_unfollowed(stream) if command.follows_all else 0
     if named + implied > 0:
-        command.more_edges = libc.calloc(named + implied, sizeof(Link))
+        command.more_edges = c.calloc(named + implied, sizeof(Link))
         if not command.more_edges:
             py.PyErr_NoMemory()
     if py.PyErr_Occurred():
-        libc.free(command.more_edges)
+        c.free(command.more_edges)
         py.Py_DecRef(command.data)
         py.Py_DecRef(command)
         return PyObject(NULL)
     command.keep = py.share(arguments[1])
     command.team = stream.team
-    command.seats = min(command.items, stream.team.threads)
+    command.seats = min(command.items, stream.team.size)
     is_small = command.total_bytes > 0 and command.total_bytes <= IMMEDIATE_BYTES
     runner = runners.this_runner() if is_small else NULL
-    is_immediate = runner and runners.equip(runner)
+    is_immediate = runner and runners.equip(runner) and faults.suits_host_thread(False, False)
 
     lock()
     for index in range(named):
@@ -117,7 +119,7 @@ def repeats_last_launch(kernel: Kernel, block: PyObject) -> bool:
     last = kernel.last_block
     size = py.PyBytes_Size(block)
     if last and py.PyBytes_Size(last) == size:  # noqa: SIM102
-        if not libc.memcmp(py.PyBytes_AsString(last), py.PyBytes_AsString(block), size):
+        if not c.memcmp(py.PyBytes_AsString(last), py.PyBytes_AsString(block), size):
             return True
     kernel.last_block = py.share(block)
     py.Py_DecRef(last)

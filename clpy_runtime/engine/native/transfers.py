@@ -1,7 +1,7 @@
 """The work of copies and fills. Their rows are laid end to end and cut into equal pieces."""
 
+from clpy_runtime._toolchain.native import c
 from clpy_runtime._toolchain.native.language import word
-from clpy_runtime._toolchain.system.linux import libc
 from clpy_runtime.engine.native.records import Command
 
 PIECE = 128 << 10
@@ -35,16 +35,16 @@ def transfer(command: Command, scratch: int, first: int, end: int) -> None:
             fill(target, size, command.source, command.pattern_size)
         else:
             offset = x + y * command.source_row_pitch + z * command.source_slice_pitch
-            libc.memmove(target, command.source + offset, size)
+            c.memmove(target, command.source + offset, size)
         position += size
 
 
 def fill(target: int, size: int, pattern: int, pattern_size: int) -> None:
     done = block = min(pattern_size, size)
-    libc.memmove(target, pattern, done)
+    c.memmove(target, pattern, done)
     while done < size:
         step = min(block, size - done)
-        libc.memmove(target + done, target, step)
+        c.memmove(target + done, target, step)
         done += step
         if block < FILL_BLOCK:
             block = done

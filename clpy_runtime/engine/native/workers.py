@@ -6,20 +6,17 @@ because waking a thread costs more than a small kernel does, and then sleeps. It
 while it spins: on a busy machine that gives the core away for milliseconds.
 """
 
-from clpy_runtime._toolchain.native.language import NULL, word
-from clpy_runtime._toolchain.system.linux import libc
-from clpy_runtime.engine.native import graph, runners
-from clpy_runtime.engine.native.guard import all_but_faults
+from clpy_runtime._toolchain.native.language import NULL
+from clpy_runtime._toolchain.system.native import faults, threads
+from clpy_runtime.engine.native import graph, minder, runners
 from clpy_runtime.engine.native.records import (
     MICROSECOND,
     MILLISECOND,
-    SECOND,
     Command,
     Runner,
     Team,
     engine,
     lock,
-    now,
     pop,
     unlock,
 )
@@ -45,8 +42,8 @@ def summon(team: Team) -> None:
     while team.searching < wanted:
         if team.sleeping:
             team.sleeping -= 1
-            libc.sem_post(team.alarm)
-        elif team.started < team.threads and start_worker(team):
+            threads.post(team.alarm)
+        elif team.started < team.size and threads.start(work, team, WORKER_STACK):
             team.started += 1
         else:
             return
@@ -60,17 +57,10 @@ def summon_all() -> None:
         team = team.next
 
 
-def start_worker(team: Team) -> bool:
-    """Workers leave every signal but their own faults to the host's threads."""
-    blocked = libc.SignalSet()
-    all_but_faults(blocked)
-    return libc.start_thread(word(work), team, WORKER_STACK, blocked)
-
-
 def take_seat(runner: Runner, command: Command) -> None:
     """The caller holds the lock."""
     if command.status >= SUBMITTED:
-        graph.start(command, now())
+        graph.start(command, threads.now())
     runner.command = command
     command.participants += 1
     command.seats -= 1
@@ -87,15 +77,21 @@ def participate(runner: Runner, command: Command, is_guest: bool) -> None:
     """Called with the lock and a seat. Returns with the lock; the command may be gone by then."""
     summon(command.team)
     unlock()
-    host_mode = libc.FloatEnvironment() if is_guest and command.kernel else NULL
+    host_mode = threads.FloatMode() if is_guest and command.kernel else NULL
     runners.enter_command(runner, command, host_mode)
-    while runners.run_chunk(runner, command):
-        if command.is_tiny and command.seats and now() - command.started > TINY:
+    while (how := runners.run_chunk(runner, command)) and how != faults.PAUSED:
+        if command.is_tiny and command.seats and threads.now() - command.started > TINY:
             lock()
             command.is_tiny = False
             summon(command.team)
             unlock()
-    runners.leave_command(runner, host_mode)
+    if host_mode:
+        threads.restore_float_mode(host_mode)
+    if how == faults.PAUSED:
+        lock()
+        minder.hand_over(runner)
+        return
+    runners.trim_scratch(runner)
     lock()
     runner.command = NULL
     withdraw(command)
@@ -105,9 +101,9 @@ def participate(runner: Runner, command: Command, is_guest: bool) -> None:
 
 
 def work(team: Team) -> None:
-    libc.pthread_setname_np(libc.pthread_self(), b"clpy worker")
-    libc.sched_setaffinity(0, team.affinity_size, team.affinity_mask)
-    libc.fesetenv(libc.FE_DFL_ENV)
+    threads.set_name(b"clpy worker")
+    threads.set_cores(team.affinity_mask, team.affinity_size)
+    threads.use_default_float_mode()
     runner = runners.this_runner()
     lock()
     while runner:
@@ -127,35 +123,59 @@ def work(team: Team) -> None:
 
 def idle(team: Team) -> None:
     """Called with the lock, and returns with it when there may be work."""
-    leaves_a_core_free = team.searching < team.threads
+    leaves_a_core_free = team.searching < team.size
     unlock()
-    deadline = now() + WORKER_SPIN if leaves_a_core_free else 0
-    while not team.ready.first and now() < deadline:
+    deadline = threads.now() + WORKER_SPIN if leaves_a_core_free else 0
+    while not team.ready.first and threads.now() < deadline:
         pass
     lock()
-    if team.ready.first or now() < deadline:
+    if team.ready.first or threads.now() < deadline:
         return
     team.searching -= 1
     team.sleeping += 1
     unlock()
-    if not engine.ended.first or not is_woken_within(team.alarm, RETIREMENT_DELAY):
+    if not engine.ended.first or not threads.wait_at_most(team.alarm, RETIREMENT_DELAY):
         if engine.ended.first:  # no caller has come by to retire them
-            libc.sem_post(engine.notifier_alarm)
-        while libc.sem_wait(team.alarm):
-            pass
+            threads.post(engine.notifier_alarm)
+        threads.wait(team.alarm)
     lock()
 
 
-def is_woken_within(alarm: libc.Semaphore, duration: int) -> bool:
-    deadline = libc.Timespec()
-    libc.clock_gettime(libc.CLOCK_REALTIME, deadline)
-    deadline.seconds += (deadline.nanoseconds + duration) // SECOND
-    deadline.nanoseconds = (deadline.nanoseconds + duration) % SECOND
-    return not libc.sem_timedwait(alarm, deadline)
+def mind(unused: int) -> None:
+    """The minder's thread. Once it has taken a launch over, it finishes that and exits."""
+    threads.set_name(b"clpy minder")
+    threads.use_default_float_mode()
+    runner = runners.this_runner()
+    if not runner:
+        lock()
+        minder.dismiss()
+        unlock()
+        return
+    minder.wait_for_overstay(runner)
+    command = runner.command
+    threads.set_cores(command.team.affinity_mask, command.team.affinity_size)
+    runners.note_any_crash(runner, faults.resume(runner.guard))
+    lock()
+    participate(runner, command, False)
+    summon_all()
+    unlock()
+    threads.post(engine.notifier_alarm)  # There may be no caller to retire the command.
+
+
+def participate_under_watch(runner: Runner, command: Command) -> None:
+    if not minder.state.is_started:
+        threads.reset(minder.state.alarm)
+        minder.state.is_started = threads.start(mind, NULL, WORKER_STACK)
+    minder.watch(runner)
+    runner.guard.movable_start = command.kernel.code_start
+    runner.guard.movable_size = command.kernel.code_size
+    participate(runner, command, True)
+    runner.guard.movable_size = 0
+    minder.state.guest = NULL
 
 
 def may_help(awaited: Command, command: Command, is_interruptible: bool) -> bool:
-    """Only with work that has to end before the wait can, and that won't keep Ctrl-C waiting."""
+    """Only with work that has to end before the wait can, and that is unlikely to delay Ctrl-C."""
     if not command.team.started:
         return True
     if is_interruptible and not command.is_brief:
@@ -174,9 +194,15 @@ def help_with(runner: Runner, awaited: Command, is_interruptible: bool) -> bool:
     lock()
     command = team.ready.first.command if team.ready.first else Command(NULL)
     helps = command != NULL and may_help(awaited, command, is_interruptible)
+    is_kernel = helps and command.kernel != NULL
+    needs_minder = is_kernel and is_interruptible
+    helps = helps and faults.suits_host_thread(is_kernel, needs_minder)
     if helps:
         take_seat(runner, command)
-        participate(runner, command, True)
+        if needs_minder:
+            participate_under_watch(runner, command)
+        else:
+            participate(runner, command, True)
         summon_all()
     unlock()
     return helps
@@ -184,14 +210,14 @@ def help_with(runner: Runner, awaited: Command, is_interruptible: bool) -> bool:
 
 def wait_a_while(runner: Runner, awaited: Command, is_interruptible: bool) -> None:
     """Help, spin, then sleep. Returns early when a signal may need the interpreter's attention."""
-    began = now()
+    began = threads.now()
     deadline = began + WAITER_SPIN if awaited.is_tiny else 0
     while awaited.status > COMPLETE:
         if help_with(runner, awaited, is_interruptible):
-            deadline = now() + WAITER_SPIN
+            deadline = threads.now() + WAITER_SPIN
             if deadline - began > WAITER_NAP:
                 return
-        elif now() > deadline:
+        elif threads.now() > deadline:
             sleep_until_ended(runner, awaited)
             return
 
@@ -204,7 +230,7 @@ def sleep_until_ended(runner: Runner, awaited: Command) -> None:
     runner.awaited = awaited
     unlock()
     if must_sleep:
-        is_woken_within(runner.alarm, WAITER_NAP)
+        threads.wait_at_most(runner.alarm, WAITER_NAP)
     runner.awaited = NULL
 
 
@@ -213,9 +239,10 @@ def after_fork_in_child() -> None:
     team = engine.teams
     while team:
         team.started = team.searching = team.sleeping = 0
-        libc.sem_init(team.alarm, 0, 0)
+        threads.reset(team.alarm)
         team = team.next
-    libc.sem_init(engine.notifier_alarm, 0, 0)
+    threads.reset(engine.notifier_alarm)
+    minder.dismiss()
     runner = engine.runners
     while runner:
         command = runner.command
@@ -225,7 +252,7 @@ def after_fork_in_child() -> None:
             withdraw(command)
             graph.end(command)
         runner.command = runner.awaited = NULL
-        runner.is_guarded = False
-        runner.in_use = runner == libc.pthread_getspecific(engine.runner_key)
+        runner.is_equipped = False
+        runner.in_use = runner == threads.get_local(engine.own_runner)
         runner = runner.next
     unlock()

@@ -4,6 +4,8 @@
 An opaque type is given at least as many words as it has on either.
 """
 
+from clpy_runtime._toolchain.native.c import *  # noqa: F403
+from clpy_runtime._toolchain.native.c import Cell as Cell
 from clpy_runtime._toolchain.native.language import (
     NULL,
     Array,
@@ -17,27 +19,18 @@ from clpy_runtime._toolchain.native.language import (
 CLOCK_REALTIME, CLOCK_MONOTONIC = 0, 1
 PROT_NONE, PROT_READ_WRITE = 0, 3
 MAP_PRIVATE_ANONYMOUS, MAP_FIXED_NOREPLACE, MAP_FAILED = 0x22, 0x100000, -1
-MADV_HUGEPAGE = 14
+MADV_DONTNEED, MADV_HUGEPAGE, MADV_NOHUGEPAGE = 4, 14, 15
 RTLD_DEFAULT, RTLD_NOW, RTLD_NOLOAD, RTLD_GLOBAL, RTLD_NODELETE = 0, 2, 4, 0x100, 0x1000
-SIGINT, SIGILL, SIGTRAP, SIGBUS, SIGFPE, SIGSEGV = 2, 4, 5, 7, 8, 11
+SIGINT, SIGILL, SIGTRAP, SIGBUS, SIGFPE, SIGSEGV, SIGURG = 2, 4, 5, 7, 8, 11, 23
 SIG_DFL, SIG_IGN = 0, 1
 SIG_BLOCK, SIG_SETMASK = 0, 2
 SA_SIGINFO, SA_ONSTACK, SA_NODEFER = 4, 0x08000000, 0x40000000
+SA_RESTART, SA_RESETHAND = 0x10000000, 0x80000000
 SS_DISABLE = 2
 SI_KERNEL = 0x80  # the CPU did not say which address was at fault
 FE_DFL_ENV = -1
 STDERR = 2
 X_OK = 1
-
-
-class Cell(Struct):
-    """Room for a word that a function returns through a pointer."""
-
-    value: int
-
-
-class Int(Struct):
-    value: i32
 
 
 class Timespec(Struct):
@@ -93,20 +86,6 @@ class SymbolInfo(Struct):
 
 
 # fmt: off
-@extern
-def calloc(count: int, size: int) -> int: ...
-@extern
-def free(block: int) -> None: ...
-@extern
-def memcmp(left: int, right: int, size: int) -> i32: ...
-@extern
-def memmove(target: int, source: int, size: int) -> int: ...
-@extern
-def memset(target: int, byte: int, size: int) -> int: ...
-@extern
-def strcmp(left: int, right: bytes) -> i32: ...
-@extern
-def strlen(text: int) -> int: ...
 @extern
 def dprintf(descriptor: int, layout: bytes, *arguments: object) -> i32: ...
 @extern
@@ -186,12 +165,12 @@ def sigismember(signals: SignalSet, signal: int) -> i32: ...
 @extern
 def pthread_sigmask(how: int, new: SignalSet, old: SignalSet) -> i32: ...
 @extern
+def pthread_kill(thread: int, signal: int) -> i32: ...
+@extern
 def gsignal(signal: int) -> i32: ...  # another name of raise, which is a keyword here
 @attributes("returns_twice")
 @extern
 def _setjmp(buffer: JumpBuffer) -> i32: ...
-@extern
-def _longjmp(buffer: JumpBuffer, value: int) -> None: ...
 @extern
 def fegetenv(environment: FloatEnvironment) -> i32: ...
 @extern

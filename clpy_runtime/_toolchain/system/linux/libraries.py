@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 
 SUFFIX = ".so"
+MOST_LISTED = 512  # `dlopen` and `dlclose` take time in proportion to the libraries that are open.
 
 _loads = itertools.count()
 

@@ -12,9 +12,9 @@ from collections.abc import Sequence
 from clpy_runtime._toolchain.system.linux import elf
 from clpy_runtime._toolchain.system.linux.relocations import BY_MACHINE
 
-_KERNELS_NEED = ("libc.so.6", "libm.so.6", "libgcc_s.so.1")
+KERNELS_NEED = ("libc.so.6", "libm.so.6", "libgcc_s.so.1")
 _NATIVE_PYTHON_NEEDS = ("libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0")
-_SEGMENTS, _SECTIONS = 4, 5
+SEGMENTS, _SECTIONS = 4, 5
 _WORD = 8
 
 
@@ -24,7 +24,7 @@ def triple(architecture: str) -> str:
 
 def shared_library(object_code: bytes, *, is_kernel: bool = True) -> bytes:
     """Export the object's global symbols. The rest are sought in C's libraries and the process."""
-    needed = _KERNELS_NEED if is_kernel else _NATIVE_PYTHON_NEEDS
+    needed = KERNELS_NEED if is_kernel else _NATIVE_PYTHON_NEEDS
     return _Linker(elf.read_object(object_code), needed).link()
 
 
@@ -37,7 +37,7 @@ class _Linker:
         self.public = [symbol for symbol in source.symbols if symbol.is_global]
         self.imports = [symbol for symbol in self.public if not symbol.section]
         self.needed = [name.encode() for name in needed] if self.imports else []
-        self.image = bytearray(elf.HEADER.size + _SEGMENTS * elf.SEGMENT.size)
+        self.image = bytearray(elf.HEADER.size + SEGMENTS * elf.SEGMENT.size)
         self.section_addresses: dict[int, int] = {}
         self.left_to_loader = bytearray()
 

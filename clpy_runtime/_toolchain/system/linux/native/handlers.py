@@ -1,4 +1,4 @@
-"""Turn a crash inside a command into that command's failure, and pass any other crash on.
+"""Catch the signals of a crash, and pass on those that aren't ours.
 
 Others install handlers too, at any time, and chain to the one that they found. If we simply took
 the signal back and chained to them, the two would call each other for ever. So we have several
@@ -7,6 +7,7 @@ handlers, all alike, and each remembers the action that it displaced.
 
 from collections.abc import Callable
 
+from clpy_runtime._toolchain.native import c
 from clpy_runtime._toolchain.native.language import (
     NULL,
     WORD,
@@ -20,13 +21,11 @@ from clpy_runtime._toolchain.native.language import (
 )
 from clpy_runtime._toolchain.system.linux import libc
 from clpy_runtime._toolchain.system.linux.libc import SignalAction, SignalInfo, SignalSet
-from clpy_runtime.engine.native.records import Runner, engine, lock, unlock
 
 FAULTS = Table(libc.SIGSEGV, libc.SIGBUS, libc.SIGFPE, libc.SIGILL, libc.SIGTRAP)
 FAULT_COUNT = len(FAULTS.items)
 SIGNAL_LIMIT = libc.SIGSEGV + 1
 GENERATIONS = 8
-CRASHED, RETURNED = 1, 2  # why a runner jumps to its escape
 
 
 class Displaced(Struct):
@@ -35,6 +34,7 @@ class Displaced(Struct):
 
 
 displaced = Displaced()
+first_refusal = c.Cell()  # A function that sees each crash, and returns if it isn't ours.
 
 
 def displaced_action(generation: int, signal: int) -> SignalAction:
@@ -43,12 +43,8 @@ def displaced_action(generation: int, signal: int) -> SignalAction:
 
 
 def handle(generation: int, signal: int, info: SignalInfo, context: int) -> None:
-    runner = Runner(libc.pthread_getspecific(engine.runner_key))
-    if runner and runner.is_guarded and info.code > 0:
-        runner.is_guarded = False
-        runner.command.signal = signal
-        runner.command.fault_address = -1 if info.code == libc.SI_KERNEL else info.address
-        libc._longjmp(runner.escape, CRASHED)
+    if info.code > 0:
+        call(first_refusal.value, signal, info)
 
     action = displaced_action(generation, signal)
     if action.handler == libc.SIG_IGN and info.code <= 0:
@@ -59,11 +55,14 @@ def handle(generation: int, signal: int, info: SignalInfo, context: int) -> None
             libc.gsignal(signal)
         return
     blocked = SignalSet()
-    libc.memmove(blocked, action.mask, sizeof(SignalSet))
+    c.memmove(blocked, action.mask, sizeof(SignalSet))
     if not action.flags & libc.SA_NODEFER:
         libc.sigaddset(blocked, signal)
     libc.pthread_sigmask(libc.SIG_BLOCK, blocked, NULL)
-    call(action.handler, signal, info, context)
+    handler = action.handler
+    if action.flags & libc.SA_RESETHAND:  # It asked to be called only once.
+        action.handler = libc.SIG_DFL
+    call(handler, signal, info, context)
 
 
 def _handler_for(generation: int) -> Callable[..., None]:
@@ -92,22 +91,24 @@ def generation_for(signal: int, handler: int) -> int:
     return (displaced.count[signal] - 1) % GENERATIONS
 
 
-def claim_faults() -> None:
+def are_installed() -> bool:
     """Whoever takes any of these signals takes SIGSEGV, so one system call is enough to tell."""
+    return is_ours(libc.SIGSEGV, SignalAction())
+
+
+def install(on_crash: int) -> None:
+    first_refusal.value = on_crash
     current = SignalAction()
-    if is_ours(libc.SIGSEGV, current):
-        return
-    lock()
     for index in range(FAULT_COUNT):
         signal = FAULTS[FAULT_COUNT - 1 - index]
         if not is_ours(signal, current):
             generation = generation_for(signal, current.handler)
-            libc.memmove(displaced_action(generation, signal), current, sizeof(SignalAction))
+            c.memmove(displaced_action(generation, signal), current, sizeof(SignalAction))
             ours = SignalAction()
             ours.handler = HANDLERS[generation]
             ours.flags = libc.SA_SIGINFO | libc.SA_ONSTACK | libc.SA_NODEFER
+            ours.flags |= current.flags & libc.SA_RESTART
             libc.sigaction(signal, ours, NULL)
-    unlock()
 
 
 def all_but_faults(signals: SignalSet) -> None:
@@ -116,10 +117,8 @@ def all_but_faults(signals: SignalSet) -> None:
         libc.sigdelset(signals, FAULTS[index])
 
 
-def faults_are_blocked() -> bool:
-    blocked = SignalSet()
-    libc.pthread_sigmask(libc.SIG_BLOCK, NULL, blocked)
+def holds_a_fault(signals: SignalSet) -> bool:
     count = 0
     for index in range(FAULT_COUNT):
-        count += libc.sigismember(blocked, FAULTS[index])
+        count += libc.sigismember(signals, FAULTS[index])
     return count > 0

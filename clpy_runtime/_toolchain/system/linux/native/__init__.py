@@ -1,0 +1,1 @@
+"""`system.native` on Linux. These modules are native Python, and call `libc`."""
