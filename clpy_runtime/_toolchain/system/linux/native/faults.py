@@ -158,7 +158,7 @@ def pause(guard: Guard) -> bool:
     """Try to make another thread's `run` return PAUSED. Only one thread at a time may call this."""
     if not compare_and_swap(guard.mobility, _MOVABLE, _SIGNALLED):
         return False
-    guard.paused_at = NULL
+    guard.paused_at = 0
     ours = SignalAction()
     ours.handler = word(_on_pause_signal)
     ours.flags = libc.SA_SIGINFO | libc.SA_NODEFER | libc.SA_RESTART
