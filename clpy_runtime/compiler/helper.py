@@ -4,14 +4,17 @@ The process is ours, so here the collector runs only between requests, when nobo
 """
 
 import gc
+import importlib
 import os
 import sys
 from _pickle import dumps, loads
 
 from clpy_runtime._toolchain.system.helpers import Channel, connect_to_host
+from clpy_runtime.compiler import warm_up
 from clpy_runtime.compiler.contract.requests import Include, Letter
 from clpy_runtime.compiler.deep_thread import run_job
 
+_FRONT_END = "clpy_runtime.compiler.frontends.opencl_c"
 _SPARE_IDLE_SECONDS = 10
 _FEWEST_BLOCKS_TO_COLLECT = 200_000
 
@@ -19,6 +22,7 @@ _FEWEST_BLOCKS_TO_COLLECT = 200_000
 def main(*, is_spare: bool) -> None:
     """A spare helper leaves when it has been idle for a while, to give its memory back."""
     channel = connect_to_host()
+    warm_up.start()
     try:
         run_job(lambda: _serve(channel, is_spare))
     finally:
@@ -26,6 +30,7 @@ def main(*, is_spare: bool) -> None:
 
 
 def _serve(channel: Channel, is_spare: bool) -> None:
+    importlib.import_module(_FRONT_END)  # It comes first, since it does not wait for LLVM.
     from clpy_runtime.compiler.service import Service
 
     def read_file(path: str) -> bytes | None:

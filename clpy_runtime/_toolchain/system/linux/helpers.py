@@ -108,6 +108,13 @@ def connect_to_host() -> Channel:
     return Channel(socket)
 
 
+def preload(path: str) -> None:
+    """Load a library without holding the GIL, as `ctypes.CDLL` would."""
+    import ctypes
+
+    ctypes.CDLL(None).dlopen(os.fsencode(path), os.RTLD_NOW)
+
+
 def _exit_with_host(lifeline: int) -> None:
     try:
         fcntl.lockf(lifeline, fcntl.LOCK_EX)
