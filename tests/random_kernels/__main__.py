@@ -1,61 +1,105 @@
 """Check a range of seeds, or print or shrink the kernel of one."""
 
 import argparse
+import contextlib
+import os
+import queue
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 from rich.console import Console
 from rich.progress import track
 
+from clpy_runtime._toolchain import cpu
 from conformance.harness.platforms import platform_environment
 
-from .compare import DEFAULT_WIDTH, SPIRV_LEVEL, WIDTHS, faults, shrink, widths_for
-from .isolation import Worker
-from .program import generate
-from .scope import render
+from .case import describe
+from .compare import Bench
+from .device import SPIRV_LEVEL
+from .seeds import SHAPES_BY_NAME, WIDTHS, Setting, generate, setting_for
+
+BATCH = 100  # twins in one run of gcc
 
 
-def show(case):
-    print(f"// {case.launch}; few, many = {case.scalars}")
-    print(render(case.statements, "opencl"))
-
-
-def main():
+def parse():
     parser = argparse.ArgumentParser(prog="python -m tests.random_kernels", description=__doc__)
     parser.add_argument("first", type=int, help="the first seed")
     parser.add_argument("count", type=int, nargs="?", default=1, help="how many seeds")
+    parser.add_argument("--jobs", type=int, default=1, help="how many kernels to build at a time")
     parser.add_argument("--print", action="store_true", help="print the kernels and run nothing")
     parser.add_argument("--shrink", action="store_true", help="print each failing kernel, shrunk")
     parser.add_argument(
         "--widths",
         type=int,
         nargs="+",
-        choices=(DEFAULT_WIDTH, *WIDTHS),
-        help="0 is the compiler's choice (default: 0, and one more that depends on the seed)",
+        choices=WIDTHS,
+        help="0 is the compiler's choice (default: one that depends on the seed)",
     )
+    parser.add_argument("--cpu", choices=cpu.levels(), help="(default: it depends on the seed)")
+    parser.add_argument("--shape", choices=[*SHAPES_BY_NAME, "large"], help="make only this kind")
     parser.add_argument("--platform", default="clpy", help="part of a name, or a vendors folder")
     parser.add_argument("--spirv", choices=("O0", "O2"), help="go through clang, at this level")
-    options = parser.parse_args()
+    return parser.parse_args()
+
+
+def check_batch(bench, seeds, options):
+    """The seeds that failed."""
+    cases, failed = [generate(seed, options.shape) for seed in seeds], []
+    for seed, case, expected in zip(seeds, cases, bench.expect(cases), strict=True):
+        usual = setting_for(seed)
+        settings = [Setting(w, options.cpu or usual.level) for w in options.widths or [usual.width]]
+        outcomes = {setting: bench.check(case, setting, expected) for setting in settings}
+        faults = {setting: each.fault for setting, each in outcomes.items() if each.fault}
+        if faults:
+            failed.append(seed)
+            report = [f"seed {seed}, {setting}: {fault}" for setting, fault in faults.items()]
+            if options.shrink:
+                bench.shrink(case, next(iter(faults)))
+                report.append(describe(case))
+            print("\n".join(report), flush=True)
+    return failed
+
+
+def check_all(seeds, options):
+    """The result of each batch, in order."""
+    with contextlib.ExitStack() as stack:
+        environment = stack.enter_context(platform_environment(options.platform))
+        if options.spirv:
+            environment[SPIRV_LEVEL] = f"-{options.spirv}"
+        idle = queue.SimpleQueue()
+        for _ in range(options.jobs):
+            idle.put(stack.enter_context(Bench(environment)))
+
+        def job(batch):
+            bench = idle.get()
+            try:
+                return check_batch(bench, batch, options)
+            finally:
+                idle.put(bench)
+
+        size = min(BATCH, -(-len(seeds) // options.jobs)) or 1
+        batches = [seeds[start : start + size] for start in range(0, len(seeds), size)]
+        pool = ThreadPoolExecutor(options.jobs)
+        stack.callback(pool.shutdown, cancel_futures=True)
+        console = Console(stderr=True)
+        results = pool.map(job, batches)
+        return list(
+            track(
+                results, "Kernels", len(batches), console=console, disable=not console.is_terminal
+            )
+        )
+
+
+def main():
+    options = parse()
     seeds = range(options.first, options.first + options.count)
     if options.print:
         for seed in seeds:
-            show(generate(seed))
+            print(f"// Seed {seed}, {setting_for(seed)}\n{describe(generate(seed, options.shape))}")
         return 0
-
-    failed = []
-    console = Console(stderr=True)
-    through = {SPIRV_LEVEL: f"-{options.spirv}"} if options.spirv else {}
-    with platform_environment(options.platform) as chosen, Worker(chosen | through) as worker:
-        for seed in track(seeds, "Kernels", console=console, disable=not console.is_terminal):
-            case = generate(seed)
-            found = faults(worker, case, options.widths or widths_for(seed))
-            for width, fault in found.items():
-                print(f"seed {seed}, width {width}: {fault}", flush=True)
-            if found:
-                failed.append(seed)
-                if options.shrink:
-                    shrink(worker, case, next(iter(found)))
-                    show(case)
+    failed = [seed for batch in check_all(seeds, options) for seed in batch]
     print(f"{len(seeds) - len(failed)} of {len(seeds)} kernels passed. Failing seeds: {failed}")
+    print(f"They took {sum(os.times()[:4]):.0f} CPU seconds.")
     return bool(failed)
 
 

@@ -6,9 +6,9 @@ import pytest
 
 from conformance.harness.platforms import OURS, platform_environment
 from tests.kernels.runtime import noise
-from tests.random_kernels.compare import DEFAULT_WIDTH, SPIRV_LEVEL, faults
-from tests.random_kernels.isolation import Worker
-from tests.random_kernels.program import generate
+from tests.random_kernels.compare import Bench
+from tests.random_kernels.device import SPIRV_LEVEL
+from tests.random_kernels.seeds import generate, setting_for
 from tests.spirv.modules import checked
 from tools.spirv import compile_c
 
@@ -153,6 +153,6 @@ def test_printf(rt, capfd):
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_random_kernels_agree_with_gcc(need, level):
     need("gcc")
-    with platform_environment(OURS) as chosen, Worker(chosen | {SPIRV_LEVEL: level}) as worker:
-        for seed in range(3):
-            assert faults(worker, generate(seed), [DEFAULT_WIDTH]) == {}, seed
+    with platform_environment(OURS) as chosen, Bench(chosen | {SPIRV_LEVEL: level}) as bench:
+        for seed in range(6):
+            assert bench.check(generate(seed), setting_for(seed)).fault == "", seed

@@ -1,51 +1,18 @@
-"""Make a whole test case from a seed: a launch, its buffers, helper functions and the kernel."""
+"""Put a large kernel together: its buffers, its helper functions and its body."""
 
 import math
-import random
-from typing import NamedTuple
 
 import numpy as np
 
-from .arithmetic import FLOAT, INT, SHORT, SIZE_T, UCHAR, UINT, ULONG, Type, Value, cast
+from ..case import Case, Local, Pointer, random_launch
+from ..scalars import FLOAT, INT, INTEGERS, SHORT, SIZE_T, UCHAR, UINT, ULONG
+from ..source import Statement, braces, line
+from .arithmetic import Value, cast
 from .control_statements import LOCAL_BARRIER, ControlStatements
-from .data_statements import COUNTER_SLOTS, COUNTERS, TYPE_DEFINITIONS, add_record, braces
-from .expressions import INTEGERS
-from .scope import Array, Helper, Jump, Launch, Scope, Statement, line, variable
+from .data_statements import COUNTER_SLOTS, COUNTERS, TYPE_DEFINITIONS, add_record
+from .scope import Array, Helper, Jump, Scope, variable
 
 INPUT_LENGTH = 2048
-GROUP_SIZES = (
-    *[(size,) for size in (1, 2, 3, 5, 7, 8, 12, 16, 16, 31, 32, 32, 33, 48, 64, 64, 100, 128)],
-    *[(1, 9), (2, 8), (3, 5), (4, 4), (8, 8), (16, 4), (17, 3), (32, 2), (24, 1)],
-    *[(1, 1, 6), (2, 2, 2), (3, 2, 5), (4, 4, 4), (8, 2, 3), (16, 2, 2)],
-)
-
-
-class Case(NamedTuple):
-    statements: list[Statement]
-    launch: Launch
-    buffers: dict[str, np.ndarray]
-    scalars: tuple[int, ...]  # `int` arguments after the buffers; a `local` one comes last
-
-
-def generate(seed):
-    source = random.Random(seed)
-    local_size = source.choice(GROUP_SIZES)
-    most_groups = 4 if len(local_size) == 1 else 2
-    global_size = tuple(size * source.randint(1, most_groups) for size in local_size)
-    offset = tuple(source.choice((0, 0, 0, 0, 1, 5, 64, 250)) for _ in local_size)
-    uses_groups = source.random() < 0.6
-    if not uses_groups and source.random() < 0.7:
-        local_size = None
-        global_size = (global_size[0] + source.choice((0, 0, 1, 3, 40)), *global_size[1:])
-    elif source.random() < 0.2:
-        global_size = tuple(source.randint(size // 2 + 1, size) for size in global_size)
-    if source.random() < 0.05:  # ids that cross the ends of int and uint
-        offset = (source.choice((1 << 30, (1 << 31) - 5, (1 << 32) - 9)), *offset[1:])
-    return Program(source, Launch(global_size, local_size, offset), uses_groups).case(seed)
-
-
-def _dtype(type: Type):
-    return np.dtype(f"{'f' if type.is_float else 'u' if type.wraps else 'i'}{type.bits // 8}")
 
 
 def _linear(coordinates, sizes):
@@ -53,6 +20,12 @@ def _linear(coordinates, sizes):
     for coordinate, size in zip(coordinates[-2::-1], sizes[-2::-1], strict=True):
         text = f"({text}) * {size} + {coordinate}"
     return text
+
+
+def large_case(random):
+    uses_groups = random.random() < 0.6
+    launch = random_launch(random, has_groups=uses_groups or random.random() < 0.3)
+    return Program(random, launch, uses_groups).case()
 
 
 class Program(ControlStatements):
@@ -91,7 +64,7 @@ class Program(ControlStatements):
         type = self.pick(UINT, UINT, INT, UCHAR, SHORT, ULONG, FLOAT)
         return Array(f"{name}[{index}]", type, slots, writable=True)
 
-    def case(self, seed):
+    def case(self):
         declared = [
             f"{space} {type.name} *{name}" for name, (space, type, _) in self.buffers.items()
         ]
@@ -105,13 +78,16 @@ class Program(ControlStatements):
         ]
         scalars = (self.pick(0, 1, 2, 3, 4, 6), self.random.randint(1, self.launch.items))
         top.append(self.kernel(declared, scalars))
-        numbers = np.random.default_rng(seed)
+        numbers = np.random.default_rng(self.random.getrandbits(32))
         contents = {}
         for name, (_, type, length) in self.buffers.items():
             limits = variable(name, type)
             drawn = numbers.integers(limits.low, min(limits.high, UINT.high), length, endpoint=True)
-            contents[name] = drawn.astype(_dtype(type))
-        return Case(top, self.launch, contents, scalars)
+            contents[name] = drawn.astype(type.dtype)
+        spare = Local(4 * self.launch.group_items)
+        arguments = [*map(Pointer, contents), *map(np.int32, scalars), spare]
+        options = "-cl-std=CL3.0" * self.launch.ragged
+        return Case(top, self.launch, contents, arguments, options)
 
     def enter(self, *, pure, barriers):
         """The scope at the start of a function, and the declarations of its work-item ids."""

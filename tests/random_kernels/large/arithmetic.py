@@ -7,31 +7,8 @@ small enough to be exact, so contraction can't change a result.
 
 from typing import NamedTuple
 
-
-class Type(NamedTuple):
-    name: str
-    bits: int
-    low: int
-    high: int
-    is_float: bool = False
-
-    @property
-    def wraps(self):
-        return self.low == 0
-
-
-def _integers(name, bits):
-    half = 1 << bits - 1
-    return Type(name, bits, -half, half - 1), Type("u" + name, bits, 0, 2 * half - 1)
-
-
-CHAR, UCHAR = _integers("char", 8)
-SHORT, USHORT = _integers("short", 16)
-INT, UINT = _integers("int", 32)
-LONG, ULONG = _integers("long", 64)
-SIZE_T = ULONG._replace(name="size_t")
-FLOAT = Type("float", 32, -(1 << 23), 1 << 23, is_float=True)
-DOUBLE = Type("double", 64, -(1 << 52), 1 << 52, is_float=True)
+from ..scalars import CHAR, DOUBLE, FLOAT, INT, LONG, SHORT, UINT, ULONG, Type, common_type
+from ..source import dialects
 
 
 class Value(NamedTuple):
@@ -43,11 +20,6 @@ class Value(NamedTuple):
 
     def within(self, low, high):
         return low <= self.low and self.high <= high
-
-
-def dialects(opencl, c):
-    """Text that differs between the kernel and its C twin. It must not nest."""
-    return f"«{opencl}¦{c}»"
 
 
 def literal(number, type=None):
@@ -85,12 +57,6 @@ def integral(value):
     if not value.type.is_float:
         return value
     return cast(value, INT if value.type == FLOAT else LONG)
-
-
-def common_type(*values):
-    """The type that C's usual arithmetic conversions give."""
-    types = [INT, *(value.type for value in values)]
-    return max(types, key=lambda type: (type.is_float, type.bits, type.wraps))
 
 
 def _unsigned(value, type):

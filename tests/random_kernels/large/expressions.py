@@ -1,53 +1,18 @@
 """Random expressions, in the three shapes that the vectoriser tells apart."""
 
-import itertools
+from ..choices import Choices
+from ..scalars import CHAR, FLOAT, INT, INTEGERS, SCALARS, SHORT, UCHAR, UINT, USHORT
+from ..source import dialects
+from .arithmetic import Value, binary, cast, choose, coerce, extreme, integral, literal, truth
 
-from .arithmetic import (
-    CHAR,
-    DOUBLE,
-    FLOAT,
-    INT,
-    LONG,
-    SHORT,
-    UCHAR,
-    UINT,
-    ULONG,
-    USHORT,
-    Value,
-    binary,
-    cast,
-    choose,
-    coerce,
-    dialects,
-    extreme,
-    integral,
-    literal,
-    truth,
-)
-
-INTEGERS = (INT, INT, INT, UINT, UINT, UINT, LONG, ULONG, CHAR, UCHAR, SHORT, USHORT)
-SCALARS = (*INTEGERS, FLOAT, FLOAT, DOUBLE)
 COMPARISONS = ("<", "<", "<", "<=", ">", ">=", "==", "!=")
 OPERATORS = ("+", "+", "-", "*", "/", "%", "&", "|", "^", "^", "<<", ">>")
 
 
-class Expressions:
+class Expressions(Choices):
     def __init__(self, random, launch):
-        self.random = random
+        super().__init__(random)
         self.launch = launch
-        self._serials = itertools.count()
-
-    def name(self, prefix):
-        return f"{prefix}{next(self._serials)}"
-
-    def chance(self, probability):
-        return self.random.random() < probability
-
-    def pick(self, *choices):
-        return self.random.choice(choices)
-
-    def weighted(self, weights):
-        return self.random.choices(list(weights), list(weights.values()))[0]
 
     def number(self):
         if self.chance(0.85):

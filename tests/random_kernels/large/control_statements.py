@@ -5,9 +5,11 @@ converged scope, and no divergent jump leaves one. Memory that a group shares is
 between the two barriers of an exchange, and may be read anywhere else.
 """
 
-from .arithmetic import INT, LONG, UCHAR, UINT, Value, binary, cast, literal
-from .data_statements import DataStatements, braces, mix
-from .scope import Jump, Statement, line
+from ..scalars import INT, LONG, UCHAR, UINT
+from ..source import Statement, braces, line
+from .arithmetic import Value, binary, cast, literal
+from .data_statements import DataStatements, mix
+from .scope import Jump
 
 MOST_REPEATS = 150
 LOCAL_BARRIER = "barrier(CLK_LOCAL_MEM_FENCE);"

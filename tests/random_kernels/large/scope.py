@@ -1,35 +1,10 @@
-"""What a random statement may use and do at one point of a kernel, and the statements' tree."""
+"""What a random statement may use and do at one point of a kernel."""
 
-import math
-import re
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from .arithmetic import SHORT, Type, Value
-
-
-class Launch(NamedTuple):
-    global_size: tuple[int, ...]
-    local_size: tuple[int, ...] | None
-    offset: tuple[int, ...]
-
-    @property
-    def items(self):
-        return math.prod(self.global_size)
-
-    @property
-    def group_items(self):
-        return math.prod(self.local_size or ())
-
-    @property
-    def groups(self):
-        sides = zip(self.global_size, self.local_size or (1, 1, 1), strict=False)
-        return math.prod(-(-size // side) for size, side in sides)
-
-    @property
-    def ragged(self):
-        """Whether the last groups are smaller than the others."""
-        return self.groups * self.group_items != self.items
+from ..scalars import SHORT, Type
+from .arithmetic import Value
 
 
 def variable(text, type, uniform=False):
@@ -92,35 +67,3 @@ class Scope:
 
     def id(self, name):
         return next(value for value in self.ids if value.text == name)
-
-
-@dataclass(eq=False)
-class Statement:
-    """Lines of text and lists of inner statements. Deleting any statement keeps a kernel valid,
-    or else stops it from compiling."""
-
-    parts: list
-    rigid: bool = False  # its inner statements are valid only inside it
-
-    @property
-    def bodies(self):
-        return [part for part in self.parts if isinstance(part, list)]
-
-
-def line(text):
-    return Statement([text])
-
-
-def render(statements, language):
-    """The text of `statements` in "opencl" or "c"."""
-
-    def lines(statements, indent):
-        for statement in statements:
-            for part in statement.parts:
-                if isinstance(part, list):
-                    yield from lines(part, indent + "    ")
-                else:
-                    yield indent + part
-
-    side = 1 if language == "opencl" else 2
-    return re.sub("«(.*?)¦(.*?)»", lambda both: both[side], "\n".join(lines(statements, ""))) + "\n"

@@ -1,20 +1,10 @@
 """Random statements that declare, assign, store and call."""
 
-from .arithmetic import (
-    INT,
-    SHORT,
-    UCHAR,
-    UINT,
-    ULONG,
-    USHORT,
-    Value,
-    cast,
-    coerce,
-    dialects,
-    literal,
-)
-from .expressions import INTEGERS, SCALARS, Expressions
-from .scope import Array, Statement, Vector, line, variable
+from ..scalars import INT, INTEGERS, SCALARS, SHORT, UCHAR, UINT, ULONG, USHORT
+from ..source import dialects, line
+from .arithmetic import Value, cast, coerce, literal
+from .expressions import Expressions
+from .scope import Array, Vector, variable
 
 TYPE_DEFINITIONS = (
     "typedef struct { uchar tag; uint key; ushort part[3]; ulong wide; } Record;",
@@ -213,7 +203,3 @@ class DataStatements(Expressions):
         arrays = [array for array in scope.arrays[len(outer.arrays) :] if array.writable]
         values += [self.load(scope, array, self.subscript(scope)) for array in arrays]
         return [mix(value) for value in values if value.text != "hash"]
-
-
-def braces(head, body, tail="}"):
-    return Statement([f"{head} {{".lstrip(), body, tail])

@@ -1,0 +1,148 @@
+"""Shapes in which work-items share memory or values. The whole work-group must reach them."""
+
+import contextlib
+from typing import NamedTuple
+
+import numpy as np
+
+from ..case import SUB_GROUP_SIZE
+from ..scalars import FLOAT, INT, SCALARS, SHORT, UINT, ULONG
+from .indices import attempt
+from .kernel import Data
+from .straight_shapes import source
+from .terms import Term, binary, cast, require
+
+_FENCES = "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE"
+
+
+class Team(NamedTuple):
+    """A work-group or a sub-group."""
+
+    kind: str  # as the names of its functions begin
+    member: Term  # a work-item's number in its team
+    in_group: Term | None  # the team's number in its work-group
+    in_range: Term  # and in the whole launch
+    size: int  # at most
+
+
+def _team(k, sub_groups=0.5):
+    group, items = k.ids["group"], k.launch.group_items
+    if not k.chance(sub_groups):
+        return Team("work_group", k.ids["place"], None, group, items)
+    lane = k.let(cast(k.lane, k.pick(INT, INT, UINT)))
+    number = group * -(-items // SUB_GROUP_SIZE) + k.sub_group
+    return Team("sub_group", lane, k.sub_group, number, SUB_GROUP_SIZE)
+
+
+@contextlib.contextmanager
+def _together(k, team):
+    """Perhaps a branch or a loop that each team takes as one."""
+    if k.chance(0.12):
+        with k.when(k.comparison(team.in_range)):
+            yield
+    elif k.chance(0.12):
+        with k.loop(0, k.pick(k.number(2), binary(team.in_range, "%", 3))):
+            yield
+    else:
+        yield
+
+
+def _barrier(k, team, memory):
+    k.emit(f"{team.kind}_barrier({_FENCES});")
+    memory.pass_barrier()
+
+
+def phases(k):
+    """Loads and stores of neighbours' elements, which only the barriers between them order."""
+    team, slots = _team(k, 0.6), k.pick(1, 2, 2, 3, 4)
+    array = k.buffer(k.pick(*SCALARS), k.pick("global", "local"))
+    length, memory = (team.size + 2) * slots, array.memory
+    number = team.in_range if memory.space == "global" else team.in_group
+    mine = team.member * slots
+    start = k.let(number * length) if number else None
+    mine = k.let(start + mine if start else mine)
+
+    def any_index(shift):
+        if k.chance(0.85):
+            return mine + (shift + k.random.randrange(slots))
+        index = k.below(k.twisted(team.member, 1), length)
+        return start + index if start else index
+
+    for slot in range(slots if memory.space == "local" or k.chance(0.5) else 0):
+        k.store(array, mine + slot, k.own_data())
+    _barrier(k, team, memory)
+    with _together(k, team):
+        for _ in range(k.pick(1, 2, 3)):
+            shift, stores = k.pick(0, 1, slots, slots, slots + 1), k.chance(0.65)
+            for _ in range(k.random.randint(1, slots)):
+                place = attempt(lambda s=shift, w=stores: k.at(array, any_index(s), "rw"[w]))
+                if stores:
+                    k.emit(f"{place} = {k.own_data().to(place.type)};")
+                else:
+                    k.mix(place)
+            _barrier(k, team, memory)
+    for slot in range(slots if memory.space == "local" else 0):
+        k.mix(k.at(array, mine + slot))
+
+
+def collectives(k):
+    """Reductions, scans, votes, broadcasts and shuffles."""
+    team = _team(k, 0.75)
+    teams = team.in_range.values.astype(int)
+    smallest = int(np.unique(teams, return_counts=True)[1].min())
+    type = k.pick(UINT, UINT, INT, ULONG, FLOAT)
+    value = k.variable(type, k.at(source(k, SHORT), k.item).to(type))
+    with _together(k, team):
+        for _ in range(k.pick(1, 1, 2)):
+            kind = k.pick("reduce", "scan_inclusive", "scan_exclusive")
+            operation = "add" if kind == "scan_exclusive" else k.pick("add", "min", "max")
+            calls = [f"{kind}_{operation}({value})"] * 3
+            calls.append(f"{k.pick('any', 'all')}({k.condition()}) != 0")
+            if team.in_group or len(k.launch.local_size) == 1:
+                calls.append(f"broadcast({value}, {k.number(k.random.randrange(smallest))})")
+            if team.in_group:
+                calls += [f"shuffle({value}, {k.below(k.twisted(team.member), smallest)})"] * 2
+                calls.append(f"ballot({k.condition()})«.x¦»")
+            if team.in_group and smallest == SUB_GROUP_SIZE:
+                calls.append(f"shuffle_xor({value}, {k.number(k.random.randrange(smallest))})")
+            result = k.variable(type, f"{team.kind}_{k.pick(*calls)}")
+            k.mix(result)
+            k.emit(f"{value} = {Data('(uchar)hash', UINT).to(type)};")
+
+
+def tile(k):
+    """A group copies its tile to local memory, and reads clamped or wrapped neighbours there."""
+    launch, team = k.launch, _team(k, 0)
+    require(not launch.ragged)
+    width, height = (*launch.local_size, 1)[:2]
+    require(width * height == team.size)
+    type, pitch = k.pick(FLOAT, FLOAT, *SCALARS), width + k.pick(0, 0, 1)
+    array, column, row = k.buffer(type, "local"), k.ids["lx"], k.ids.get("ly")
+
+    def cell(x, y):
+        return y * pitch + x if y else x
+
+    def near(id, size):
+        if id is None or k.chance(0.3):
+            return id
+        moved = (
+            cast(id, INT) + k.number(k.pick(-1, 1, -2, 2), 0.8)
+            if k.chance(0.8)
+            else k.twisted(id, 1)
+        )
+        return k.wrapped_or_clamped(moved, size)
+
+    k.store(array, cell(column, row), k.at(source(k, type), k.item))
+    _barrier(k, team, array.memory)
+    with _together(k, team):
+        inside = binary(binary(column, ">", 0), "&&", binary(column, "<", width - 1))
+        with k.when(inside) if k.chance(0.3) else k.sometimes(0.2):
+            for _ in range(k.pick(1, 2, 3)):
+                k.mix(k.at(array, cell(near(column, width), near(row, height))))
+            if width == height and k.chance(0.5):
+                k.mix(k.at(array, cell(row or column, column if row else None)))
+        if k.chance(0.3):
+            _barrier(k, team, array.memory)
+            k.store(array, cell(column, row), Data("hash", UINT))
+            _barrier(k, team, array.memory)
+            k.mix(k.at(array, cell(near(column, width), near(row, height))))

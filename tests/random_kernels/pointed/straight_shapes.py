@@ -1,0 +1,196 @@
+"""Shapes with no loop and no barrier."""
+
+from ..scalars import (
+    DOUBLE,
+    FLOAT,
+    INT,
+    INTEGERS,
+    LONG,
+    SCALARS,
+    SHORT,
+    UCHAR,
+    UINT,
+    ULONG,
+    USHORT,
+)
+from ..source import dialects, line
+from .kernel import Data
+from .memory import component, scalar, struct, vector
+from .ownership import Owned
+from .terms import binary, cast
+
+
+def source(k, type=None):
+    """A buffer that is only read."""
+    return k.buffer(type or k.pick(*SCALARS))
+
+
+def any_element(k, scalars=1):
+    """A scalar, a vector or a struct."""
+
+    def record():
+        same = k.pick(FLOAT, UINT, UCHAR, SHORT, DOUBLE)
+        types = [k.pick(same, same, k.pick(*SCALARS)) for _ in range(k.random.randint(2, 6))]
+        element, definition = struct(k.name("Item"), types)
+        k.top.append(line(definition))
+        return element
+
+    def short_vector():
+        return vector(k.pick(FLOAT, FLOAT, UINT, INT, UCHAR, USHORT, ULONG), k.pick(2, 4, 4, 8))
+
+    return k.weighted({lambda: scalar(k.pick(*SCALARS)): scalars, record: 1, short_vector: 1})()
+
+
+def gathers(k):
+    """`a[f(id)]`, for any f."""
+    for _ in range(k.pick(1, 1, 2)):
+        with k.sometimes(0.2):
+            index = k.index(k.twisted(k.id(), k.pick(1, 1, 2, 2, 3)))
+            k.mix(k.at(k.buffer(any_element(k, scalars=12)), index))
+
+
+def scatter(k):
+    """`a[f(id)] = ...`, for any f that gives each work-item its own element."""
+    k.store(k.buffer(any_element(k, scalars=12)), k.owner(), k.own_data())
+
+
+def narrowing_store(k):
+    """`if (local_id == 0) bytes[i] = ints[i]`: a masked store of a value that has lost its top."""
+    wide = k.pick(INT, INT, UINT, LONG, ULONG, SHORT, DOUBLE)
+    narrow = FLOAT if wide.is_float else k.pick(*(t for t in INTEGERS if t.bits < wide.bits))
+    index = k.item if k.chance(0.6) else k.let(k.owner())
+    target = k.buffer(narrow)
+    if k.chance(0.7):  # the neighbours are part of the buffer
+        k.touch(target, index, "r")
+    with k.sometimes(0.9):
+        value = k.at(source(k, wide), index)
+        if not wide.is_float and k.chance(0.3):
+            value = Data(f"({value} >> {k.random.randrange(1, narrow.bits)})", wide)
+        k.store(target, index, value)
+
+
+def members(k):
+    """Loads and stores of adjacent elements and members, in any order and through aliases."""
+    element = any_element(k, scalars=2)
+    slots = k.pick(2, 3, 4, 5, 8) if len(element.members) == 1 else k.pick(1, 1, 2)
+    owned = Owned(k, element, slots, aliasing=0.3, adjacent=0.95)
+    other = owned if k.chance(0.6) else Owned(k, element, slots, adjacent=0.95)
+    places = [(slot, member) for slot in range(slots) for member in element.members]
+    for _ in range(k.pick(1, 2, 2, 3)):
+        memory, is_store = k.pick(owned, other), k.chance(0.5)
+        start = k.random.randrange(len(places) - 1)
+        run = places[start : start + k.pick(2, 3, 4, 4)]
+        run += k.random.sample(places, k.pick(0, 0, 1))
+        if k.chance(0.3):
+            k.random.shuffle(run)
+        usual = k.pick(*memory.views)
+        for slot, member in run:
+            view, index = memory.place(slot, usual if k.chance(0.8) else None)
+            member = member if view.element == element else None
+            with k.sometimes(0.04):
+                if k.chance(0.1):
+                    k.update(k.at(view, index, "rw", member), k.own_data())
+                elif is_store:
+                    k.store(view, index, k.own_data(), member)
+                else:
+                    k.mix(k.at(view, index, "r", member))
+
+
+def neighbours(k):
+    """`a[f(i)]` beside `a[f(i + 1)]`: they are adjacent unless f wraps or bends."""
+    array, centre = source(k), k.id() * k.number(k.pick(1, 1, 2, 3, 4), 0.9)
+    centre = k.let(k.twisted(centre, k.pick(0, 1, 1)))
+    state = k.random.getrandbits(32)
+    ordinary, indices = k.random, []
+    for distance in range(k.pick(2, 3, 4)):
+        k.random = type(ordinary)(state)  # so each gets the same twist, as far as it can
+        indices.append(k.twisted(centre + distance, 1))
+    k.random = ordinary
+    low = min(k.ends(index)[0] for index in indices)
+    least = k.number(low, 0.8)
+    for index in indices:
+        k.mix(k.at(array, index - least if low else index))
+
+
+def stencil(k):
+    """Clamped or wrapped neighbours in global memory, and perhaps a transposed result."""
+    width, height = (*k.launch.global_size, 1)[:2]
+    x, y, array = k.ids["x"], k.ids.get("y"), source(k, k.pick(FLOAT, *SCALARS))
+    pitch = k.number(width, 0.2)
+    for _ in range(k.pick(1, 2, 3)):
+        index = k.wrapped_or_clamped(cast(x, INT) + k.pick(-1, 0, 1, 2), width)
+        if y:
+            index = k.wrapped_or_clamped(cast(y, INT) + k.pick(-1, 0, 0, 1), height) * pitch + index
+        k.mix(k.at(array, index))
+    if y and width * height == k.launch.items and k.chance(0.4):
+        k.store(k.buffer(array.element), x * k.number(height) + y, Data("hash", UINT))
+
+
+def whole_elements(k):
+    """A struct or vector is copied whole, with a member changed on the way."""
+    element = any_element(k, scalars=0)
+    if sum(member.type.bits // 8 for member in element.members) != element.size:
+        element = vector(UINT, 4)  # a copy need not keep padding
+    array, index, copy = k.buffer(element), k.index(k.twisted(k.id())), k.name("s")
+    k.touch(array, index, "r")
+    k.emit(f"{element.name} {copy} = {array.name}[{index}];")
+    suffix, type, _ = k.pick(*element.members)
+    k.update(Data(copy + suffix, type), k.own_data())
+    array, index = k.buffer(element), k.owner()
+    k.touch(array, index, "w")
+    k.emit(f"{array.name}[{index}] = {copy};")
+
+
+def vector_loads(k):
+    """`vloadn` and `vstoren`, at addresses that are aligned only as an element is."""
+    type, length = k.pick(UINT, UCHAR, USHORT, FLOAT), k.pick(2, 3, 4, 4, 8)
+    value = k.name("w")
+    for mode, index in (("r", k.index(k.twisted(k.id()))), ("w", k.owner())):
+        array, skew = k.buffer(type), k.pick(0, 0, 1, 3)
+        k.touch(array, binary(index, "*", length) + skew, mode, size=length * type.bits // 8)
+        place = f"{index}, {array.name} + {skew}"
+        if mode == "r":
+            load = dialects(f"vload{length}(", f"VLOAD({type.name}{length}, {length}, ")
+            k.emit(f"{type.name}{length} {value} = {load}{place});")
+            k.update(Data(value + component(length - 1), type), k.own_data())
+        else:
+            k.emit(f"{dialects(f'vstore{length}(', f'VSTORE({length}, ')}{value}, {place});")
+
+
+def wide_vectors(k):
+    """Hash-like rounds on wide vectors, through small helpers."""
+    type, length = k.pick((UINT, 16), (UINT, 8), (UINT, 4), (FLOAT, 16), (FLOAT, 8), (ULONG, 4))
+    element, turn = vector(type, length), k.random.randrange(1, 31)
+    name = element.name
+    forms = ["a + b", "a - b", "a + a + b"]
+    if not type.is_float:
+        forms += [f"(a << {turn} | a >> {type.bits - turn}) + b", "a ^ (b | ~a)", "a * b + 1"]
+    swapped = [n ^ k.pick(1, length // 2) for n in range(length)]
+    picks = ", ".join(f"b[{n}]" for n in swapped)
+    forms.append(
+        "a + " + dialects("b.s" + "".join(f"{n:x}" for n in swapped), f"({name}){{{picks}}}")
+    )
+    by_value = k.helper(name, [f"{name} a", f"{name} b"], [line(f"return {k.pick(*forms)};")], 0.25)
+    body = [line(f"{name} a = *p;"), line(f"*p = {k.pick(*forms)};")]
+    by_pointer = k.helper("void", [f"{name} *p", f"{name} b"], body, 0.25)
+    array, index = k.buffer(element), k.item if k.chance(0.7) else k.index(k.twisted(k.id()))
+    k.touch(array, index, "r")
+    a, b = k.name("w"), k.name("w")
+    k.emit(f"{name} {a} = {array.name}[{index}], {b} = {a} + {k.own_data().to(type)};")
+
+    def rounds():
+        for _ in range(k.pick(1, 2)):
+            x, y = k.random.sample([a, b], 2)
+            k.emit(k.pick(f"{x} = {by_value}({x}, {y});", f"{by_pointer}(&{x}, {y});"))
+
+    if k.chance(0.3):
+        with k.counted(4):
+            rounds()
+    else:
+        with k.sometimes(0.2):
+            rounds()
+    if k.chance(0.5):
+        k.mix(Data(f"({a} + {b}){component(k.random.randrange(length))}", type))
+    else:
+        k.touch(target := k.buffer(element), k.item, "w")
+        k.emit(f"{target.name}[item] = {a} + {b};")
