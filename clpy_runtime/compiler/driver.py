@@ -50,8 +50,10 @@ class Linked(NamedTuple):
             cpu = llvm.host_cpu()
             (kernel,) = (each for each in self.kernels if each.name == kernel_name)
             build = KernelBuild(self.program, kernel, variant, cpu)
-            object_code = llvm.compile_ir(build.text, cpu, build.llvm_pipeline)
-            return KernelCode(object_code, build.scratch_size, build.schedule.lanes)
+            object_code = llvm.compile_ir(build.text, cpu, build.schedule.llvm)
+            return KernelCode(
+                object_code, build.scratch_size, build.schedule.lanes, build.optimisations
+            )
 
         return run_job(work)
 

@@ -11,7 +11,9 @@ from clpy_runtime.compiler import driver
 from clpy_runtime.compiler.contract import abi
 from clpy_runtime.compiler.contract.variants import MAX_VARIANTS, plan_launch
 from clpy_runtime.compiler.ir.nodes import walk
-from clpy_runtime.compiler.ir.verifier import verify
+from clpy_runtime.compiler.ir.parser import parse_function
+from clpy_runtime.compiler.ir.printer import format_function
+from clpy_runtime.compiler.manager import PassManager
 from clpy_runtime.compiler.pipeline import KernelBuild
 
 
@@ -51,12 +53,15 @@ def run(source, size, group, args, *, width=0, cpu=None, general=False, huge=Fal
     )
 
     def observe(stage, function):
-        verify(function)
+        text = format_function(function)
+        assert format_function(parse_function(text)) == text
         stages.setdefault(stage, list(walk([function.body])))
 
     host = llvm.host_cpu()
-    build = KernelBuild(program.program, kernel, plan.variant, cpu or host, observe)
-    library = engine.link(llvm.compile_ir(build.text, host, build.llvm_pipeline))
+    build = KernelBuild(
+        program.program, kernel, plan.variant, cpu or host, PassManager(observe, verifies=True)
+    )
+    library = engine.link(llvm.compile_ir(build.text, host, build.schedule.llvm))
     code = engine.Code(library, abi.ENTRY_POINT)
     stream = engine.Stream(engine.team(None), True)
     command = stream.launch(

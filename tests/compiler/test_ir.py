@@ -61,7 +61,7 @@ def magnitude():
 
 def test_a_cheap_early_return_becomes_a_select():
     assert format_function(promote(magnitude())).splitlines() == [
-        "function magnitude(%0:i32):",
+        "function magnitude(%0:i32) -> i32",
         "  %1:i1 = slt %0, 0",
         "  %2:i32 = sub 0, %0",
         "  %3:i32 = select %1, %2, %0",

@@ -76,7 +76,7 @@ def layouts(index, size=(256,)):
         out[i] = in[{index}];
     }}"""
     built = run(source, size, None, [numbers(256), numbers(4096), np.int32(9)], width=8)
-    return [op.attr for op in built.ops("lanes", "load_lanes")]
+    return [op.attr for op in built.ops("plan_lanes", "load_lanes")]
 
 
 @pytest.mark.parametrize(
@@ -133,11 +133,15 @@ def test_members_of_a_struct_move_together():
         out[get_global_id(0)] = p;
     }"""
     built = same_as_one_lane(source, (101,), None, [numbers(505), numbers(505, seed=1)], width=8)
-    assert [len(op.results) for op in built.ops("loops", "load") if op.attr.space == "global"] == [
+    assert [
+        len(op.results)
+        for op in built.ops("prefetch_next_group", "load")
+        if op.attr.space == "global"
+    ] == [
         4,
         2,
     ]
-    assert len(built.ops("loops", "store")) == 2
+    assert len(built.ops("prefetch_next_group", "store")) == 2
 
 
 def test_stores_that_may_overlap_keep_their_order():

@@ -50,7 +50,7 @@ def test_a_walk_along_a_row_loads_four_steps_at_once(loop, n):
     }}"""
     args = [np.zeros(40, i32), numbers(1024, i32), numbers(2048, "u1"), i32(n)]
     built = same_as_one_lane(source, (40,), None, args, width=8)
-    assert [len(op.results) for op in built.ops("loops", "load")].count(4) == 2
+    assert [len(op.results) for op in built.ops("prefetch_next_group", "load")].count(4) == 2
 
 
 def test_a_loop_with_too_many_values_is_split():
@@ -60,7 +60,7 @@ def test_a_loop_with_too_many_values_is_split():
         out[get_global_id(0)] = y;
     }"""
     built = same_as_one_lane(source, (64,), None, [numbers(1024), numbers(1024), i32(5)], width=16)
-    assert len(built.ops("loops", "loop")) > 1
+    assert len(built.ops("prefetch_next_group", "loop")) > 1
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,7 @@ def test_a_grid_stride_loop_is_run_step_by_step(size, group, n):
     }"""
     data = numbers(n, i32)
     built = run(source, (size,), group and (group,), [np.ones(size, i32), data, i32(n)])
-    assert built.ops("loops", "barrier")
+    assert built.ops("prefetch_next_group", "barrier")
     assert built.outputs[0].tolist() == [data[i::size].sum() for i in range(size)]
     np.testing.assert_array_equal(built.outputs[1], data + 1)
 
@@ -84,7 +84,7 @@ def test_the_rare_path_of_a_math_function_leaves_a_loop_grid_stride():
         for (int i = get_global_id(0); i < n; i += get_global_size(0)) x[i] = sin(x[i]);
     }"""
     built = same_as_one_lane(source, (64,), (32,), [numbers(300) ** 4, i32(300)])
-    assert built.ops("loops", "barrier")
+    assert built.ops("prefetch_next_group", "barrier")
 
 
 @pytest.mark.parametrize("attribute", ["", "__attribute__((noinline))"])
@@ -174,7 +174,7 @@ def test_an_array_indexed_by_loop_counters_ends_up_in_registers():
         out[i] = sum;
     }"""
     built = run(source, (32,), None, [np.zeros(32, i32)])
-    assert not built.ops("simplify", "loop", "declare")
+    assert not built.ops("split_inductions", "loop", "declare")
     assert built.outputs[0].tolist() == [14 * i + 4 for i in range(32)]
 
 

@@ -35,4 +35,4 @@ def test_workload(name):
 def test_each_cpu_gets_its_widest_registers(cpu, register):
     program = linked(WORKLOADS["mandelbrot"](np.random.default_rng(1)).source)
     build = KernelBuild(program.program, program.kernels[0], Variant(), cpu)
-    assert register in llvm.listings(build.text, cpu, build.llvm_pipeline)[1]
+    assert register in llvm.listings(build.text, cpu, build.schedule.llvm)[1]

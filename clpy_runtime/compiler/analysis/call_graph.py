@@ -2,14 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable
-from functools import cached_property
 
 from clpy_runtime.compiler.contract.abi import BuildError
+from clpy_runtime.compiler.ir.attributes import Query
 from clpy_runtime.compiler.ir.nodes import Function, Location, Slot, walk
-from clpy_runtime.compiler.ir.opcodes import COLLECTIVES, SUB_GROUP_OPERATIONS, SUB_GROUP_QUERIES
-from clpy_runtime.compiler.passes.scalar.promote import promote
-
-Query = tuple[str, int]
+from clpy_runtime.compiler.ir.opcodes import SUB_GROUP_OPERATIONS, SUB_GROUP_QUERIES
 
 
 class Node:
@@ -22,11 +19,12 @@ class Node:
         self.queries: set[Query] = set()
         self.opcodes: set[str] = set()
         self.slots: set[Slot] = set()
+        self.promoted: Function | None = None  # The inliner keeps the SSA form here.
 
-    @cached_property
-    def function(self) -> Function:
-        """In SSA form. It is made only for a kernel that is launched."""
-        return promote(self.source)
+    @property
+    def is_cold(self) -> bool:
+        """Whether it is best compiled for one lane, and called for each in turn."""
+        return "cold" in self.source.hints and not self.uses_sub_groups
 
     @property
     def uses_sub_groups(self) -> bool:
@@ -36,7 +34,7 @@ class Node:
     @property
     def shares_with_group(self) -> bool:
         has_local = any(slot.space == "local" for slot in self.slots)
-        return has_local or not self.opcodes.isdisjoint(COLLECTIVES)
+        return has_local or "barrier" in self.opcodes
 
 
 class CallGraph:

@@ -43,8 +43,3 @@ class PrivatePointers:
             uses.append(op)
         else:
             self.escaped.add(slot)
-
-
-def elements(access: Op) -> list[Value]:
-    """What a load gives or a store takes; nothing for a declare."""
-    return access.results or list(access.args[1:])

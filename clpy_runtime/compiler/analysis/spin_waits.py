@@ -5,20 +5,19 @@ A compare-and-swap that starts from the value it last saw is different: it fails
 has succeeded, so some lane always gets on. That is how programs add floats atomically.
 """
 
-from clpy_runtime.compiler.analysis.uniformity import Shapes, varies_in_group
-from clpy_runtime.compiler.ir.nodes import TRUE, Function, If, Jump, Loop, Op, Value, walk
-from clpy_runtime.compiler.rewriting.algebra import made_by
-from clpy_runtime.compiler.rewriting.rewrite import latch
+from clpy_runtime.compiler.analysis.context import PassContext
+from clpy_runtime.compiler.ir.match import latch, made_by
+from clpy_runtime.compiler.ir.nodes import TRUE, If, Jump, Loop, Op, Value, walk
 
 _ARM_WHEN_EQUAL = {"eq": 0, "feq": 0, "ne": 1, "fne": 1}
 
 
-def may_spin(function: Function) -> bool:
+def may_spin(context: PassContext) -> bool:
     """Whether a loop's end depends on what another work-item may be about to write."""
-    ops = list(walk([function.body]))
+    ops = context.structure.ops
     if not any(map(_polls, ops)):
         return False
-    shapes = Shapes(function, varies_in_group)
+    shapes = context.group_uniformity
     loops = [op for op in ops if isinstance(op, Loop)]
     retries = set(filter(is_retry, loops))
     harmless = {op for loop in retries if _keeps_its_jumps(loop) for op in walk([loop])}

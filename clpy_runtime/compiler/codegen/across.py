@@ -64,7 +64,7 @@ def emit_across_lanes(frame: Frame, op: Op) -> Operand:
         case "reduce":
             return reduce(frame, op.attr, values)
         case "scan":
-            return scan(frame, op.attr[0], values, inclusive=op.attr[1])
+            return scan(frame, op.attr.opcode, values, inclusive=op.attr.inclusive)
     assert op.opcode == "shuffle", op.opcode
     values = code.freeze(values)
     sources = code.binary("and", code.freeze(frame.get(op.args[1])), frame.width - 1)

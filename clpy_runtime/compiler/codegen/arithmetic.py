@@ -5,6 +5,8 @@ from collections.abc import Callable
 from clpy_runtime.compiler.codegen.frame import Frame
 from clpy_runtime.compiler.codegen.scratch import emit_address_space
 from clpy_runtime.compiler.codegen.text import Code, Operand, integer, integers
+from clpy_runtime.compiler.ir.attributes import Mark
+from clpy_runtime.compiler.ir.match import number
 from clpy_runtime.compiler.ir.nodes import (
     F16,
     F32,
@@ -17,14 +19,16 @@ from clpy_runtime.compiler.ir.nodes import (
     Op,
     Type,
 )
-from clpy_runtime.compiler.ir.opcodes import NEVER_WRAPS, NO_SIGNED_WRAP
-from clpy_runtime.compiler.rewriting.algebra import number
+from clpy_runtime.compiler.ir.opcodes import OPCODES, family_member, is_signed
 
 _INSTRUCTIONS = frozenset({"add", "sub", "mul", "and", "or", "xor", "fadd", "fsub", "fmul", "fdiv"})
 _INTRINSICS = {
     **{name: name for name in ("smin", "smax", "umin", "umax", "bitreverse")},
     **{name: name for name in ("fabs", "sqrt", "floor", "ceil", "rint", "copysign", "fma")},
-    **{f"{name}_sat": f"{name}.sat" for name in ("sadd", "uadd", "ssub", "usub")},
+    "sadd_sat": "sadd.sat",
+    "uadd_sat": "uadd.sat",
+    "ssub_sat": "ssub.sat",
+    "usub_sat": "usub.sat",
     "popcount": "ctpop",
     "ftrunc": "trunc",
     "fmin": "minnum",
@@ -57,7 +61,7 @@ def emit_pure(frame: Frame, op: Op, *, is_index: bool) -> Operand:
     if opcode in _INSTRUCTIONS:
         # LLVM needs "nsw" to turn index arithmetic into pointer increments. Elsewhere, programs
         # that overflow are better served by wrapping.
-        no_wrap = is_index and not lanes and op.attr == NO_SIGNED_WRAP
+        no_wrap = is_index and not lanes and op.attr == Mark.NO_SIGNED_WRAP
         return code.binary(f"{opcode} nsw" if no_wrap else opcode, *args)
     if opcode in _PREDICATES:
         return code.let(I1, lanes, f"{_PREDICATES[opcode]} {args[0]}, {args[1].name}")
@@ -76,14 +80,14 @@ def _shift(frame: Frame, op: Op, type: Type, x: Operand, count: Operand) -> Oper
 
 
 def _multiply_high(frame: Frame, op: Op, type: Type, x: Operand, y: Operand) -> Operand:
-    code, extend = frame.code, "sext" if op.opcode == "smulhi" else "zext"
+    code, extend = frame.code, family_member("extend", signed=is_signed(op.opcode))
     wide = INT_TYPES.get(2 * type.bits) or _I128
     product = code.binary("mul", code.cast(extend, x, wide), code.cast(extend, y, wide))
     return code.cast("trunc", code.binary("lshr", product, type.bits), type)
 
 
 def _divide(frame: Frame, op: Op, type: Type, x: Operand, y: Operand) -> Operand:
-    code, signed = frame.code, op.opcode[0] == "s"
+    code, signed = frame.code, is_signed(op.opcode)
     if number(op.args[1]) not in (None, 0, -1):
         return code.binary(op.opcode, x, y)
     if x.lanes and type.bits <= 32:  # no CPU divides vectors of integers, but this is exact
@@ -91,7 +95,7 @@ def _divide(frame: Frame, op: Op, type: Type, x: Operand, y: Operand) -> Operand
         to_real = "sitofp" if signed else "uitofp"
         ratio = code.binary("fdiv", code.cast(to_real, x, real), code.cast(to_real, y, real))
         quotient = code.freeze(code.cast("fptosi" if signed else "fptoui", ratio, type))
-        if op.opcode.endswith("div"):
+        if OPCODES[op.opcode].family == "quotient":
             return quotient
         return code.binary("sub", x, code.binary("mul", quotient, y))
     traps = _equals(code, y, 0)
@@ -114,7 +118,7 @@ def _multiply_add(frame: Frame, op: Op, type: Type, x: Operand, y: Operand, z: O
 
 
 def _plain_cast(frame: Frame, op: Op, type: Type, x: Operand) -> Operand:
-    small = op.attr == NEVER_WRAPS
+    small = op.attr == Mark.NEVER_WRAPS
     return frame.code.cast("zext nneg" if small else op.opcode, x, type)
 
 

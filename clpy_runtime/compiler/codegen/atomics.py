@@ -12,7 +12,7 @@ _ASSOCIATIVE = frozenset({"add", "sub", "and", "or", "xor", "smin", "smax", "umi
 def emit_atomic(frame: Frame, op: Op) -> Operand:
     code, access, type = frame.code, op.attr, op.results[0].type
     operands = [frame.get(arg) for arg in op.args]
-    is_used = bool(frame.shapes.users.get(op.results[0]))
+    is_used = bool(frame.uniformity.structure.users.get(op.results[0]))
     if frame.width > 1 and not operands[0].lanes and access.operation in _ASSOCIATIVE:
         opcode = "add" if access.operation == "sub" else access.operation
         values = frame.vector(op.args[1])

@@ -14,17 +14,19 @@ from clpy_runtime.compiler.codegen.arithmetic import emit_pure
 from clpy_runtime.compiler.codegen.atomics import emit_atomic
 from clpy_runtime.compiler.codegen.frame import Frame
 from clpy_runtime.compiler.codegen.memory import emit_access
+from clpy_runtime.compiler.codegen.routine import Routine
 from clpy_runtime.compiler.codegen.text import Cell, Operand
-from clpy_runtime.compiler.ir.nodes import Construct, Function, If, Jump, Loop, Op, Value, walk
-from clpy_runtime.compiler.ir.opcodes import LANE_ACCESSES, LIKELY, NEVER_UNROLL, PURE
-from clpy_runtime.compiler.rewriting.rewrite import latch, types_of
+from clpy_runtime.compiler.ir.attributes import Mark
+from clpy_runtime.compiler.ir.match import latch, types_of
+from clpy_runtime.compiler.ir.nodes import Construct, If, Jump, Loop, Op, Value
+from clpy_runtime.compiler.ir.opcodes import PURE
 
 _LONG_REGION = 1000
 _FEW_VALUES = 2  # blending this many is cheaper than a branch that skips it
 
 
 class Calls(Protocol):
-    def call(self, frame: Frame, op: Op) -> Sequence[Operand]: ...
+    def call(self, frame: Frame, op: Op, callee: Routine) -> Sequence[Operand]: ...
     def call_libc(self, frame: Frame, op: Op, args: Sequence[Operand]) -> Sequence[Operand]: ...
 
 
@@ -32,13 +34,13 @@ class _Exit:
     """The end of a construct, and for a loop its start too."""
 
     def __init__(self, frame: Frame, construct: Construct) -> None:
-        code, shapes = frame.code, frame.shapes
+        code, uniformity = frame.code, frame.uniformity
         self.label = code.fresh(f"end_{construct.opcode}")
         self.resume = self.label  # where to go once no lane is left in the current region
-        self.awaited = construct in shapes.awaited
+        self.awaited = construct in uniformity.awaited
         self.results = [frame.cell(v) for v in construct.results]
         self.mask = (
-            Cell(code, frame.masks.element, frame.width) if construct in shapes.leaky else None
+            Cell(code, frame.masks.element, frame.width) if construct in uniformity.leaky else None
         )
         self.start = ""
         self.params: list[Cell] = []
@@ -46,12 +48,13 @@ class _Exit:
 
 
 class Emitter:
-    def __init__(self, frame: Frame, calls: Calls, function: Function) -> None:
+    def __init__(self, frame: Frame, calls: Calls, routine: Routine) -> None:
         self.frame = frame
         self.code = frame.code
-        self.shapes = frame.shapes
+        self.uniformity = frame.uniformity
         self.calls = calls
-        self.indices = _index_arithmetic(function)
+        self.callees = routine.callees
+        self.indices = _index_arithmetic(routine.uniformity.structure.ops)
         self.exits: dict[Construct, _Exit] = {}
         self.awaiting: list[_Exit] = []
 
@@ -73,13 +76,13 @@ class Emitter:
 
     def _effect(self, op: Op) -> Sequence[Operand]:
         frame, code = self.frame, self.code
-        if op.opcode in ("load", "store") or op.opcode in LANE_ACCESSES:
+        if op.opcode in ("load", "store", "load_lanes", "store_lanes"):
             return emit_access(frame, op)
         match op.opcode:
             case "atomic":
                 return [emit_atomic(frame, op)]
             case "call":
-                return self.calls.call(frame, op)
+                return self.calls.call(frame, op, self.callees[op])
             case "call_libc":
                 args = [frame.get(arg) for arg in op.args]
                 types = types_of(op.results)
@@ -149,7 +152,7 @@ class Emitter:
     def _uniform_if(self, branch: If) -> None:
         frame, code = self.frame, self.code
         mask, labels = frame.mask, (code.fresh("then"), code.fresh("else"))
-        code.branch(frame.get(branch.args[0]), *labels, likely=branch.attr == LIKELY)
+        code.branch(frame.get(branch.args[0]), *labels, likely=branch.attr == Mark.LIKELY)
         for label, arm in zip(labels, branch.regions, strict=True):
             code.start(label)
             frame.mask = mask
@@ -176,7 +179,7 @@ class Emitter:
         exit = self.exits[jump.target]
         if jump.opcode == "continue":
             self._enter(exit, jump.args)
-            self.code.jump(exit.start, unroll=jump.target.attr != NEVER_UNROLL)
+            self.code.jump(exit.start, unroll=jump.target.attr != Mark.NEVER_UNROLL)
         else:
             self._arrive(jump)
             self.code.jump(self.awaiting[-1].resume if exit.awaited else exit.label)
@@ -196,9 +199,9 @@ class Emitter:
         return self.frame.mask or self.frame.masks.full
 
 
-def _index_arithmetic(function: Function) -> set[Value]:
+def _index_arithmetic(ops: Sequence[Op]) -> set[Value]:
     found: set[Value] = set()
-    pending = [op.args[1] for op in walk([function.body]) if op.opcode == "offset"]
+    pending = [op.args[1] for op in ops if op.opcode == "offset"]
     while pending:
         value = pending.pop()
         op = value.op

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from clpy_runtime.compiler.analysis.uniformity import Shapes
+from clpy_runtime.compiler.analysis.uniformity import Uniformity
 from clpy_runtime.compiler.codegen.masks import Masks
 from clpy_runtime.compiler.codegen.text import Cell, Code, Operand, integer, literal, type_name
 from clpy_runtime.compiler.contract.target import Target
@@ -19,14 +19,14 @@ class Frame:
         code: Code,
         target: Target,
         width: int,
-        shapes: Shapes,
+        uniformity: Uniformity,
         place: Callable[[Slot], Operand],
     ) -> None:
         self.code = code
         self.target = target
         self.masks = Masks(code, target, width)
         self.width = width
-        self.shapes = shapes
+        self.uniformity = uniformity
         self.mask: Operand | None = None  # None while all lanes are on. At least one always is.
         self._place = place
         self._operands: dict[Value, Operand] = {}
@@ -35,13 +35,13 @@ class Frame:
         self._spill_areas: dict[int, Operand] = {}
 
     def lanes(self, value: Value) -> int:
-        return self.width if value in self.shapes.varying else 0
+        return self.width if value in self.uniformity.varying else 0
 
     def define(self, value: Value, operand: Operand) -> None:
         if operand.element is not value.type:
             self._masks[value] = operand
             return
-        if not operand.lanes and value in self.shapes.varying:
+        if not operand.lanes and value in self.uniformity.varying:
             operand = self.splat(operand)
         self._operands[value] = operand
 

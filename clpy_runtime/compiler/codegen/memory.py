@@ -13,9 +13,9 @@ from collections.abc import Sequence
 
 from clpy_runtime.compiler.codegen.frame import Frame
 from clpy_runtime.compiler.codegen.text import Operand
-from clpy_runtime.compiler.ir.nodes import I1, I64, TRUE, Access, Op, Type, Value
-from clpy_runtime.compiler.passes.lanes.plan import NO_FALLBACK, LaneLayout
-from clpy_runtime.compiler.rewriting.algebra import made_by, number, split_address
+from clpy_runtime.compiler.ir.attributes import LaneLayout
+from clpy_runtime.compiler.ir.match import made_by, number, split_address
+from clpy_runtime.compiler.ir.nodes import I1, I64, NO_FALLBACK, TRUE, Access, Op, Type, Value
 
 _PAGE = 4096  # no system has smaller ones
 _BLOCK = 16  # bytes that any CPU shuffles in one instruction
@@ -85,7 +85,7 @@ class _Access:
         return base, frame.get(index), "", offset.attr
 
     def _lane_by_lane(self) -> Sequence[Operand]:
-        assert self.pointer is not NO_FALLBACK
+        assert self.pointer != NO_FALLBACK
         base, index, extend, scale = self._base_and_index()
 
         def one_lane(inputs: Sequence[Operand]) -> list[Operand]:

@@ -7,9 +7,8 @@ arrays, `local` variables and `local` arguments.
 from clpy_runtime.compiler.codegen.frame import Frame
 from clpy_runtime.compiler.codegen.text import Code, Operand, integer
 from clpy_runtime.compiler.contract.abi import ALIGNMENT, round_up
-from clpy_runtime.compiler.ir.nodes import I1, I32, I64, PTR, Op, Slot
+from clpy_runtime.compiler.ir.nodes import I1, I32, I64, LOCAL_ARGUMENTS, PTR, Op, Slot
 from clpy_runtime.compiler.ir.opcodes import FLAT_SPACES
-from clpy_runtime.compiler.passes.scalar.inline import LOCAL_ARGUMENTS
 
 _LARGEST_ON_STACK = 64 << 10
 _STACK_BUDGET = 1 << 20

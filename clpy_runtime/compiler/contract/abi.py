@@ -17,6 +17,8 @@ import struct
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
+from clpy_runtime.compiler.contract.schedule import Forced
+
 ENTRY_POINT = "clpy_kernel"
 ALIGNMENT = 128  # that of the widest type, long16
 
@@ -121,7 +123,7 @@ class Unit(NamedTuple):
 
 
 class Variant(NamedTuple):
-    """What a kernel's code may assume about its launches. `launch.plan_launch` chooses it."""
+    """What a kernel's code may assume about its launches. `variants.plan_launch` chooses it."""
 
     group_size: Size3 = (0, 0, 0)  # every work-group has exactly this size; 0 if it may differ
     capacity: int = 4096  # no work-group has more work-items
@@ -130,12 +132,15 @@ class Variant(NamedTuple):
     known_words: tuple[tuple[int, int], ...] = ()  # (offset in the launch block, 32-bit value)
     huge: bool = False  # ids or buffer offsets may not fit in 30 bits
     width: int = 0  # work-items side by side in SIMD lanes; 0 leaves the choice to the compiler
+    forced: Forced = ()  # for tests and benchmarks
+    reference: bool = False  # The code is not optimised, and prints nothing. See CLPY_VERIFY.
 
 
 class KernelCode(NamedTuple):
     object_code: bytes  # a position-independent ELF object that may call libc, libm and libgcc_s
     scratch_size: int
     width: int
+    optimisations: tuple[str, ...] = ()  # those of `pipeline.OPTIMISATIONS` that changed it
 
 
 class OptionError(Exception):

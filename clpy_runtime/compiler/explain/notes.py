@@ -1,22 +1,22 @@
 """Say, at its place in the source, what the vectoriser makes of each assignment, branch and access.
 
 Optimisation erases variables, so we plant a *probe* on each thing of interest, put that copy of the
-kernel through the first passes, and ask the shape analysis about the probes' operands.
+kernel through the first passes, and ask the analyses about the probes' operands.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from clpy_runtime.compiler.analysis.uniformity import (
-    Shapes,
-    varies_along,
-    varies_by_lane,
-    varies_in_group,
-)
+from clpy_runtime.compiler.analysis.addresses import LaneSteps
+from clpy_runtime.compiler.analysis.structure import Structure
+from clpy_runtime.compiler.analysis.uniformity import Uniformity, varies_along, varies_in_group
 from clpy_runtime.compiler.contract.abi import KernelInfo, Variant
+from clpy_runtime.compiler.contract.schedule import Schedule
 from clpy_runtime.compiler.frontends.opencl_c.library import library_function
+from clpy_runtime.compiler.ir.attributes import LaneLayout, Probe
 from clpy_runtime.compiler.ir.nodes import (
+    LAUNCH_ACCESS,
     PTR,
     Const,
     Function,
@@ -30,10 +30,8 @@ from clpy_runtime.compiler.ir.nodes import (
 )
 from clpy_runtime.compiler.link.budget import choose_inlined
 from clpy_runtime.compiler.link.program import Program
-from clpy_runtime.compiler.passes.lanes.plan import LaneLayout
-from clpy_runtime.compiler.passes.scalar.inline import LAUNCH_ACCESS, Inliner
+from clpy_runtime.compiler.passes.scalar.inline import Inliner
 from clpy_runtime.compiler.passes.scalar.promote import promote
-from clpy_runtime.compiler.passes.workgroup.ndrange import Schedule
 from clpy_runtime.compiler.rewriting.rewrite import Rewriter
 
 # From the cheapest to the dearest. Where a line is compiled more than once, the dearest is shown.
@@ -55,11 +53,6 @@ class Note(NamedTuple):
     remark: str = ""
 
 
-class _Probe(NamedTuple):
-    subject: str
-    access_size: int = 0
-
-
 class _Prober(Rewriter):
     def __init__(self, arguments: Sequence[Value]) -> None:
         super().__init__()
@@ -69,12 +62,12 @@ class _Prober(Rewriter):
     def copy(self, op: Op) -> None:
         self.location = op.location
         if isinstance(op, If) and not isinstance(op.args[0], Const):
-            self._probe(op.args, _Probe("branch"))
+            self._probe(op.args, Probe("branch"))
         elif op.opcode in ("load", "store", "atomic"):
             target = op.args[0]
             if op.attr.space != "private" and op.attr != LAUNCH_ACCESS:
                 size = sum(each.type.size for each in op.results or op.args[1:])
-                self._probe(op.args[:1], _Probe(_action(op), size))
+                self._probe(op.args[:1], Probe(_action(op), size))
             elif op.opcode == "store" and isinstance(target, Slot):
                 self._probe_assignment(target, op.args[1:])
         super().copy(op)
@@ -85,9 +78,9 @@ class _Prober(Rewriter):
             self.location = declared  # an initialiser's own place is its last operator
         self._assigned.add(variable)
         if variable.name != "temporary" and olds[0] not in self._arguments:
-            self._probe(olds, _Probe(variable.name))
+            self._probe(olds, Probe(variable.name))
 
-    def _probe(self, olds: Sequence[Value], probe: _Probe) -> None:
+    def _probe(self, olds: Sequence[Value], probe: Probe) -> None:
         self.effect("probe", self.all(olds), (), probe)
 
 
@@ -103,12 +96,11 @@ def notes_on_source(
     probed = Program([module], library_function)
     inlined = choose_inlined(probed.graph.node(kernel.name))
     function = promote(Inliner(probed, inlined, variant).kernel(kernel))
-    shapes = Shapes(
-        function, varies_in_group if schedule.flat else varies_along(schedule.dimension)
-    )
+    source = varies_in_group if schedule.flat else varies_along(schedule.dimension)
+    steps = LaneSteps(Uniformity(Structure(function), source))
 
     settled = {(note.location, note.subject) for note in accesses}
-    forecasts = (note for note in _read_probes(function, shapes) if note[:2] not in settled)
+    forecasts = (note for note in _read_probes(function, steps) if note[:2] not in settled)
     candidates = defaultdict(list)
     for note in (*accesses, *forecasts):
         candidates[note[:2]].append(note)
@@ -116,18 +108,18 @@ def notes_on_source(
     return sorted(max(each, key=lambda note: order(note.tone)) for each in candidates.values())
 
 
-def _read_probes(function: Function, shapes: Shapes) -> Iterator[Note]:
+def _read_probes(function: Function, steps: LaneSteps) -> Iterator[Note]:
     for op in walk([function.body]):
         if op.location and op.opcode == "barrier":
             yield Note(op.location, "barrier", "barrier", "cuts the loop over work-items")
         elif op.location and op.opcode == "probe":
-            yield Note(op.location, op.attr.subject, *_shape(op.args, op.attr, shapes))
+            yield Note(op.location, op.attr.subject, *_shape(op.args, op.attr, steps))
 
 
-def _shape(values: Sequence[Value], probe: _Probe, shapes: Shapes) -> tuple[str, str]:
-    if shapes.varying.isdisjoint(values):
+def _shape(values: Sequence[Value], probe: Probe, steps: LaneSteps) -> tuple[str, str]:
+    if steps.uniformity.varying.isdisjoint(values):
         return "uniform", ""
-    stride = shapes.stride(values[0]) if len(values) == 1 else None
+    stride = steps.stride(values[0]) if len(values) == 1 else None
     if probe.access_size:
         return _by_stride(stride, probe.access_size)
     if stride and probe.subject != "branch":
@@ -143,18 +135,18 @@ def _by_stride(stride: int | None, size: int) -> tuple[str, str]:
 
 def notes_on_lanes(function: Function) -> Iterator[Note]:
     """On the accesses of a function that is ready for the emitter."""
-    shapes = Shapes(function, varies_by_lane)
+    uniformity = Uniformity(Structure(function), varies_along(0))
     for op in walk([function.body]):
         if op.location and op.opcode in ("load", "store", "load_lanes", "store_lanes"):
             access = op.attr.access if isinstance(op.attr, LaneLayout) else op.attr
             if access.space not in ("private", "frame") and access != LAUNCH_ACCESS:
-                yield Note(op.location, _action(op), *_manner(op, shapes))
+                yield Note(op.location, _action(op), *_manner(op, uniformity))
 
 
-def _manner(op: Op, shapes: Shapes) -> tuple[str, str]:
+def _manner(op: Op, uniformity: Uniformity) -> tuple[str, str]:
     layout = op.attr
     if not isinstance(layout, LaneLayout):
-        return "gathered" if op.args[0] in shapes.varying else "uniform", ""
+        return "gathered" if op.args[0] in uniformity.varying else "uniform", ""
     step = layout.steps[1]
     if layout.patterns or layout.steps != tuple(step * k for k in range(len(layout.steps))):
         return (

@@ -12,9 +12,10 @@ from clpy_runtime.compiler.explain.notes import Note, notes_on_lanes, notes_on_s
 from clpy_runtime.compiler.frontends import opencl_c, spirv
 from clpy_runtime.compiler.frontends.opencl_c.library import library_function
 from clpy_runtime.compiler.ir.nodes import Function, Location
-from clpy_runtime.compiler.ir.printer import format_function
+from clpy_runtime.compiler.ir.printer import format_function, format_functions
 from clpy_runtime.compiler.link.program import Program
-from clpy_runtime.compiler.pipeline import KernelBuild
+from clpy_runtime.compiler.manager import PassManager
+from clpy_runtime.compiler.pipeline import LANE_PASSES, SCALAR_PASSES, KernelBuild
 
 STAGES = {
     "preprocessed": "The source, once directives and macros are gone",
@@ -89,21 +90,24 @@ def _explain_kernel(program: Program, kernel: KernelInfo, request: Request) -> K
     reached = (node.source for node in callers_first(program.graph.node(kernel.name)))
     own = set(program.functions.values())
     functions = [each for each in reached if each in own]
-    stages = {"ir": "\n\n".join(map(format_function, functions))}
+    stages = {"ir": format_functions(functions)}
     shown: dict[str, str] = {}
     accesses: list[Note] = []
 
+    simplified, last = SCALAR_PASSES[-1].__name__, LANE_PASSES[-1].__name__
+
     def observe(stage: str, function: Function) -> None:
-        if stage not in shown:  # later ones are of the functions that stay calls
+        if stage in (simplified, last) and stage not in shown:  # The kernel comes before callees.
             shown[stage] = format_function(function)
-            accesses.extend(notes_on_lanes(function) if stage == "lanes" else ())
+            accesses.extend(notes_on_lanes(function) if stage == last else ())
 
     cpu = llvm.host_cpu()
-    build = KernelBuild(program, kernel, variant, cpu, observe)
-    stages["simplified"], stages["groups"] = shown["simplify"], shown.get("lanes", shown["regions"])
-    stages["llvm"], stages["assembly"] = llvm.listings(build.text, cpu, build.llvm_pipeline)
+    build = KernelBuild(program, kernel, variant, cpu, PassManager(observe))
+    stages["simplified"], stages["groups"] = shown[simplified], shown[last]
+    stages["llvm"], stages["assembly"] = llvm.listings(build.text, cpu, build.schedule.llvm)
 
     schedule = build.schedule
+    accesses = accesses if schedule.lanes > 1 else []
     launch = f"a range of {_by(size[:dimensions])}"
     if kernel.observes_groups:
         launch += f" in work-groups of {_by(group[:dimensions])}"

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from clpy_runtime.compiler.ir.attributes import Query
 from clpy_runtime.compiler.ir.nodes import (
     I1,
     I64,
@@ -86,7 +87,7 @@ class Builder:
         return self.pure("offset", (pointer, index), PTR, scale)
 
     def work_item(self, query: str, dimension: int = 0) -> Value:
-        return self.pure("work_item", (), I64, (query, dimension))
+        return self.pure("work_item", (), I64, Query(query, dimension))
 
     # Memory and calls
 

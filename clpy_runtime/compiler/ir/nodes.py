@@ -8,7 +8,7 @@ A region is a list of operations that ends with a `Jump`. A `Construct` (`Block`
 holds regions. A jump leaves any construct around it and gives it its results, or starts a loop
 around it again. A value is visible after its definition, to the end of its region; it gets out of
 a construct only as a result. A front end need not build SSA: it keeps variables in a `Slot`, and
-`passes.promote` turns those into values.
+`passes.scalar.promote` turns those into values.
 """
 
 from __future__ import annotations
@@ -150,6 +150,13 @@ class Access(NamedTuple):
     disjoint: bool = False  # each lane has this element to itself, even while it is inactive
 
 
+LAUNCH_ACCESS = Access("constant", 1)  # to the block that holds a launch's sizes and arguments
+# The blocks of the `local` arguments. The emitter puts this slot after all the others.
+LOCAL_ARGUMENTS = Slot("local_arguments", 0, 128, "local")
+# A "load_lanes" or "store_lanes" whose pattern always holds has this for the lanes' addresses.
+NO_FALLBACK = Const(PTR, -1)
+
+
 class Op:
     """One operation. `opcodes` lists them, with the meaning of `attr` for each."""
 
@@ -203,10 +210,7 @@ class If(Construct):
 
 
 class Loop(Construct):
-    """Runs its region with `params` set to `args`, and again at each "continue".
-
-    `attr` is True if the source asks for the loop to be unrolled, or `opcodes.NEVER_UNROLL`.
-    """
+    """Runs its region with `params` set to `args`, and again at each "continue"."""
 
     __slots__ = ("params",)
 
@@ -216,7 +220,7 @@ class Loop(Construct):
         result_types: Sequence[Type] = (),
         location: Location | None = None,
     ) -> None:
-        super().__init__("loop", initial, result_types, False, location)
+        super().__init__("loop", initial, result_types, None, location)
         self.regions = ([],)
         self.params = [Value(value.type, self) for value in initial]
 

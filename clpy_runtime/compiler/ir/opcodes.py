@@ -1,108 +1,203 @@
-"""Every operation of the IR.
+"""The table of every operation of the IR. The verifier, printer, parser and passes all read it.
 
-A pure operation has one result, touches no memory and never traps, whatever its operands: so it
-may run in a lane that is switched off, or ahead of the branch that guards it.
+A signature lists the types of the operands, then those of the results. A capital letter stands for
+one type throughout the signature:
+
+    I, J  an integer        F, G  a float       N  an integer or a pointer
+    A, B  any type          E     any type that memory can hold, so not i1
+
+`E+` is one or more values of that type, `E*` is any number, and `...` is anything.
 """
 
 import math
+from enum import Enum, Flag, auto
+from typing import Any, NamedTuple
 
-from clpy_runtime.compiler.ir.nodes import Const, Type, const
+from clpy_runtime.compiler.ir.attributes import LaneLayout, LibcFunction, Mark, Probe, Query, Scan
+from clpy_runtime.compiler.ir.nodes import Access, Const, Type, const
 
-# Operands and result have one type. The number is how many operands there are.
-INTEGER = {
-    # `attr` is NO_SIGNED_WRAP where the language leaves overflow undefined.
-    **dict.fromkeys(("add", "sub", "mul"), 2),
+
+class Effect(Enum):
+    # One result, no memory and no trap, whatever the operands. So the operation may run in a lane
+    # that is switched off, or ahead of the branch that guards it.
+    PURE = auto()
+    # It sees which lanes are on, so it can't move. It touches no memory.
+    SEES_LANES = auto()
+    READS = auto()  # It reads memory, and can go if its results are unused.
+    HINT = auto()  # It stays, but no program can tell.
+    ORDERS = auto()  # It stays, and no access may move across it: it writes, or lets others write.
+    CONTROL = auto()  # It is a construct or a jump.
+
+
+class Trait(Flag):
+    NONE = 0
+    COMMUTATIVE = auto()
+    WIDENS = auto()
+    NARROWS = auto()
+    KEEPS_SIZE = auto()
+    PER_ITEM = auto()  # Its results may differ between work-items even if its operands don't.
+    SAME_IN_ALL_LANES = auto()  # Its result is the same in every lane even if its operands aren't.
+    SUB_GROUP = auto()  # The active work-items of a sub-group take part.
+    CUTS_ITEM_LOOP = auto()  # Every item of the group gets here before any goes on.
+
+
+class Opcode(NamedTuple):
+    signature: str
+    effect: Effect = Effect.PURE
+    # The type of `Op.attr`; or the marks that it may be, if it is not None.
+    attribute: type[Any] | tuple[Mark, ...] = ()
+    traits: Trait = Trait.NONE
+    family: str = ""  # shared by the opcodes that differ only in how they read their operands
+    signed: bool | None = None  # None for floats, and where the sign makes no difference
+
+
+def _alike(names: str, opcode: Opcode) -> dict[str, Opcode]:
+    return dict.fromkeys(names.split(), opcode)
+
+
+def _family(family: str, signed: str, unsigned: str, opcode: Opcode) -> dict[str, Opcode]:
+    member = opcode._replace(family=family)
+    return {signed: member._replace(signed=True), unsigned: member._replace(signed=False)}
+
+
+_BINARY = Opcode("I, I -> I")
+_SYMMETRIC = _BINARY._replace(traits=Trait.COMMUTATIVE)
+_MAY_OVERFLOW = (Mark.NO_SIGNED_WRAP,)
+_EXTENSION = Opcode("I -> J", traits=Trait.WIDENS, family="extend")
+_ACROSS_SUB_GROUP = Trait.SUB_GROUP | Trait.SAME_IN_ALL_LANES
+
+OPCODES: dict[str, Opcode] = {
+    # Integers. Arithmetic wraps.
+    **_alike("add mul", _SYMMETRIC._replace(attribute=_MAY_OVERFLOW)),
+    "sub": _BINARY._replace(attribute=_MAY_OVERFLOW),
+    **_alike("and or xor", _SYMMETRIC),
     # The result is unspecified where the divisor is 0, or the quotient doesn't fit.
-    **dict.fromkeys(("sdiv", "udiv", "srem", "urem"), 2),
-    **dict.fromkeys(("and", "or", "xor"), 2),
+    **_family("quotient", "sdiv", "udiv", _BINARY),
+    **_family("remainder", "srem", "urem", _BINARY),
     # The count is taken modulo the width.
-    **dict.fromkeys(("shl", "lshr", "ashr", "rotl"), 2),
-    **dict.fromkeys(("smin", "smax", "umin", "umax", "smulhi", "umulhi"), 2),
-    **dict.fromkeys(("sadd_sat", "uadd_sat", "ssub_sat", "usub_sat"), 2),
+    **_alike("shl rotl", _BINARY),
+    **_family("shift_right", "ashr", "lshr", _BINARY),
+    **_family("min", "smin", "umin", _SYMMETRIC),
+    **_family("max", "smax", "umax", _SYMMETRIC),
+    **_family("multiply_high", "smulhi", "umulhi", _BINARY),
+    **_family("add_saturated", "sadd_sat", "uadd_sat", _BINARY),
+    **_family("sub_saturated", "ssub_sat", "usub_sat", _BINARY),
     # clz and ctz of 0 give the width.
-    **dict.fromkeys(("abs", "clz", "ctz", "popcount", "bitreverse"), 1),
-}
-FLOAT = {
-    # fmin and fmax ignore a NaN operand.
-    **dict.fromkeys(("fadd", "fsub", "fmul", "fdiv", "fmin", "fmax", "copysign"), 2),
-    **dict.fromkeys(("fneg", "fabs", "sqrt", "floor", "ceil", "ftrunc", "rint"), 1),
+    **_alike("abs clz ctz popcount bitreverse", Opcode("I -> I")),
+    # Floats. fmin and fmax ignore a NaN operand.
+    **_alike("fadd fmul", Opcode("F, F -> F", traits=Trait.COMMUTATIVE)),
+    **_alike("fsub fdiv fmin fmax copysign", Opcode("F, F -> F")),
+    **_alike("fneg fabs sqrt floor ceil ftrunc rint", Opcode("F -> F")),
     # fma rounds once. fmuladd does so too, unless the CPU has no such instruction.
-    **dict.fromkeys(("fma", "fmuladd"), 3),
+    **_alike("fma fmuladd", Opcode("F, F, F -> F")),
+    # Comparisons. For "greater", swap the operands. Only fne holds for a NaN.
+    **_alike("eq ne", Opcode("N, N -> i1", traits=Trait.COMMUTATIVE)),
+    **_family("less", "slt", "ult", Opcode("N, N -> i1")),
+    **_family("at_most", "sle", "ule", Opcode("N, N -> i1")),
+    **_alike("feq fne", Opcode("F, F -> i1", traits=Trait.COMMUTATIVE)),
+    **_alike("flt fle", Opcode("F, F -> i1")),
+    # Conversions. Those to a float round to nearest even. Those to an integer round towards zero,
+    # and their result is unspecified where it doesn't fit.
+    "sext": _EXTENSION._replace(signed=True),
+    "zext": _EXTENSION._replace(signed=False, attribute=(Mark.NEVER_WRAPS,)),
+    "trunc": Opcode("I -> J", traits=Trait.NARROWS),
+    "fconvert": Opcode("F -> G"),
+    **_family("to_float", "sitofp", "uitofp", Opcode("I -> F")),
+    **_family("to_integer", "fptosi", "fptoui", Opcode("F -> I")),
+    "bitcast": Opcode("A -> B", traits=Trait.KEEPS_SIZE),
+    # The other pure operations.
+    "select": Opcode("i1, A, A -> A"),
+    # The pointer, moved by the index times `attr` bytes.
+    "offset": Opcode("ptr, i64 -> ptr", attribute=int),
+    "work_item": Opcode("-> i64", attribute=Query),
+    # The SIMD lane that runs this work-item.
+    "lane": Opcode("-> i32", traits=Trait.PER_ITEM),
+    # Given a pointer and "local_arguments_size", an index into FLAT_SPACES.
+    "address_space": Opcode("ptr, i64 -> i32"),
+    # Given a private slot and the number of lane 0's item, its copy among `attr` of them.
+    "item_slot": Opcode("ptr, i64 -> ptr", attribute=int),
+    # Memory. A load or store moves consecutive elements.
+    "load": Opcode("ptr -> E+", Effect.READS, Access),
+    "store": Opcode("ptr, E+ ->", Effect.ORDERS, Access),
+    # It gives the old value. See ATOMIC_OPERATIONS.
+    "atomic": Opcode("ptr, E* -> E", Effect.ORDERS, Access, Trait.PER_ITEM),
+    # The life of a private slot begins, with no defined value.
+    "declare": Opcode("ptr ->", Effect.ORDERS),
+    "fence": Opcode("->", Effect.ORDERS),
+    # It serves any one lane, and the address need not be valid.
+    "prefetch": Opcode("ptr ->", Effect.HINT),
+    # Accesses whose lanes follow a pattern. The operands are the address in each lane, the guard
+    # under which the pattern holds, lane 0's address, a swizzle, the factors and the elements.
+    "load_lanes": Opcode("ptr, i1, ptr, i32, i64* -> E+", Effect.READS, LaneLayout, Trait.PER_ITEM),
+    "store_lanes": Opcode("ptr, i1, ptr, i32, ... ->", Effect.ORDERS, LaneLayout),
+    # Work-groups. The operand has the CLK_*_MEM_FENCE flags.
+    "barrier": Opcode("i32 ->", Effect.ORDERS, traits=Trait.CUTS_ITEM_LOOP),
+    # Sub-groups. A ballot has a bit for each active lane in which the operand holds.
+    "ballot": Opcode("i1 -> i32", Effect.SEES_LANES, traits=_ACROSS_SUB_GROUP),
+    # `attr` is the opcode that combines the lanes.
+    "reduce": Opcode("A -> A", Effect.SEES_LANES, str, _ACROSS_SUB_GROUP),
+    "scan": Opcode("A -> A", Effect.SEES_LANES, Scan, Trait.SUB_GROUP | Trait.PER_ITEM),
+    # What another lane holds. The lane's number wraps.
+    "shuffle": Opcode("A, i32 -> A", Effect.SEES_LANES, traits=Trait.SUB_GROUP),
+    # Whether the operand holds in every active lane.
+    "all_lanes": Opcode("i1 -> i1", Effect.SEES_LANES, traits=Trait.SAME_IN_ALL_LANES),
+    # What lane 0 holds, even if it is switched off.
+    "lane_zero": Opcode("A -> A", Effect.SEES_LANES, traits=Trait.SAME_IN_ALL_LANES),
+    # Calls. `attr` names the function.
+    "call": Opcode("... -> ...", Effect.ORDERS, str, Trait.PER_ITEM),
+    "call_libc": Opcode("... -> ...", Effect.ORDERS, LibcFunction, Trait.PER_ITEM),
+    # It keeps its operands alive for `clpy explain`, and never reaches the emitter.
+    "probe": Opcode("... ->", Effect.ORDERS, Probe),
+    # Control flow. See `nodes`.
+    "block": Opcode("-> ...", Effect.CONTROL),
+    "if": Opcode("i1 -> ...", Effect.CONTROL, (Mark.LIKELY,)),
+    "loop": Opcode("... -> ...", Effect.CONTROL, (Mark.UNROLL, Mark.NEVER_UNROLL)),
+    **_alike("break continue", Opcode("... ->", Effect.CONTROL)),
 }
 
-# Two operands of one type (pointers too), and an I1 result. For "greater", swap the operands.
-INTEGER_COMPARISONS = frozenset({"eq", "ne", "slt", "sle", "ult", "ule"})
-FLOAT_COMPARISONS = frozenset({"feq", "fne", "flt", "fle"})  # only fne holds for a NaN
-COMPARISONS = INTEGER_COMPARISONS | FLOAT_COMPARISONS
 
-# Conversions to a float round to nearest even. Those to an integer round towards zero, and their
-# result is unspecified where it doesn't fit. A bitcast keeps the size, and may involve a pointer.
-CASTS = frozenset(
-    {"sext", "zext", "trunc", "fconvert", "sitofp", "uitofp", "fptosi", "fptoui", "bitcast"}
-)
+def _with_effect(*effects: Effect) -> frozenset[str]:
+    return frozenset(name for name, opcode in OPCODES.items() if opcode.effect in effects)
 
-PURE = frozenset(
-    {
-        *INTEGER,
-        *FLOAT,
-        *COMPARISONS,
-        *CASTS,
-        "select",  # (I1 condition, value if true, value if false)
-        "offset",  # (pointer, I64 index): the pointer moved by index * `attr` bytes
-        "work_item",  # an I64; `attr` is (one of WORK_ITEM_QUERIES, dimension 0 to 2)
-        "lane",  # an I32: the SIMD lane that runs this work-item
-        "address_space",  # (pointer, I64 "local_arguments_size"): an I32 index into FLAT_SPACES
-        "item_slot",  # (private slot, I64 number of lane 0's item): a copy among `attr` of them
-    }
-)
 
-EFFECTS = frozenset(
-    {
-        "load",  # (pointer): consecutive elements of one type, a result each; `attr` is an Access
-        "store",  # (pointer, consecutive elements of one type...); `attr` is an Access
-        "atomic",  # (pointer, operands...): the old value; `attr` is an Access
-        "declare",  # (private slot): the variable's life begins, with no defined value
-        "fence",
-        "prefetch",  # (pointer): a hint, for any one lane; the address need not be valid
-        "barrier",  # (I32 of CLK_*_MEM_FENCE flags)
-        "call",  # `attr` is the function's name
-        "call_libc",  # made once per work-item; `attr` is (name, number of non-variadic parameters)
-    }
-)
+def _with_trait(trait: Trait) -> frozenset[str]:
+    return frozenset(name for name, opcode in OPCODES.items() if trait in opcode.traits)
 
-# Made by `passes.lanes`. Their operands are a load's or store's, with a `Linear` form after the
-# pointer: (pointer, guard, first, swizzle, factors..., elements...). `attr` is a `LaneLayout`.
-LANE_ACCESSES = frozenset({"load_lanes", "store_lanes"})
 
-# The active work-items of a sub-group take part in these.
-SUB_GROUP_OPERATIONS = frozenset(
-    {
-        "ballot",  # (I1): an I32 with a bit set for each of them in which it holds
-        "reduce",  # (value): combined by the opcode in `attr`, which has an `identity`
-        "scan",  # (value): the same over the lanes before; `attr` is (opcode, own lane included?)
-        "shuffle",  # (value, I32 lane): what that lane holds; the number wraps
-    }
-)
+def _with_signature(*signatures: str) -> frozenset[str]:
+    return frozenset(name for name, opcode in OPCODES.items() if opcode.signature in signatures)
 
-# These give every lane the same result.
-ACROSS_LANES = frozenset(
-    {
-        "ballot",
-        "reduce",
-        "all_lanes",  # (I1): whether it holds in every active lane
-        "lane_zero",  # (value): what lane 0 holds, even if it is switched off
-    }
-)
 
-# These are not pure, but they change nothing.
-READS = frozenset({"load", "load_lanes", *ACROSS_LANES, *SUB_GROUP_OPERATIONS})
-COLLECTIVES = frozenset({"barrier"})  # the whole work-group takes part
-DIVISIONS = frozenset({"sdiv", "udiv", "srem", "urem"})
+def in_families(*families: str) -> frozenset[str]:
+    return frozenset(name for name, opcode in OPCODES.items() if opcode.family in families)
 
-NO_SIGNED_WRAP = "nsw"
-NEVER_WRAPS = "small"  # on a zext: the operand is far from wrapping, in inactive lanes too
-NEVER_UNROLL = "rolled"  # on a loop
-LIKELY = "likely"  # on an If
+
+_MEMBERS = {(each.family, each.signed): name for name, each in OPCODES.items() if each.family}
+
+
+def family_member(family: str, *, signed: bool) -> str:
+    """For example, the signed member of "min" is "smin"."""
+    return _MEMBERS[family, signed]
+
+
+def is_signed(opcode: str) -> bool:
+    signed = OPCODES[opcode].signed
+    assert signed is not None, f"{opcode} has no sign"
+    return signed
+
+
+# Passes ask these questions of every operation, and a set answers fastest.
+PURE = _with_effect(Effect.PURE)
+REMOVABLE = _with_effect(Effect.PURE, Effect.SEES_LANES, Effect.READS)  # unless it is volatile
+ORDERING = _with_effect(Effect.ORDERS)
+COMMUTATIVE = _with_trait(Trait.COMMUTATIVE)
+PER_ITEM = _with_trait(Trait.PER_ITEM)
+SAME_IN_ALL_LANES = _with_trait(Trait.SAME_IN_ALL_LANES)
+SUB_GROUP_OPERATIONS = _with_trait(Trait.SUB_GROUP)
+CUTS_ITEM_LOOP = _with_trait(Trait.CUTS_ITEM_LOOP)
+INTEGER_COMPARISONS = _with_signature("N, N -> i1")
+COMPARISONS = INTEGER_COMPARISONS | _with_signature("F, F -> i1")
+DIVISIONS = in_families("quotient", "remainder")
 
 # Every atomic is sequentially consistent. "load" has no operand, "cmpxchg" has the expected and
 # the new value, and the others have one.
@@ -113,6 +208,7 @@ ATOMIC_OPERATIONS = frozenset(
 
 FLAT_SPACES = ("global", "local", "private")
 
+ITEM_IDS = ("global_id", "local_id")
 RANGE_QUERIES = frozenset(
     {"work_dim", "global_id", "global_size", "global_offset", "variables", "local_arguments_size"}
 )
@@ -121,11 +217,6 @@ GROUP_QUERIES = frozenset(
     {"local_id", "local_size", "enqueued_local_size", "group_id", "num_groups", *SUB_GROUP_QUERIES}
 )
 WORK_ITEM_QUERIES = RANGE_QUERIES | GROUP_QUERIES
-
-COMMUTATIVE = frozenset(
-    {"add", "mul", "and", "or", "xor", "smin", "smax", "umin", "umax", "eq", "ne"}
-    | {"fadd", "fmul", "feq", "fne"}
-)
 
 
 def identity(opcode: str, type: Type) -> Const:

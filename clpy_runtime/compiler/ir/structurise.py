@@ -11,6 +11,7 @@ with one way in takes the place of that jump, and any other follows a `Block` th
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from clpy_runtime.compiler.ir.attributes import Mark
 from clpy_runtime.compiler.ir.builder import Builder
 from clpy_runtime.compiler.ir.nodes import (
     I32,
@@ -37,7 +38,7 @@ class Node(Block):
 
     def __init__(self, location: Location | None = None) -> None:
         super().__init__((), location)
-        self.attr = False
+        self.attr: Mark | None = None
 
     @property
     def code(self) -> Region:

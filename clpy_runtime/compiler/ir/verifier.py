@@ -1,12 +1,11 @@
-"""Check that a function obeys the rules in `nodes` and `opcodes`. Tests run it after each pass."""
+"""Check that a function obeys the rules in `nodes` and the table in `opcodes`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from clpy_runtime.compiler.ir import opcodes
+from clpy_runtime.compiler.ir.attributes import Mark
+from clpy_runtime.compiler.ir.match import types_of
 from clpy_runtime.compiler.ir.nodes import (
     I1,
-    I64,
-    PTR,
     Const,
     Construct,
     Function,
@@ -18,7 +17,22 @@ from clpy_runtime.compiler.ir.nodes import (
     Type,
     Value,
 )
+from clpy_runtime.compiler.ir.opcodes import ATOMIC_OPERATIONS, OPCODES, WORK_ITEM_QUERIES, Trait
 from clpy_runtime.compiler.ir.printer import format_function
+
+_KINDS: dict[str, Callable[[Type], bool]] = {
+    **dict.fromkeys("IJ", lambda type: type.is_int),
+    **dict.fromkeys("FG", lambda type: type.is_float),
+    **dict.fromkeys("AB", lambda type: True),
+    "N": lambda type: not type.is_float,
+    "E": lambda type: type is not I1,
+}
+_SIZE_RULES: dict[Trait, Callable[[int, int], bool]] = {
+    Trait.WIDENS: int.__lt__,
+    Trait.NARROWS: int.__gt__,
+    Trait.KEEPS_SIZE: int.__eq__,
+}
+_ATOMIC_OPERANDS = {"load": 0, "cmpxchg": 2}  # The others have one.
 
 
 class InvalidIRError(Exception):
@@ -34,8 +48,11 @@ def verify(function: Function) -> None:
 
 def _verify_region(region: Region, visible: set[Value], around: set[Construct]) -> None:
     for op in region:
+        _require(op, op.opcode in OPCODES, "opcode")
         _require(op, all(isinstance(a, Const | Slot) or a in visible for a in op.args), "scope")
-        _require(op, _is_well_typed(op), f"types {_types(op.args)} → {_types(op.results)}")
+        _require(op, all(result.op is op for result in op.results), "owner of a result")
+        _require(op, _has_right_attribute(op), f"attribute {op.attr!r}")
+        _require(op, _is_well_typed(op), f"types {types_of(op.args)} → {types_of(op.results)}")
         if isinstance(op, Jump):
             _require(op, op is region[-1], "position")
             _require(op, op.target in around, "target")
@@ -52,54 +69,51 @@ def _verify_region(region: Region, visible: set[Value], around: set[Construct]) 
     visible.difference_update(result for op in region for result in op.results)
 
 
+def _has_right_attribute(op: Op) -> bool:
+    wanted = OPCODES[op.opcode].attribute
+    if isinstance(wanted, tuple):
+        return op.attr is None or (isinstance(op.attr, Mark) and op.attr in wanted)
+    if not isinstance(op.attr, wanted):
+        return False
+    match op.opcode:
+        case "atomic":
+            operands = _ATOMIC_OPERANDS.get(op.attr.operation, 1)
+            return op.attr.operation in ATOMIC_OPERATIONS and len(op.args) == 1 + operands
+        case "work_item":
+            return op.attr.name in WORK_ITEM_QUERIES and op.attr.dimension in range(3)
+    return True
+
+
 def _is_well_typed(op: Op) -> bool:
-    opcode, args, results = op.opcode, _types(op.args), _types(op.results)
+    args, results = types_of(op.args), types_of(op.results)
     if isinstance(op, Jump):
-        if opcode == "continue":
-            return isinstance(op.target, Loop) and args == _types(op.target.params)
-        return args == _types(op.target.results)
+        may_jump = op.opcode == "break" or isinstance(op.target, Loop)
+        return may_jump and args == types_of(op.receivers)
     if isinstance(op, Loop):
-        return args == _types(op.params)
-    if opcode in opcodes.INTEGER:
-        return results[0].is_int and args == results * opcodes.INTEGER[opcode]
-    if opcode in opcodes.FLOAT:
-        return results[0].is_float and args == results * opcodes.FLOAT[opcode]
-    if opcode in opcodes.COMPARISONS:
-        on_floats = opcode in opcodes.FLOAT_COMPARISONS
-        return results == [I1] and args == args[:1] * 2 and args[0].is_float == on_floats
-    if opcode in opcodes.CASTS:
-        return _can_cast(opcode, args[0], results[0])
-    match opcode:
-        case "if":
-            return args == [I1]
-        case "select":
-            return args == [I1, *results, *results]
-        case "offset":
-            return args == [PTR, I64] and results == [PTR]
-        case "load" | "store" | "atomic":
-            elements = {*args[1:], *results}
-            return args[0] is PTR and len(elements) == 1 and I1 not in elements
-    others = (opcodes.PURE, opcodes.EFFECTS, opcodes.LANE_ACCESSES, opcodes.READS, {"block"})
-    return any(opcode in each for each in others)
+        return args == types_of(op.params)
+    opcode = OPCODES[op.opcode]
+    letters: dict[str, Type] = {}
+    sides = zip(opcode.signature.split("->"), (args, results), strict=True)
+    if not all(_matches(side.replace(",", " ").split(), types, letters) for side, types in sides):
+        return False
+    rules = (rule for trait, rule in _SIZE_RULES.items() if trait in opcode.traits)
+    return all(rule(args[0].bits, results[0].bits) for rule in rules)
 
 
-def _can_cast(opcode: str, source: Type, target: Type) -> bool:
-    match opcode:
-        case "sext" | "zext":
-            return source.is_int and target.is_int and source.bits < target.bits
-        case "trunc":
-            return source.is_int and target.is_int and source.bits > target.bits
-        case "fconvert":
-            return source.is_float and target.is_float
-        case "sitofp" | "uitofp":
-            return source.is_int and target.is_float
-        case "fptosi" | "fptoui":
-            return source.is_float and target.is_int
-    return source.bits == target.bits
-
-
-def _types(values: Sequence[Value]) -> list[Type]:
-    return [value.type for value in values]
+def _matches(patterns: list[str], types: Sequence[Type], letters: dict[str, Type]) -> bool:
+    """Whether `types` fit one side of a signature. `letters` has the types chosen so far."""
+    last = patterns[-1] if patterns else ""
+    if last == "...":
+        patterns, types = patterns[:-1], types[: len(patterns) - 1]
+    elif last.endswith(("+", "*")):
+        repeats = max(len(types) - len(patterns) + 1, last.endswith("+"))
+        patterns = patterns[:-1] + [last[:-1]] * repeats
+    return len(patterns) == len(types) and all(
+        _KINDS[pattern](type) and letters.setdefault(pattern, type) is type
+        if pattern in _KINDS
+        else pattern == type.name
+        for pattern, type in zip(patterns, types, strict=True)
+    )
 
 
 def _require(op: Op, holds: bool, what: str) -> None:

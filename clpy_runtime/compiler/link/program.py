@@ -6,11 +6,11 @@ from typing import TypeVar
 
 from clpy_runtime.compiler.analysis.call_graph import CallGraph, error
 from clpy_runtime.compiler.contract.abi import KernelInfo, VariableBlock
+from clpy_runtime.compiler.ir.match import types_of
 from clpy_runtime.compiler.ir.nodes import Function, Location, Module, Slot, walk
 from clpy_runtime.compiler.ir.opcodes import GROUP_QUERIES
 from clpy_runtime.compiler.link.budget import MOST_INLINED_OPS, choose_inlined
 from clpy_runtime.compiler.link.variables import lay_out_variables
-from clpy_runtime.compiler.rewriting.rewrite import types_of
 
 Symbol = TypeVar("Symbol", Function, Slot)
 Library = Callable[[str], Function | None]  # finds a built-in function by name

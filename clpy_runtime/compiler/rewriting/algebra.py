@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from clpy_runtime.compiler.ir.builder import Builder
+from clpy_runtime.compiler.ir.match import made_by, number, split_address, split_sum
 from clpy_runtime.compiler.ir.nodes import (
     F16,
     F32,
@@ -18,7 +19,6 @@ from clpy_runtime.compiler.ir.nodes import (
     I64,
     TRUE,
     Const,
-    Op,
     Type,
     Value,
     const,
@@ -28,30 +28,6 @@ Rule = Callable[[Builder, Sequence[Value], Type, Any], Value | None]
 RULES: dict[str, Rule] = {}
 
 _INVERSES = {"eq": "ne", "ne": "eq", "slt": "sle", "sle": "slt", "ult": "ule", "ule": "ult"}
-
-
-def made_by(value: Value, *opcodes: str) -> Op | None:
-    op = value.op
-    return op if op is not None and op.opcode in opcodes else None
-
-
-def number(value: Value) -> int | None:
-    """An integer constant's signed value."""
-    return value.signed if isinstance(value, Const) else None
-
-
-def split_address(pointer: Value) -> tuple[Value, int]:
-    """A pointer as a base and a constant number of bytes."""
-    if (op := made_by(pointer, "offset")) and (index := number(op.args[1])) is not None:
-        return op.args[0], index * op.attr
-    return pointer, 0
-
-
-def split_sum(value: Value) -> tuple[Value, int]:
-    """An integer as another and a constant."""
-    if (op := made_by(value, "add")) and (addend := number(op.args[1])) is not None:
-        return op.args[0], addend
-    return value, 0
 
 
 def _rule(*opcodes: str) -> Callable[[Rule], Rule]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from clpy_runtime.compiler.ir.nodes import Construct, Function, Jump, Loop, Op, Value
-from clpy_runtime.compiler.ir.opcodes import PURE, READS
+from clpy_runtime.compiler.ir.opcodes import REMOVABLE
 
 T = TypeVar("T")
 
@@ -39,7 +39,7 @@ class _Liveness:
                     if isinstance(op, Loop):
                         self.flow(op.args, op.params)
                     self.survey(op)
-                elif op.opcode not in PURE and (op.opcode not in READS or _is_volatile(op)):
+                elif op.opcode not in REMOVABLE or _is_volatile(op):
                     self.need(op)
 
     def flow(self, args: Sequence[Value], receivers: Sequence[Value]) -> None:

@@ -5,6 +5,7 @@ The copy is simplified, and its loops are canonical: the only "continue" ends th
 
 from collections.abc import Sequence
 
+from clpy_runtime.compiler.ir.match import latch, types_of
 from clpy_runtime.compiler.ir.nodes import (
     Block,
     Const,
@@ -127,21 +128,6 @@ class Rewriter(Simplifier):
 
     def receive(self, old: Construct, olds: Sequence[Value], news: Sequence[Value]) -> None:
         self.bind(olds, news)
-
-
-def types_of(values: Sequence[Value]) -> list[Type]:
-    return [value.type for value in values]
-
-
-def size_of(ops: Sequence[Op]) -> int:
-    return sum(1 for _ in walk(ops))
-
-
-def latch(loop: Loop) -> Jump | None:
-    """The "continue" of a canonical loop."""
-    last = loop.regions[0][-1]
-    closes = isinstance(last, Jump) and last.opcode == "continue" and last.target is loop
-    return last if isinstance(last, Jump) and closes else None
 
 
 def _repeats(loop: Loop) -> bool:

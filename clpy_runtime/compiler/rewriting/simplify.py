@@ -11,6 +11,7 @@ from typing import Any
 
 from clpy_runtime.compiler.ir.builder import Builder
 from clpy_runtime.compiler.ir.evaluate import evaluate
+from clpy_runtime.compiler.ir.match import split_address
 from clpy_runtime.compiler.ir.nodes import (
     Access,
     Block,
@@ -25,8 +26,8 @@ from clpy_runtime.compiler.ir.nodes import (
     Type,
     Value,
 )
-from clpy_runtime.compiler.ir.opcodes import COMMUTATIVE, DIVISIONS, PURE, READS
-from clpy_runtime.compiler.rewriting.algebra import RULES, split_address
+from clpy_runtime.compiler.ir.opcodes import COMMUTATIVE, DIVISIONS, ORDERING, PURE
+from clpy_runtime.compiler.rewriting.algebra import RULES
 
 _SPECULATION_BUDGET = 12  # operations that may run needlessly in order to save a branch
 _SLOW_COST = 7
@@ -75,7 +76,7 @@ class Simplifier(Builder):
     ) -> list[Value]:
         if opcode == "load" and not attr.volatile:
             return self._load(args[0], types, attr)
-        self._memory_version += opcode == "load" or (opcode not in READS and opcode != "prefetch")
+        self._memory_version += opcode == "load" or opcode in ORDERING  # This load is volatile.
         return super().effect(opcode, args, types, attr)
 
     def _load(self, pointer: Value, types: Sequence[Type], access: Access) -> list[Value]:

@@ -10,13 +10,12 @@ of an integer, has lost it: then we search for the object that its address lies 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from clpy_runtime.compiler.analysis.escape import elements
+from clpy_runtime.compiler.ir.match import access_size, elements
 from clpy_runtime.compiler.ir.nodes import I64, PTR, Access, Const, Op, Slot, Type, Value
 from clpy_runtime.compiler.sanitizer.instrument import (
     Check,
     Instrumenter,
     action_of,
-    size_of_access,
     zeros,
 )
 from clpy_runtime.compiler.sanitizer.records import Variable
@@ -125,7 +124,7 @@ class Bounds(Check):
     def permits(self, access: Op) -> Value:
         b, origin = self.b, self.origin(access.args[0])
         size = origin.readable if action_of(access) == "read" else origin.writable
-        starts = b.op("usub_sat", size, size_of_access(access) - 1)
+        starts = b.op("usub_sat", size, access_size(access) - 1)
         # Devices align every object, so it is the position that has to be aligned.
         aligned = b.op("eq", b.op("and", origin.position, access.attr.align - 1), 0)
         return b.op("and", b.op("ult", origin.position, starts), aligned)

@@ -9,8 +9,10 @@ from clpy_runtime.compiler.analysis.call_graph import callers_first
 from clpy_runtime.compiler.contract.abi import KernelCode, KernelInfo, Unit, Variant
 from clpy_runtime.compiler.frontends import opencl_c
 from clpy_runtime.compiler.frontends.opencl_c.library import library_function
+from clpy_runtime.compiler.ir.match import types_of
 from clpy_runtime.compiler.ir.nodes import (
     I64,
+    LOCAL_ARGUMENTS,
     PTR,
     Access,
     Const,
@@ -22,8 +24,6 @@ from clpy_runtime.compiler.ir.nodes import (
 )
 from clpy_runtime.compiler.language.builtins.work_item import group_item_count, local_linear_id
 from clpy_runtime.compiler.link.program import Program
-from clpy_runtime.compiler.passes.scalar.inline import LOCAL_ARGUMENTS
-from clpy_runtime.compiler.rewriting.rewrite import types_of
 from clpy_runtime.compiler.sanitizer import records
 from clpy_runtime.compiler.sanitizer.bounds import Bounds
 from clpy_runtime.compiler.sanitizer.definedness import Definedness

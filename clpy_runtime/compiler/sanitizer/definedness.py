@@ -94,7 +94,7 @@ class Definedness(Check):
                 (fetched,) = b.effect("shuffle", (shadows[0], values[1]), (shadows[0].type,))
                 return b.op("or", fetched, self._smeared(op.args[1:], type))
             case "reduce" | "scan":
-                attr = "or" if op.opcode == "reduce" else ("or", op.attr[1])
+                attr = "or" if op.opcode == "reduce" else op.attr._replace(opcode="or")
                 return b.effect(op.opcode, shadows, (shadows[0].type,), attr)[0]
         return self._smeared(op.args, type)
 

@@ -10,8 +10,9 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from clpy_runtime.compiler.analysis.escape import PrivatePointers, elements
+from clpy_runtime.compiler.analysis.escape import PrivatePointers
 from clpy_runtime.compiler.ir.builder import Operand
+from clpy_runtime.compiler.ir.match import access_size, made_by, types_of
 from clpy_runtime.compiler.ir.nodes import (
     I64,
     PTR,
@@ -32,8 +33,7 @@ from clpy_runtime.compiler.ir.nodes import (
 )
 from clpy_runtime.compiler.language.builtins.memory import ASYNC_COPY_EVENT
 from clpy_runtime.compiler.link.program import Program
-from clpy_runtime.compiler.rewriting.algebra import made_by
-from clpy_runtime.compiler.rewriting.rewrite import Rewriter, types_of
+from clpy_runtime.compiler.rewriting.rewrite import Rewriter
 from clpy_runtime.compiler.sanitizer.records import OBJECT, STATE, Site, SiteKind, Variable
 
 CHECKED = ".checked"  # ends the name of every function made here, so none meets a helper's
@@ -263,7 +263,7 @@ class Instrumenter(Rewriter):
         file, line, column = self.location or self.source.location or ("", 0, 0)
         site = Site(kind, file, line, column, self.survey.quote(file, line))
         if access:
-            size = size_of_access(access)
+            size = access_size(access)
             site = site._replace(
                 action=action_of(access),
                 size=size,
@@ -296,11 +296,6 @@ class Instrumenter(Rewriter):
 
 def zeros(types: Sequence[Type]) -> list[Value]:
     return [Const(type, 0) for type in types]
-
-
-def size_of_access(access: Op) -> int:
-    parts = access.results if access.opcode == "atomic" else elements(access)
-    return sum(part.type.size for part in parts)
 
 
 def action_of(access: Op) -> str:

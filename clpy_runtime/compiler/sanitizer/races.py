@@ -8,6 +8,7 @@ follows from those facts, and so doesn't depend on which work-item happened to r
 from collections.abc import Sequence
 from functools import partial, reduce
 
+from clpy_runtime.compiler.ir.match import access_size
 from clpy_runtime.compiler.ir.nodes import I64, PTR, Op, Value
 from clpy_runtime.compiler.language.builtins.conversions import as_integer
 from clpy_runtime.compiler.sanitizer.bounds import Bounds, Origin
@@ -15,7 +16,6 @@ from clpy_runtime.compiler.sanitizer.instrument import (
     Check,
     Instrumenter,
     action_of,
-    size_of_access,
 )
 from clpy_runtime.compiler.sanitizer.records import BY_COPY, POLL, READ, UPDATE, WRITE
 
@@ -33,7 +33,7 @@ class Races(Check):
         b, origin = self.b, self._bounds.origin(access.args[0])
         number = b.op("smax", origin.number, 0)
         if action_of(access) != "read":
-            size, granules = size_of_access(access), b.survey.granules
+            size, granules = access_size(access), b.survey.granules
             for space in _SHARED_SPACES[access.attr.space]:
                 granules[space] = min(granules[space], access.attr.align, size & -size)
         if access.opcode == "atomic" and access.results[0] in b.used:
@@ -45,7 +45,7 @@ class Races(Check):
             b.helper("release", number)
 
     def _watch(self, access: Op, origin: Origin) -> None:
-        b, size = self.b, size_of_access(access)
+        b, size = self.b, access_size(access)
         how = _how(access) + BY_COPY * b.is_copying
         changes = self._changes(access) if access.opcode == "store" else 1
         site = b.site("race", access)

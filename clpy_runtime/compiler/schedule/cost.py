@@ -4,14 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from clpy_runtime.compiler.analysis.escape import elements
+from clpy_runtime.compiler.analysis.addresses import AFFINE, LaneSteps
 from clpy_runtime.compiler.analysis.spin_waits import is_retry
-from clpy_runtime.compiler.analysis.uniformity import STRIDE_RULES, Shapes
 from clpy_runtime.compiler.contract.target import Target
+from clpy_runtime.compiler.ir.match import elements, made_by
 from clpy_runtime.compiler.ir.nodes import Construct, If, Jump, Location, Loop, Op, Slot, Value
-from clpy_runtime.compiler.ir.opcodes import DIVISIONS, PURE
+from clpy_runtime.compiler.ir.opcodes import DIVISIONS, PURE, in_families
 from clpy_runtime.compiler.passes.loops.rows import find_row_walk, iteration_steps
-from clpy_runtime.compiler.rewriting.algebra import made_by
 
 _SCALAR_OP = 0.35
 _PACKED_OP = 0.7  # more than its throughput, since a lone work-item waits for each result
@@ -26,7 +25,7 @@ class Cost(NamedTuple):
 
 
 class CostModel:
-    def __init__(self, shapes: Shapes, target: Target) -> None:
+    def __init__(self, shapes: LaneSteps, target: Target) -> None:
         self.shapes = shapes
         self.target = target
         self.native = target.register_size // 4  # lanes of 32 bits
@@ -43,14 +42,14 @@ class CostModel:
         depths: dict[Value, int] = {}
         alike: Counter[tuple[Location | None, str, int]] = Counter()
         for op in ops:
-            if op.opcode in PURE and (result := op.results[0]) in self.shapes.varying:
+            if op.opcode in PURE and (result := op.results[0]) in self.shapes.uniformity.varying:
                 depths[result] = 1 + max((depths.get(arg, 0) for arg in op.args), default=0)
                 alike[op.location, op.opcode, depths[result]] += 1
         registers = sum(count // self.native for count in alike.values())
         return registers * (self.native * _SCALAR_OP - _PACKED_OP)
 
     def _construct(self, construct: Construct) -> Cost:
-        awaited = construct in self.shapes.awaited
+        awaited = construct in self.shapes.uniformity.awaited
         if isinstance(construct, Loop) and (row := find_row_walk(construct, self.shapes)):
             self._merged |= row.loads
         scalar, vector = self.cost([op for region in construct.regions for op in region])
@@ -64,11 +63,11 @@ class CostModel:
         return Cost(_TRIPS * scalar, _TRIPS * vector * (_IDLE_LANES if awaited else 1))
 
     def _op(self, op: Op) -> Cost:
-        varies = not self.shapes.varying.isdisjoint([*op.args, *op.results])
+        varies = not self.shapes.uniformity.varying.isdisjoint([*op.args, *op.results])
         if op.opcode in ("load", "store"):
             count = len(elements(op))
             scalar = 0.5 * -(-count // self.native)
-            if op.args[0] not in self.shapes.varying:
+            if op.args[0] not in self.shapes.uniformity.varying:
                 return Cost(scalar, 0.5 * count)
             if self.is_dense(op):
                 return Cost(scalar, count**1.5)
@@ -91,7 +90,9 @@ class CostModel:
         stride = self.shapes.stride(pointer)
         if stride is not None:
             return abs(stride) <= 4 * sum(value.type.size for value in elements(access))
-        while (op := made_by(pointer, "offset")) and op.args[1] not in self.shapes.varying:
+        while (op := made_by(pointer, "offset")) and op.args[
+            1
+        ] not in self.shapes.uniformity.varying:
             pointer = op.args[0]
         return isinstance(pointer, Slot)  # an interleaved private array
 
@@ -105,7 +106,7 @@ class CostModel:
         if self.shapes.stride(value) is not None:
             return True
         if value not in self._linear:
-            op = made_by(value, *STRIDE_RULES)
+            op = made_by(value, *AFFINE, "abs", *in_families("min", "max"))
             self._linear[value] = op is not None and all(map(self._is_linear, op.args))
         return self._linear[value]
 

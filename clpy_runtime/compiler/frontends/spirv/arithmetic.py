@@ -16,9 +16,9 @@ from clpy_runtime.compiler.frontends.spirv.context import (
 from clpy_runtime.compiler.frontends.spirv.grammar import ROUNDING_MODES
 from clpy_runtime.compiler.frontends.spirv.layout import Operand
 from clpy_runtime.compiler.frontends.spirv.overloads import call, call_test
+from clpy_runtime.compiler.ir.attributes import Mark
 from clpy_runtime.compiler.ir.builder import Builder
 from clpy_runtime.compiler.ir.nodes import I1, I64, PTR, Const, Value
-from clpy_runtime.compiler.ir.opcodes import NO_SIGNED_WRAP
 from clpy_runtime.compiler.language import ctype, values
 from clpy_runtime.compiler.language.builtins.conversions import convert
 from clpy_runtime.compiler.language.builtins.overload import Parts
@@ -51,9 +51,9 @@ def _builtin(kind: str, count: int, name: str, lower: Callable[..., Parts] = cal
 # Integers
 
 
-def _wrap_attribute(cx: Context, inst: Instruction) -> str | None:
+def _wrap_attribute(cx: Context, inst: Instruction) -> Mark | None:
     is_wide = cx.type(inst.type_id) in (ctype.UINT, ctype.ULONG)
-    return NO_SIGNED_WRAP if is_wide and cx.decoration(inst.result, "NoSignedWrap") else None
+    return Mark.NO_SIGNED_WRAP if is_wide and cx.decoration(inst.result, "NoSignedWrap") else None
 
 
 def _wrapping(opcode: str, cx: Context, inst: Instruction) -> Parts:

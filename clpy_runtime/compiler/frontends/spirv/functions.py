@@ -30,6 +30,7 @@ from clpy_runtime.compiler.frontends.spirv.context import (
 from clpy_runtime.compiler.frontends.spirv.scopes import Carrier, repair_scopes
 from clpy_runtime.compiler.frontends.spirv.tidy import tidy
 from clpy_runtime.compiler.ir import nodes as ir
+from clpy_runtime.compiler.ir.attributes import Mark
 from clpy_runtime.compiler.ir.structurise import Node, structurise
 from clpy_runtime.compiler.language import memory
 from clpy_runtime.compiler.language.builtins.overload import Parts
@@ -211,7 +212,7 @@ class _Translator:
                 node.location = self.b.location
                 self._terminate(inst)
             elif inst.name == "LoopMerge":
-                node.attr = bool(inst.word(2) & _UNROLL)
+                node.attr = Mark.UNROLL if inst.word(2) & _UNROLL else None
             else:
                 require(
                     inst.name in _HINTS or inst.name == "Label", "it can't be inside a function"

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from functools import partial, reduce
 
 from clpy_runtime.compiler.contract.features import SUB_GROUP_SIZE
+from clpy_runtime.compiler.ir.attributes import Scan
 from clpy_runtime.compiler.ir.builder import Builder
 from clpy_runtime.compiler.ir.nodes import I32, TRUE, Access, Const, Slot, Value
 from clpy_runtime.compiler.ir.opcodes import identity
@@ -86,7 +87,7 @@ def work_group_combine(b: Builder, kind: str, opcode: str, x: Value) -> Value:
 def sub_group_combine(b: Builder, kind: str, opcode: str, x: Value) -> Value:
     if kind == "reduce":
         return b.effect("reduce", (x,), (x.type,), opcode)[0]
-    return b.effect("scan", (x,), (x.type,), (opcode, kind == "scan_inclusive"))[0]
+    return b.effect("scan", (x,), (x.type,), Scan(opcode, kind == "scan_inclusive"))[0]
 
 
 def _query(query: str, b: Builder, *_: Instance) -> Value:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from clpy_runtime.compiler.ir.attributes import LibcFunction
 from clpy_runtime.compiler.ir.builder import Builder
 from clpy_runtime.compiler.ir.nodes import I32, Const, Slot, Value
 from clpy_runtime.compiler.language import ctype
@@ -60,7 +61,7 @@ def lower_printf(b: Builder, format: bytes, args: Sequence[tuple[CType, Parts]])
     rewritten = Slot("printf.format", len(data), 1, "constant", b.location)
     rewritten.data = data
     operands = (Const(I32, _STANDARD_OUTPUT), rewritten, *values)
-    (written,) = b.effect("call_libc", operands, (I32,), ("dprintf", 2))
+    (written,) = b.effect("call_libc", operands, (I32,), LibcFunction("dprintf", 2))
     return b.op("ashr", written, 31)  # 0, or -1 for a failure
 
 

@@ -9,7 +9,9 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from clpy_runtime.compiler.analysis.uniformity import Shapes
+from clpy_runtime.compiler.analysis.context import PassContext
+from clpy_runtime.compiler.ir.attributes import Mark
+from clpy_runtime.compiler.ir.match import made_by, number, split_sum
 from clpy_runtime.compiler.ir.nodes import (
     FALSE,
     I32,
@@ -22,8 +24,7 @@ from clpy_runtime.compiler.ir.nodes import (
     Type,
     Value,
 )
-from clpy_runtime.compiler.ir.opcodes import NEVER_WRAPS, PURE
-from clpy_runtime.compiler.rewriting.algebra import made_by, number, split_sum
+from clpy_runtime.compiler.ir.opcodes import DIVISIONS, OPCODES, PURE, in_families, is_signed
 from clpy_runtime.compiler.rewriting.rewrite import Rewriter
 
 Pattern = tuple[int, ...]  # a number for each lane; the first is 0
@@ -53,20 +54,22 @@ class Linear(NamedTuple):
 class LinearForms:
     """Finds the forms of the old values of a rewrite, and writes the scalar code for them."""
 
-    def __init__(self, b: Rewriter, shapes: Shapes, width: int, huge: bool) -> None:
+    def __init__(self, b: Rewriter, context: PassContext) -> None:
+        width = context.schedule.lanes
         self.b = b
-        self.shapes = shapes
+        self.uniformity = context.lane_uniformity
+        self.likely = context.lane_steps
         self.lanes = tuple(range(width))
         self.zeros = (0,) * width
-        self.huge = huge
+        self.huge = context.variant.huge
         self.depth = 0
         self.rules: dict[str, Callable[..., Linear | None]] = {
             **dict.fromkeys(("add", "sub", "offset"), self._sum),
             **dict.fromkeys(("mul", "shl"), self._product),
             **dict.fromkeys(("sext", "zext"), self._extension),
-            **dict.fromkeys(("smin", "smax", "umin", "umax"), self._clamp),
-            **dict.fromkeys(("sdiv", "udiv", "srem", "urem", "lshr", "ashr"), self._division),
-            **dict.fromkeys(("slt", "sle", "ult", "ule"), self._order),
+            **dict.fromkeys(in_families("min", "max"), self._clamp),
+            **dict.fromkeys(DIVISIONS | in_families("shift_right"), self._division),
+            **dict.fromkeys(in_families("less", "at_most"), self._order),
             **dict.fromkeys(("eq", "ne"), self._equality),
             **dict.fromkeys(("and", "or", "xor"), self._bitwise),
             "abs": self._magnitude,
@@ -75,7 +78,7 @@ class LinearForms:
         }
 
     def of(self, old: Value) -> Linear | None:
-        if old not in self.shapes.varying:
+        if old not in self.uniformity.varying:
             return self._uniform(self.b.value(old), TRUE)
         key = ("linear", old, self.b.value(old))
         if key not in self.b.in_scope:
@@ -117,7 +120,7 @@ class LinearForms:
 
     def _observed(self, old: Value) -> Linear | None:
         """Where control flow merges, look at the lanes themselves."""
-        stride = self.shapes.stride(old)
+        stride = self.likely.stride(old)
         if not stride or old.type not in (I32, I64, PTR):
             return None
         b, value = self.b, self.b.value(old)
@@ -133,7 +136,7 @@ class LinearForms:
     def _index(self, old: Value) -> Linear | None:
         """An index into an object of under 2³⁰ bytes can't have wrapped, whatever its sign."""
         op = made_by(old, "sext", "zext")
-        if op and op.args[0].type is I32 and not self.huge and old in self.shapes.varying:
+        if op and op.args[0].type is I32 and not self.huge and old in self.uniformity.varying:
             form = self.of(op.args[0])
             if form is None:
                 return None
@@ -209,7 +212,7 @@ class LinearForms:
     def _extension(self, op: Op, x: Linear) -> Linear | None:
         b = self.b
         wide = self._widened(x, op.opcode, op.results[0].type)
-        if op.attr == NEVER_WRAPS:
+        if op.attr == Mark.NEVER_WRAPS:
             return wide
         if not x.terms:
             return self._guarded(wide, self._ends(x, signed=op.opcode == "sext")[2])
@@ -224,10 +227,10 @@ class LinearForms:
         x, bound = (y, x) if _is_edge(x, y) else (x, y)
         if not _is_edge(bound, x):
             return None
-        signed = op.opcode[0] == "s"
+        signed = is_signed(op.opcode)
         low, high, ordered = self._ends(x, signed=signed)
         least, most, bound_ordered = self._ends(bound, signed=signed)
-        pair = (high, least) if op.opcode.endswith("min") else (most, low)
+        pair = (high, least) if OPCODES[op.opcode].family == "min" else (most, low)
         return self._guarded(
             x, ordered, bound_ordered, self.b.op("sle" if signed else "ule", *pair)
         )
@@ -239,9 +242,9 @@ class LinearForms:
     def _division(self, op: Op, x: Linear, y: Linear) -> Linear | None:
         if not y.is_uniform:
             return None
-        shifts = op.opcode in ("lshr", "ashr")
+        shifts = OPCODES[op.opcode].family == "shift_right"
         divisor = self.b.op("shl", Const(y.first.type, 1), y.first) if shifts else y.first
-        return self._divide(x, divisor, remainder=op.opcode.endswith("rem"))
+        return self._divide(x, divisor, remainder=OPCODES[op.opcode].family == "remainder")
 
     def _divide(self, x: Linear, divisor: Value, *, remainder: bool) -> Linear | None:
         b, size = self.b, number(divisor)
@@ -293,7 +296,7 @@ class LinearForms:
         if not (x.is_uniform or y.is_uniform) or x.first.type is PTR:
             return None
         b = self.b
-        *ends, ordered = self._ends(y if x.is_uniform else x, signed=op.opcode[0] == "s")
+        *ends, ordered = self._ends(y if x.is_uniform else x, signed=is_signed(op.opcode))
         low, high = (
             b.op(op.opcode, x.first, end) if x.is_uniform else b.op(op.opcode, end, y.first)
             for end in ends
@@ -315,7 +318,7 @@ class LinearForms:
             return None
         if x.steps == y.steps and x.terms == y.terms:
             return x._replace(first=self._on_firsts(op, condition, x, y))
-        if op.args[0] not in self.shapes.varying:
+        if op.args[0] not in self.uniformity.varying:
             return None
         if _is_edge(y, x):
             return self._guarded(x, condition.first)

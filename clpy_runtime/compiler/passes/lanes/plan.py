@@ -5,16 +5,15 @@ vector. It gets a second, unmasked copy for that case.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from clpy_runtime.compiler.analysis.escape import elements
-from clpy_runtime.compiler.analysis.uniformity import Shapes
+from clpy_runtime.compiler.analysis.context import PassContext
+from clpy_runtime.compiler.ir.attributes import LaneLayout, Mark
+from clpy_runtime.compiler.ir.match import elements, types_of
 from clpy_runtime.compiler.ir.nodes import (
     I32,
     INT_TYPES,
-    PTR,
+    NO_FALLBACK,
     TRUE,
-    Access,
     Const,
     Construct,
     Function,
@@ -26,36 +25,24 @@ from clpy_runtime.compiler.ir.nodes import (
     Value,
     walk,
 )
-from clpy_runtime.compiler.ir.opcodes import LIKELY
-from clpy_runtime.compiler.passes.lanes.linear import Linear, LinearForms, Pattern
+from clpy_runtime.compiler.passes.lanes.linear import Linear, LinearForms
 from clpy_runtime.compiler.rewriting.prune import prune
-from clpy_runtime.compiler.rewriting.rewrite import Rewriter, types_of
+from clpy_runtime.compiler.rewriting.rewrite import Rewriter
 
-NO_FALLBACK = Const(PTR, -1)
 _COPY_BUDGET = 80  # in more code than this, the masks hardly show
 _LOOP_COPY_BUDGET = 500
 
 
-class LaneLayout(NamedTuple):
-    """The `attr` of "load_lanes" and "store_lanes": `Linear`, without its values."""
-
-    access: Access
-    steps: Pattern
-    patterns: tuple[Pattern, ...]
-
-
-def plan_lanes(
-    function: Function, shapes: Shapes, width: int, *, huge: bool, masked: bool
-) -> Function:
-    return prune(_Planner(shapes, width, huge, masked).rewrite(function))
+def plan_lanes(function: Function, context: PassContext) -> Function | None:
+    return prune(_Planner(context).rewrite(function)) if context.schedule.lanes > 1 else None
 
 
 class _Planner(Rewriter):
-    def __init__(self, shapes: Shapes, width: int, huge: bool, masked: bool) -> None:
+    def __init__(self, context: PassContext) -> None:
         super().__init__()
-        self.shapes = shapes
-        self.forms = LinearForms(self, shapes, width, huge)
-        self.masked = masked
+        self.uniformity = context.lane_uniformity
+        self.forms = LinearForms(self, context)
+        self.masked = context.setting.masked
 
     # Memory
 
@@ -64,7 +51,7 @@ class _Planner(Rewriter):
             if form := self.forms.of(op.args[0]):
                 self.effect("prefetch", (form.first,))
             return
-        if op.opcode not in ("load", "store") or op.args[0] not in self.shapes.varying:
+        if op.opcode not in ("load", "store") or op.args[0] not in self.uniformity.varying:
             super().copy_effect(op)
             return
         types = types_of(elements(op))
@@ -108,7 +95,7 @@ class _Planner(Rewriter):
         swizzle = form.swizzle or Const(I32, 0)
         args = [address, form.guard, form.first, swizzle, *form.terms.values(), *values]
         layout = LaneLayout(op.attr, form.steps, tuple(form.terms))
-        results = self.effect(f"{op.opcode}_lanes", args, types, layout)
+        results = self.effect("store_lanes" if values else "load_lanes", args, types, layout)
         if reusable:
             self.in_scope[key] = results
         return results
@@ -117,9 +104,9 @@ class _Planner(Rewriter):
 
     def copy_region(self, ops: Sequence[Op]) -> None:
         for index, op in enumerate(ops):
-            if isinstance(op, If) and op.args[0] in self.shapes.varying and not self.masked:
+            if isinstance(op, If) and op.args[0] in self.uniformity.varying and not self.masked:
                 # After `if (i >= n) return;` it is the rest of the region that would be masked.
-                rest = ops[index + 1 :] if op in self.shapes.leaky else ()
+                rest = ops[index + 1 :] if op in self.uniformity.leaky else ()
                 form = self.forms.of(op.args[0]) if _worth_copying([op, *rest]) else None
                 if form and form.is_uniform and not isinstance(form.guard, Const):
                     self._copy_twice(op, rest, form)
@@ -133,17 +120,14 @@ class _Planner(Rewriter):
                 break
 
     def _copy_under_mask(self, op: Construct) -> None:
-        before, leaky = self.masked, op in self.shapes.leaky
-        if isinstance(op, Loop):
-            self.masked |= leaky or op in self.shapes.awaited
-        elif isinstance(op, If):
-            self.masked |= op.args[0] in self.shapes.varying
+        before, leaky = self.masked, op in self.uniformity.leaky
+        self.masked |= self.uniformity.needs_mask(op)
         self.copy(op)
         self.masked = before or leaky
 
     def _copy_twice(self, old: If, rest: Sequence[Op], form: Linear) -> None:
         choice = self.if_(form.guard, [] if rest else types_of(old.results))
-        choice.attr = LIKELY
+        choice.attr = Mark.LIKELY
         for index, condition in enumerate((form.first, self.value(old.args[0]))):
             self.masked = bool(index)
             with self.inside(choice, index):

@@ -5,18 +5,20 @@ If all the accesses to a slot are in sight and have one size, the copies are int
 the copies follow each other, since the program may treat its own as a run of bytes.
 """
 
-from clpy_runtime.compiler.analysis.escape import PrivatePointers, elements
+from clpy_runtime.compiler.analysis.context import PassContext
+from clpy_runtime.compiler.analysis.escape import PrivatePointers
 from clpy_runtime.compiler.contract.abi import round_up
+from clpy_runtime.compiler.ir.attributes import Mark
+from clpy_runtime.compiler.ir.match import elements
 from clpy_runtime.compiler.ir.nodes import I32, I64, Function, Op, Slot, Value
-from clpy_runtime.compiler.ir.opcodes import NEVER_WRAPS
 from clpy_runtime.compiler.rewriting.rewrite import Rewriter
 
 _VECTOR_ALIGNMENT = 64
 
 
-def lay_out_private_memory(function: Function, width: int) -> Function:
-    pointers = PrivatePointers(function)
-    return _Layout(pointers, width).rewrite(function) if pointers.uses else function
+def lay_out_private_memory(function: Function, context: PassContext) -> Function | None:
+    pointers = context.private_pointers
+    return _Layout(pointers, context.schedule.lanes).rewrite(function) if pointers.uses else None
 
 
 def interleaved_size(pointers: PrivatePointers, slot: Slot) -> int:
@@ -51,7 +53,7 @@ class _Layout(Rewriter):
     def _own_copy(self, slot: Slot, start: Value) -> Value:
         if self.width == 1:
             return start
-        lane = self.pure("zext", (self.pure("lane", (), I32),), I64, NEVER_WRAPS)
+        lane = self.pure("zext", (self.pure("lane", (), I32),), I64, Mark.NEVER_WRAPS)
         return self.offset(start, lane, self.grains[slot] or _pitch(slot))
 
     def copy(self, op: Op) -> None:

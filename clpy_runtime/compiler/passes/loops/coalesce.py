@@ -7,25 +7,27 @@ This edits the function in place, and takes it that no 32-bit index wraps within
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
-from clpy_runtime.compiler.analysis.escape import elements
-from clpy_runtime.compiler.analysis.uniformity import Shapes
+from clpy_runtime.compiler.analysis.addresses import LaneSteps
+from clpy_runtime.compiler.analysis.context import PassContext
 from clpy_runtime.compiler.ir.builder import Builder
+from clpy_runtime.compiler.ir.match import elements, made_by, split_sum
 from clpy_runtime.compiler.ir.nodes import I32, Const, Construct, Function, Op, Region, Value, walk
 from clpy_runtime.compiler.ir.opcodes import PURE
-from clpy_runtime.compiler.rewriting.algebra import made_by, split_sum
 
 _MOST_ELEMENTS = 16
 
 
-def coalesce_accesses(function: Function, shapes: Shapes) -> bool:
-    """Returns whether anything changed."""
+def coalesce_accesses(function: Function, context: PassContext) -> Function | None:
+    if context.schedule.lanes == 1 or context.variant.huge:
+        return None
+    shapes = context.lane_steps
     changed = False
     for construct in [op for op in walk([function.body]) if isinstance(op, Construct)]:
         for region in construct.regions:
             if runs := [run for stretch in _stretches(region) for run in _runs(stretch, shapes)]:
                 region[:] = _rewritten(region, runs)
                 changed = True
-    return changed
+    return function if changed else None
 
 
 def _stretches(region: Region) -> Iterator[list[Op]]:
@@ -54,7 +56,7 @@ def _may_clash(stretch: list[Op], op: Op) -> bool:
     )
 
 
-def _runs(stretch: list[Op], shapes: Shapes) -> Iterator[list[Op]]:
+def _runs(stretch: list[Op], shapes: LaneSteps) -> Iterator[list[Op]]:
     """Accesses that follow each other in memory, by address."""
     groups: defaultdict[Hashable, dict[int, Op]] = defaultdict(dict)
     for op in stretch if len(stretch) > 1 else ():

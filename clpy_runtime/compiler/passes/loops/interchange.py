@@ -5,30 +5,31 @@ line in every few thousand bytes. The group together walks through memory in ord
 loop gives just that schedule, and `regions` already copes with items that leave at different times.
 """
 
-from clpy_runtime.compiler.analysis.uniformity import Shapes
-from clpy_runtime.compiler.ir.nodes import I32, Const, Function, If, Loop, Op, Slot, Value, walk
+from clpy_runtime.compiler.analysis.addresses import LaneSteps
+from clpy_runtime.compiler.analysis.context import PassContext
+from clpy_runtime.compiler.ir.match import latch
+from clpy_runtime.compiler.ir.nodes import I32, Const, Function, If, Loop, Op, Value, walk
 from clpy_runtime.compiler.ir.opcodes import PURE
-from clpy_runtime.compiler.rewriting.rewrite import latch
 
 _LONGEST_BODY = 600  # beyond this, arithmetic hides the cache misses
 _MOST_PRIVATE_BYTES = 256  # they would have to be kept for every item
 _WIDEST_ITEM = 64  # bytes between the accesses of neighbouring items
 
 
-def interchange_strided_loops(function: Function, shapes: Shapes) -> None:
-    ops = list(walk([function.body]))
-    loops = [op for op in ops if isinstance(op, Loop) and op.params]
-    private = {a for op in ops for a in op.args if isinstance(a, Slot) and a.space == "private"}
-    if loops and sum(slot.size for slot in private) <= _MOST_PRIVATE_BYTES:
-        for loop in loops:
-            if _is_grid_stride(loop, shapes):
-                loop.regions[0].insert(0, Op("barrier", (Const(I32, 0),), location=loop.location))
+def interchange_strided_loops(function: Function, context: PassContext) -> Function | None:
+    structure = context.structure
+    if not context.schedule.interleaved or structure.private_size > _MOST_PRIVATE_BYTES:
+        return None
+    loops = [loop for loop in structure.loops if _is_grid_stride(loop, context.lane_steps)]
+    for loop in loops:
+        loop.regions[0].insert(0, Op("barrier", (Const(I32, 0),), location=loop.location))
+    return function if loops else None
 
 
-def _is_grid_stride(loop: Loop, shapes: Shapes) -> bool:
+def _is_grid_stride(loop: Loop, shapes: LaneSteps) -> bool:
     body = list(walk(loop.regions[0]))
     again = latch(loop)
-    if again is None or len(body) > _LONGEST_BODY or loop not in shapes.awaited:
+    if again is None or len(body) > _LONGEST_BODY or loop not in shapes.uniformity.awaited:
         return False
     if any(op.opcode in ("barrier", "call") for op in body):
         return False
@@ -37,7 +38,7 @@ def _is_grid_stride(loop: Loop, shapes: Shapes) -> bool:
     moving: set[Value] = {
         param
         for param, following in zip(loop.params, again.args, strict=True)
-        if param not in shapes.varying and not _takes_small_steps(following)
+        if param not in shapes.uniformity.varying and not _takes_small_steps(following)
     }
     for op in body:
         if op.opcode in PURE and not moving.isdisjoint(op.args):
@@ -48,8 +49,8 @@ def _is_grid_stride(loop: Loop, shapes: Shapes) -> bool:
         and 0 < abs(shapes.stride(op.args[0]) or 0) <= _WIDEST_ITEM
         for op in body
     )
-    tests = (op.args[0] for op in body if isinstance(op, If) and op in shapes.leaky)
-    return streams and any(test in moving and test in shapes.varying for test in tests)
+    tests = (op.args[0] for op in body if isinstance(op, If) and op in shapes.uniformity.leaky)
+    return streams and any(test in moving and test in shapes.uniformity.varying for test in tests)
 
 
 def _is_global_access(op: Op) -> bool:

@@ -5,8 +5,8 @@ follows long runs, so it sees nothing coming. But the address follows from the i
 thread will most likely run the next group too. This edits the function in place.
 """
 
-from clpy_runtime.compiler.analysis.uniformity import Shapes
-from clpy_runtime.compiler.contract.abi import Variant
+from clpy_runtime.compiler.analysis.addresses import LaneSteps
+from clpy_runtime.compiler.analysis.context import PassContext
 from clpy_runtime.compiler.ir.builder import Builder
 from clpy_runtime.compiler.ir.nodes import Construct, Function, Loop, Op, Value
 from clpy_runtime.compiler.ir.opcodes import PURE
@@ -17,14 +17,17 @@ _FEWEST_ROWS = 4
 _MOST_PREFETCHES = 6
 
 
-def prefetch_next_group(function: Function, shapes: Shapes, variant: Variant) -> None:
-    """The lanes must lie along dimension 0."""
-    if variant.group_size[0] and variant.group_size[1] >= _FEWEST_ROWS:
-        _Prefetcher(shapes, variant.group_size[0]).visit(function.body)
+def prefetch_next_group(function: Function, context: PassContext) -> Function | None:
+    schedule, (row, rows, _) = context.schedule, context.variant.group_size
+    if schedule.lanes == 1 or schedule.dimension != 0 or not row or rows < _FEWEST_ROWS:
+        return None
+    prefetcher = _Prefetcher(context.lane_steps, row)
+    prefetcher.visit(function.body)
+    return function if prefetcher.streams else None
 
 
 class _Prefetcher(Builder):
-    def __init__(self, shapes: Shapes, row: int) -> None:
+    def __init__(self, shapes: LaneSteps, row: int) -> None:
         super().__init__()
         self.shapes = shapes
         self.row = row

@@ -8,7 +8,9 @@ wide load, and a few shuffles sort the elements. The loop as it was finishes the
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from clpy_runtime.compiler.analysis.uniformity import STRIDE_RULES, Shapes
+from clpy_runtime.compiler.analysis.addresses import AFFINE, LaneSteps, affine_step
+from clpy_runtime.compiler.analysis.context import PassContext
+from clpy_runtime.compiler.ir.match import latch, made_by, number, types_of
 from clpy_runtime.compiler.ir.nodes import (
     FALSE,
     I32,
@@ -22,10 +24,9 @@ from clpy_runtime.compiler.ir.nodes import (
     Value,
     walk,
 )
-from clpy_runtime.compiler.ir.opcodes import PURE
-from clpy_runtime.compiler.rewriting.algebra import made_by, number
+from clpy_runtime.compiler.ir.opcodes import PURE, family_member, is_signed
 from clpy_runtime.compiler.rewriting.prune import prune
-from clpy_runtime.compiler.rewriting.rewrite import Rewriter, latch, types_of
+from clpy_runtime.compiler.rewriting.rewrite import Rewriter
 
 STEPS = 4
 _LONGEST_BODY = 48
@@ -56,21 +57,22 @@ def iteration_steps(loop: Loop) -> dict[Value, int | None]:
         if op.opcode in PURE and len(known) == len(op.args):
             if not any(known):
                 step = 0
-            elif op.opcode in STRIDE_RULES and op.opcode[1:] not in ("min", "max"):
+            elif op.opcode in AFFINE:
                 wide = min(value.type.bits for value in (*op.args, *op.results)) >= I32.bits
-                step = STRIDE_RULES[op.opcode](op, *known) if wide else None
+                found = affine_step(op, known)
+                step = found if wide and isinstance(found, int) else None
         steps.update(dict.fromkeys(op.results, step))
     return steps
 
 
-def find_row_walk(loop: Loop, shapes: Shapes) -> RowWalk | None:
+def find_row_walk(loop: Loop, shapes: LaneSteps) -> RowWalk | None:
     body = list(walk(loop.regions[0]))
     exit = next(op for op in body if op.opcode not in PURE)
     if len(body) > _LONGEST_BODY or not isinstance(exit, If) or exit.results or not latch(loop):
         return None
     ends = [region[0].target if isinstance(region[0], Jump) else None for region in exit.regions]
     test = made_by(exit.args[0], *_ORDERS)
-    if test is None or {*ends} != {loop, exit} or exit.args[0] in shapes.varying:
+    if test is None or {*ends} != {loop, exit} or exit.args[0] in shapes.uniformity.varying:
         return None
     others = [op for op in loop.regions[0][:-1] if op is not exit and op.opcode not in PURE]
     if any(op.opcode != "load" or op.attr.volatile for op in others):
@@ -90,10 +92,13 @@ def find_row_walk(loop: Loop, shapes: Shapes) -> RowWalk | None:
     return RowWalk(exit, stays_if, counter, loads) if loads else None
 
 
-def merge_row_loads(function: Function, shapes: Shapes) -> Function:
+def merge_row_loads(function: Function, context: PassContext) -> Function | None:
+    if context.schedule.lanes == 1 or context.variant.huge:
+        return None
+    shapes = context.lane_steps
     loops = (op for op in walk([function.body]) if isinstance(op, Loop))
     walks = {loop: found for loop in loops if (found := find_row_walk(loop, shapes))}
-    return prune(_Merger(walks).rewrite(function)) if walks else function
+    return prune(_Merger(walks).rewrite(function)) if walks else None
 
 
 class _Merger(Rewriter):
@@ -129,7 +134,7 @@ class _Merger(Rewriter):
         holds = self.op(
             test.opcode, *[last if x is row.counter else self.value(x) for x in test.args]
         )
-        ordered = self.op(f"{test.opcode[0]}lt", first, last)
+        ordered = self.op(family_member("less", signed=is_signed(test.opcode)), first, last)
         return self.op("and", ordered, holds if row.stays_if else self.not_(holds))
 
     def passed(self, op: Jump | Loop, target: Construct) -> list[Value]:

@@ -6,7 +6,9 @@ one scalar, and `i` is plainly affine and never has to be kept across a barrier.
 
 from collections.abc import Sequence
 
-from clpy_runtime.compiler.analysis.uniformity import Shapes, varies_in_group
+from clpy_runtime.compiler.analysis.context import PassContext
+from clpy_runtime.compiler.analysis.uniformity import Uniformity
+from clpy_runtime.compiler.ir.match import latch
 from clpy_runtime.compiler.ir.nodes import (
     I64,
     PTR,
@@ -17,27 +19,26 @@ from clpy_runtime.compiler.ir.nodes import (
     Loop,
     Op,
     Value,
-    walk,
 )
 from clpy_runtime.compiler.rewriting.prune import prune
-from clpy_runtime.compiler.rewriting.rewrite import Rewriter, latch
+from clpy_runtime.compiler.rewriting.rewrite import Rewriter
 
 
-def split_inductions(function: Function) -> Function:
-    loops = [op for op in walk([function.body]) if isinstance(op, Loop)]
+def split_inductions(function: Function, context: PassContext) -> Function | None:
+    loops = context.structure.loops
     if not loops:
-        return function
-    shapes = Shapes(function, varies_in_group)
+        return None
+    shapes = context.group_uniformity
     steps: dict[Value, list[Op]] = {}
     for loop in loops:
         if again := latch(loop):
             for start, param, following in zip(loop.args, loop.params, again.args, strict=True):
                 if start in shapes.varying and (chain := _steps(param, following, shapes)):
                     steps[param] = chain
-    return prune(_Splitter(steps).rewrite(function)) if steps else function
+    return prune(_Splitter(steps).rewrite(function)) if steps else None
 
 
-def _steps(param: Value, following: Value, shapes: Shapes) -> list[Op]:
+def _steps(param: Value, following: Value, shapes: Uniformity) -> list[Op]:
     """The additions of uniform amounts that lead from `param` to its next value."""
     chain = []
     while following is not param:

@@ -7,13 +7,16 @@ become extra parameters.
 from collections.abc import Sequence
 from typing import Any
 
-from clpy_runtime.compiler.analysis.call_graph import Node, Query
+from clpy_runtime.compiler.analysis.call_graph import Node
 from clpy_runtime.compiler.contract.abi import HEADER, KernelInfo, Variant
+from clpy_runtime.compiler.ir.attributes import Mark, Query
+from clpy_runtime.compiler.ir.match import types_of
 from clpy_runtime.compiler.ir.nodes import (
     I32,
     I64,
+    LAUNCH_ACCESS,
+    LOCAL_ARGUMENTS,
     PTR,
-    Access,
     Const,
     Function,
     Op,
@@ -22,13 +25,10 @@ from clpy_runtime.compiler.ir.nodes import (
     Value,
     walk,
 )
-from clpy_runtime.compiler.ir.opcodes import GROUP_QUERIES, NEVER_WRAPS
+from clpy_runtime.compiler.ir.opcodes import GROUP_QUERIES
 from clpy_runtime.compiler.link.program import Program
-from clpy_runtime.compiler.rewriting.rewrite import Rewriter, types_of
-
-LAUNCH_ACCESS = Access("constant", 1)
-# The blocks of the `local` arguments. The emitter puts this slot after all the others.
-LOCAL_ARGUMENTS = Slot("local_arguments", 0, 128, "local")
+from clpy_runtime.compiler.passes.scalar.promote import promote
+from clpy_runtime.compiler.rewriting.rewrite import Rewriter
 
 
 class Inliner(Rewriter):
@@ -46,9 +46,9 @@ class Inliner(Rewriter):
         self.answers: dict[Query, Value] = {}
         for dimension, size in enumerate(variant.merged_size or variant.group_size):
             if size:
-                self.answers["local_size", dimension] = Const(I64, size)
+                self.answers[Query("local_size", dimension)] = Const(I64, size)
             if size == 1:
-                self.answers["local_id", dimension] = Const(I64, 0)
+                self.answers[Query("local_id", dimension)] = Const(I64, 0)
 
     def kernel(self, info: KernelInfo) -> Function:
         """What one work-item does, given the launch block."""
@@ -86,7 +86,7 @@ class Inliner(Rewriter):
         return values
 
     def _inline(self, node: Node, args: Sequence[Value]) -> list[Value]:
-        callee = node.function
+        callee = node.promoted = node.promoted or promote(node.source)
         for op in walk([callee.body]):  # each copy has private memory of its own
             for slot in op.args:
                 if isinstance(slot, Slot) and slot.space == "private":
@@ -98,7 +98,7 @@ class Inliner(Rewriter):
 
     def _queries(self, node: Node) -> list[Query]:
         uses_block = not node.slots.isdisjoint(self.offsets)
-        return sorted(node.queries) + [("variables", 0)] * uses_block
+        return sorted(node.queries) + [Query("variables", 0)] * uses_block
 
     def value(self, old: Value) -> Value:
         if isinstance(old, Slot) and old in self.offsets:
@@ -107,6 +107,9 @@ class Inliner(Rewriter):
         return super().value(old)
 
     def copy_effect(self, op: Op) -> None:
+        if op.opcode == "call_libc" and self.variant.reference:  # The launch has printed already.
+            self.bind(op.results, [Const(result.type, 0) for result in op.results])
+            return
         if op.opcode != "call":
             super().copy_effect(op)
             return
@@ -121,7 +124,7 @@ class Inliner(Rewriter):
     def pure(self, opcode: str, args: Sequence[Value], type: Type, attr: Any = None) -> Value:
         if opcode == "work_item" and attr in self.answers:
             return self.answers[attr]
-        if opcode == "work_item" and attr[0] in GROUP_QUERIES and self.variant.merged_size:
+        if opcode == "work_item" and attr.name in GROUP_QUERIES and self.variant.merged_size:
             query, dimension = attr
             return self._in_merged_group(query, dimension, self.variant.merged_size[dimension])
         return super().pure(opcode, args, type, attr)
@@ -137,7 +140,7 @@ class Inliner(Rewriter):
             "sub", *[self.resize(x, I64 if self.variant.huge else I32) for x in ends]
         )
         part = self.op("udiv" if query == "group_id" else "urem", position, size)
-        return part if self.variant.huge else self.pure("zext", (part,), I64, NEVER_WRAPS)
+        return part if self.variant.huge else self.pure("zext", (part,), I64, Mark.NEVER_WRAPS)
 
     def known(self, base: Value, start: int, type: Type) -> Value | None:
         if base is self.launch and type is I32 and start in self.words:

@@ -9,7 +9,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from clpy_runtime.compiler.analysis.escape import PrivatePointers, elements
+from clpy_runtime.compiler.analysis.context import PassContext
+from clpy_runtime.compiler.analysis.escape import PrivatePointers
+from clpy_runtime.compiler.ir.match import elements, types_of
 from clpy_runtime.compiler.ir.nodes import (
     INT_TYPES,
     Const,
@@ -24,9 +26,13 @@ from clpy_runtime.compiler.ir.nodes import (
     Value,
 )
 from clpy_runtime.compiler.rewriting.prune import prune
-from clpy_runtime.compiler.rewriting.rewrite import Rewriter, types_of
+from clpy_runtime.compiler.rewriting.rewrite import Rewriter
 
 _MOST_CELLS = 256  # a bigger array would only be spilled again
+
+
+def promote_private_memory(function: Function, context: PassContext) -> Function | None:
+    return promote(function) if context.structure.private_slots else None
 
 
 def promote(function: Function) -> Function:

@@ -5,8 +5,10 @@ Other loops are left to LLVM, which sees their final cost.
 
 from collections.abc import Sequence
 
+from clpy_runtime.compiler.analysis.context import PassContext
 from clpy_runtime.compiler.analysis.escape import PrivatePointers
 from clpy_runtime.compiler.ir.evaluate import evaluate
+from clpy_runtime.compiler.ir.match import latch, types_of
 from clpy_runtime.compiler.ir.nodes import (
     Block,
     Const,
@@ -20,7 +22,8 @@ from clpy_runtime.compiler.ir.nodes import (
     walk,
 )
 from clpy_runtime.compiler.ir.opcodes import PURE
-from clpy_runtime.compiler.rewriting.rewrite import Rewriter, latch, types_of
+from clpy_runtime.compiler.passes.scalar.promote import promote
+from clpy_runtime.compiler.rewriting.rewrite import Rewriter
 
 _MOST_TRIPS = 32
 _MOST_OPS = 2500  # of one loop, unrolled
@@ -28,15 +31,16 @@ _MOST_GROWTH = 20_000  # of the function
 _LARGEST_ARRAY = 1024
 
 
-def unroll(function: Function) -> Function:
-    unroller = _Unroller(function)
-    return unroller.rewrite(function) if unroller.wanted else function
+def unroll_loops(function: Function, context: PassContext) -> Function | None:
+    if not context.structure.loops:
+        return None
+    unroller = _Unroller(function, context.private_pointers)
+    return promote(unroller.rewrite(function)) if unroller.wanted else None
 
 
 class _Unroller(Rewriter):
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Function, pointers: PrivatePointers) -> None:
         super().__init__()
-        pointers = PrivatePointers(function)
         self.indexed = {
             op
             for slot, uses in pointers.uses.items()

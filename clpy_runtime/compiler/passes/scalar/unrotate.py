@@ -4,16 +4,18 @@ LLVM turns `while (c) body` into `if (c) do body while (c)`, and SPIR-V arrives 
 test may go back wherever it is known to pass on entry: it is constant, or an `If` has just made it.
 """
 
+from clpy_runtime.compiler.analysis.context import PassContext
+from clpy_runtime.compiler.ir.match import latch
 from clpy_runtime.compiler.ir.nodes import FALSE, Const, Function, If, Jump, Loop, Op, Value, walk
 from clpy_runtime.compiler.ir.opcodes import INTEGER_COMPARISONS
 from clpy_runtime.compiler.rewriting.prune import prune
-from clpy_runtime.compiler.rewriting.rewrite import Rewriter, latch
+from clpy_runtime.compiler.rewriting.rewrite import Rewriter
 
 
-def unrotate(function: Function) -> Function:
-    if any(isinstance(op, Loop) and _last_exit(op) for op in walk([function.body])):
+def unrotate_loops(function: Function, context: PassContext) -> Function | None:
+    if any(map(_last_exit, context.structure.loops)):
         return prune(_Unrotator().rewrite(function))
-    return function
+    return None
 
 
 def _last_exit(loop: Loop) -> tuple[If, Op, Jump] | None:

@@ -3,25 +3,14 @@
 import math
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import NamedTuple
 
 from clpy_runtime.compiler.contract.abi import HEADER_FIELDS, Variant, round_up
+from clpy_runtime.compiler.contract.schedule import Schedule
+from clpy_runtime.compiler.ir.attributes import Mark
 from clpy_runtime.compiler.ir.builder import Builder
-from clpy_runtime.compiler.ir.nodes import I32, I64, Const, Value
-from clpy_runtime.compiler.ir.opcodes import NEVER_UNROLL, NEVER_WRAPS, NO_SIGNED_WRAP
-from clpy_runtime.compiler.passes.scalar.inline import LAUNCH_ACCESS
+from clpy_runtime.compiler.ir.nodes import I32, I64, LAUNCH_ACCESS, Const, Value
 
 DIMENSIONS = range(3)
-
-
-class Schedule(NamedTuple):
-    """The order in which a work-group's items run."""
-
-    lanes: int
-    reason: str
-    dimension: int = 0  # the lanes lie along it, in what we call a row
-    flat: bool = False  # they run on from one row into the next
-    strips: bool = False  # a vector goes down all the rows before the next one starts
 
 
 class NDRange:
@@ -80,7 +69,7 @@ class NDRange:
         return self._header(f"{query}{dimension}")
 
     def widen(self, index: Value) -> Value:
-        return self.b.pure("zext", (index,), I64, NEVER_WRAPS)
+        return self.b.pure("zext", (index,), I64, Mark.NEVER_WRAPS)
 
     @contextmanager
     def groups(self, first: Value, end: Value) -> Iterator[None]:
@@ -159,7 +148,7 @@ class NDRange:
     def _at_least_once(self, end: Value, step: int) -> Iterator[Value]:
         b = self.b
         with b.loop((Const(I32, 0),)) as loop:
-            loop.attr = NEVER_UNROLL
+            loop.attr = Mark.NEVER_UNROLL
             yield loop.params[0]
             following = self._add(loop.params[0], Const(I32, step))
             with b.when(b.op("sle", end, following)):
@@ -167,7 +156,7 @@ class NDRange:
             b.continue_(loop, (following,))
 
     def _add(self, x: Value, y: Value) -> Value:
-        return self.b.op("add", x, y, attr=NO_SIGNED_WRAP)
+        return self.b.op("add", x, y, attr=Mark.NO_SIGNED_WRAP)
 
     def _before(self, dimension: int) -> Value:
         """How many work-items the earlier groups cover."""

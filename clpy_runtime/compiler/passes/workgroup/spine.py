@@ -11,8 +11,10 @@ ids. Otherwise it is *kept*: in an array if it varies, in a scalar if it doesn't
 from collections.abc import Iterable, Sequence
 
 from clpy_runtime.compiler.analysis.escape import PrivatePointers
-from clpy_runtime.compiler.analysis.uniformity import Shapes, varies_in_group
+from clpy_runtime.compiler.analysis.structure import Structure
+from clpy_runtime.compiler.analysis.uniformity import Uniformity, varies_in_group
 from clpy_runtime.compiler.ir.builder import Builder
+from clpy_runtime.compiler.ir.match import types_of
 from clpy_runtime.compiler.ir.nodes import (
     Block,
     Construct,
@@ -27,7 +29,6 @@ from clpy_runtime.compiler.ir.nodes import (
     walk,
 )
 from clpy_runtime.compiler.ir.opcodes import DIVISIONS, PURE
-from clpy_runtime.compiler.rewriting.rewrite import types_of
 
 _RECOMPUTE_BUDGET = 40
 
@@ -49,9 +50,9 @@ class Spine:
         for construct in self.constructs:
             for region in construct.regions:
                 self._enclose_tail(region)
-        self.shapes = Shapes(function, varies_in_group)
+        self.uniformity = Uniformity(Structure(function), varies_in_group)
         if self._replace_varying_branches():
-            self.shapes = Shapes(function, varies_in_group)
+            self.uniformity = Uniformity(Structure(function), varies_in_group)
         self._add_uniform_exits()
 
         self.segments: dict[tuple[Construct, int], list[Segment]] = {}
@@ -69,7 +70,7 @@ class Spine:
     def is_awaited(self, jump: Jump) -> bool:
         """Whether the items that take this jump wait on the spine for the others."""
         on_spine = jump.opcode == "break" and jump.target in self.constructs
-        return on_spine and jump.target in self.shapes.awaited
+        return on_spine and jump.target in self.uniformity.awaited
 
     # Which constructs make up the spine
 
@@ -105,16 +106,18 @@ class Spine:
     def _replace_varying_branches(self) -> bool:
         """A branch that the group may not agree on runs as one arm after the other."""
         branches = [op for op in self.constructs if isinstance(op, If)]
-        branches = [op for op in branches if op.args[0] in self.shapes.varying]
+        branches = [op for op in branches if op.args[0] in self.uniformity.varying]
         outers = {branch: Block((), branch.location) for branch in branches}
         for branch, outer in outers.items():
-            siblings = next(r for r in self.shapes.parents[branch].regions if branch in r)
+            siblings = next(
+                r for r in self.uniformity.structure.parents[branch].regions if branch in r
+            )
             siblings[siblings.index(branch)] = outer
         for branch, outer in outers.items():
             outer.results = branch.results
             for result in outer.results:
                 result.op = outer
-            for jump in self.shapes.breaks[branch]:
+            for jump in self.uniformity.structure.breaks[branch]:
                 jump.target = outer
             b = Builder()
             with b.inside(outer):
@@ -131,9 +134,9 @@ class Spine:
         pending = list(self.constructs)
         while pending:
             target = pending.pop()
-            if target not in self.shapes.awaited:
-                for jump in self.shapes.breaks[target]:
-                    crossed = set(self.shapes.crossed(jump)) - self.constructs
+            if target not in self.uniformity.awaited:
+                for jump in self.uniformity.structure.breaks[target]:
+                    crossed = set(self.uniformity.structure.crossed(jump)) - self.constructs
                     self.constructs |= crossed
                     pending += crossed
 
@@ -159,8 +162,8 @@ class Spine:
 
     def _cut_construct(self, construct: Construct) -> None:
         params = construct.params if isinstance(construct, Loop) else []
-        self.kept.update(self.shapes.varying.intersection([*params, *construct.results]))
-        if construct in self.shapes.awaited:
+        self.kept.update(self.uniformity.varying.intersection([*params, *construct.results]))
+        if construct in self.uniformity.awaited:
             self.kept.update(construct.results)
         for index, region in enumerate(construct.regions):
             self.segments[construct, index] = self._cut(region)
@@ -171,7 +174,7 @@ class Spine:
                 return False
         elif op.opcode not in PURE:
             return False
-        uniform = self.shapes.varying.isdisjoint(op.results)
+        uniform = self.uniformity.varying.isdisjoint(op.results)
         return uniform and not any(arg in self.homes for arg in op.args)
 
     def _find_kept(self, segment: Segment) -> None:
@@ -198,7 +201,7 @@ class Spine:
         """Of computing it again from the ids and what the group shares."""
         op = value.op
         if op is None or value not in self.homes:
-            in_array = value in self.kept and value in self.shapes.varying
+            in_array = value in self.kept and value in self.uniformity.varying
             return _RECOMPUTE_BUDGET + 1 if in_array else 0
         if value not in self._costs:
             if op.opcode not in PURE or value.type.is_float:

@@ -5,9 +5,9 @@ from typing import Any
 
 from clpy_runtime.compiler.frontends.opencl_c import tree
 from clpy_runtime.compiler.frontends.opencl_c.operators import float_opcode, integer_opcode
+from clpy_runtime.compiler.ir.attributes import Mark
 from clpy_runtime.compiler.ir.builder import Builder
 from clpy_runtime.compiler.ir.nodes import I1, Access, Const, Slot, Value
-from clpy_runtime.compiler.ir.opcodes import NO_SIGNED_WRAP
 from clpy_runtime.compiler.language import builtins, memory, values
 from clpy_runtime.compiler.language.builtins.overload import Parts
 from clpy_runtime.compiler.language.ctype import (
@@ -166,7 +166,7 @@ class ExpressionLowering:
             return _multiply_add(b, node.operator, left, right)
         opcode = _opcode(node.operator, node.type, left[0])
         wraps = node.operator not in ("+", "-", "*") or node.type not in (INT, LONG)
-        attr = None if wraps else NO_SIGNED_WRAP
+        attr = None if wraps else Mark.NO_SIGNED_WRAP
         return [
             b.pure(opcode, pair, pair[0].type, attr) for pair in zip(left[0], right[0], strict=True)
         ]

@@ -16,6 +16,7 @@ from clpy_runtime.compiler.frontends.opencl_c.lowering.expressions import (
     is_aggregate,
 )
 from clpy_runtime.compiler.ir import nodes as ir
+from clpy_runtime.compiler.ir.attributes import Mark
 from clpy_runtime.compiler.ir.structurise import Node, structurise
 from clpy_runtime.compiler.language import memory, values
 from clpy_runtime.compiler.language.ctype import Array
@@ -151,7 +152,7 @@ class FunctionLowering(ExpressionLowering):
         b = self.b
         b.location = node.at.location
         with b.loop() as loop:
-            loop.attr = node.unroll
+            loop.attr = Mark.UNROLL if node.unroll else None
             if node.tests_first:
                 self._leave_unless(node.condition, loop)
             if node.has_continue:
@@ -240,7 +241,7 @@ class FunctionLowering(ExpressionLowering):
 
     def _cut_loop(self, node: tree.Loop) -> None:
         start, step, end = Node(), Node(), Node()
-        start.attr = node.unroll
+        start.attr = Mark.UNROLL if node.unroll else None
         self._begin(start)
         if node.tests_first:
             self._leave_unless(node.condition, end)

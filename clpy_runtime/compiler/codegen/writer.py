@@ -1,51 +1,33 @@
-"""One kernel as an LLVM module: its entry point, the functions that stay calls, and its memory.
+"""Write one kernel as LLVM IR: its entry point, the functions that stay calls, and its memory.
 
 Every function gets the scratch block as a first parameter.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from functools import partial
 
-from clpy_runtime.compiler.analysis.uniformity import Shapes
 from clpy_runtime.compiler.codegen.emitter import Emitter
 from clpy_runtime.compiler.codegen.frame import Frame
+from clpy_runtime.compiler.codegen.routine import Routine
 from clpy_runtime.compiler.codegen.scratch import Scratch
 from clpy_runtime.compiler.codegen.text import METADATA, Code, Operand, type_name
 from clpy_runtime.compiler.contract.abi import ENTRY_POINT
 from clpy_runtime.compiler.contract.target import Target
-from clpy_runtime.compiler.ir.nodes import PTR, Function, Op, Slot, Type
-from clpy_runtime.compiler.rewriting.rewrite import types_of
+from clpy_runtime.compiler.ir.match import types_of
+from clpy_runtime.compiler.ir.nodes import PTR, Op, Slot, Type
 
 
-class Signature(NamedTuple):
-    """A function is emitted once for each way in which it is called."""
-
-    name: str
-    width: int
-    varying: tuple[bool, ...]
-    masked: bool
-
-
-class ModuleWriter:
-    def __init__(
-        self,
-        target: Target,
-        scratch: Scratch,
-        prepare: Callable[[Signature], tuple[Function, Shapes]],
-        is_cold: Callable[[str], bool],
-        definitions: Mapping[Slot, Slot],
-    ) -> None:
+class Writer:
+    def __init__(self, target: Target, scratch: Scratch, definitions: Mapping[Slot, Slot]) -> None:
         self._target = target
         self._scratch = scratch
-        self._prepare = prepare
-        self._is_cold = is_cold
         self._definitions = definitions
         self._parts: list[str] = []
         self._loop_ids: list[str] = []
-        self._symbols: dict[Signature | Slot | str, str] = {}
+        self._symbols: dict[Routine | Slot | str, str] = {}
 
-    def entry_point(self, function: Function, shapes: Shapes, width: int) -> str:
-        body = self._body(function, shapes, width, masked=False)
+    def write(self, entry: Routine) -> str:
+        body = self._body(entry)
         params = "ptr noalias readonly %p0, ptr noalias align 128 %scratch, i64 %p1, i64 %p2"
         self._parts.append(f"define void @{ENTRY_POINT}({params}) #0 {{\n{body}\n}}")
         # Probing makes a big frame hit the stack's guard page instead of leaping over it.
@@ -53,13 +35,14 @@ class ModuleWriter:
         parts = [*self._parts, f"attributes #0 = {{ {attributes} }}", METADATA, *self._loop_ids]
         return self._scratch.resolve("\n".join(parts))
 
-    def _body(self, function: Function, shapes: Shapes, width: int, *, masked: bool) -> str:
+    def _body(self, routine: Routine) -> str:
+        function, width = routine.function, routine.lanes
         code = Code(self._loop_ids)
-        frame = Frame(code, self._target, width, shapes, lambda slot: self._place(code, slot))
-        frame.mask = Operand(frame.masks.element, width, "%mask") if masked else None
+        frame = Frame(code, self._target, width, routine.uniformity, partial(self._place, code))
+        frame.mask = Operand(frame.masks.element, width, "%mask") if routine.masked else None
         for index, param in enumerate(function.params):
             frame.define(param, Operand(param.type, frame.lanes(param), f"%p{index}"))
-        Emitter(frame, self, function).construct(function.body)
+        Emitter(frame, self, routine).construct(function.body)
         lanes = width if width > 1 else 0
         type, whole = _result_type(types_of(function.body.results), lanes), "poison"
         for index, result in enumerate(function.body.results):
@@ -95,33 +78,25 @@ class ModuleWriter:
 
     # Calls
 
-    def call(self, frame: Frame, op: Op) -> Sequence[Operand]:
+    def call(self, frame: Frame, op: Op, callee: Routine) -> Sequence[Operand]:
         args, types = [frame.get(arg) for arg in op.args], types_of(op.results)
+        if callee.lanes == 1:
+            return frame.each_lane(args, types, partial(self._call, frame.code, callee))
+        mask = [frame.mask or frame.masks.full] if callee.masked else []
+        return self._call(frame.code, callee, [*args, *mask])
 
-        def in_one_lane(scalars: Sequence[Operand]) -> list[Operand]:
-            signature = Signature(op.attr, 1, (False,) * len(args), False)
-            return self._call(frame.code, signature, scalars, types)
-
-        if frame.width == 1 or self._is_cold(op.attr):
-            return frame.each_lane(args, types, in_one_lane)
-        varying = tuple(bool(arg.lanes) for arg in args)
-        signature = Signature(op.attr, frame.width, varying, frame.mask is not None)
-        return self._call(frame.code, signature, [*args, frame.mask] if frame.mask else args, types)
-
-    def _call(
-        self, code: Code, signature: Signature, args: Sequence[Operand], types: Sequence[Type]
-    ) -> list[Operand]:
-        lanes = signature.width if signature.width > 1 else 0
+    def _call(self, code: Code, callee: Routine, args: Sequence[Operand]) -> list[Operand]:
+        function, lanes = callee.function, callee.lanes if callee.lanes > 1 else 0
+        types = types_of(function.body.results)
         type = _result_type(types, lanes)
-        if signature not in self._symbols:
-            self._symbols[signature] = symbol = f'@"{signature.name}.{len(self._symbols)}"'
-            names = [f"%p{index}" for index in range(len(signature.varying))] + ["%mask"]
+        if callee not in self._symbols:
+            self._symbols[callee] = symbol = f'@"{function.name}.{len(self._symbols)}"'
+            names = [f"%p{index}" for index in range(len(function.params))] + ["%mask"]
             params = "".join(f", {arg.type} {name}" for arg, name in zip(args, names, strict=False))
-            body = self._body(*self._prepare(signature), signature.width, masked=signature.masked)
             head = f"define internal fastcc {type} {symbol}(ptr %scratch{params}) noinline #0"
-            self._parts.append(f"{head} {{\n{body}\n}}")
+            self._parts.append(f"{head} {{\n{self._body(callee)}\n}}")
         listed = "".join(f", {arg}" for arg in args)
-        call = f"call fastcc {type} {self._symbols[signature]}(ptr %scratch{listed})"
+        call = f"call fastcc {type} {self._symbols[callee]}(ptr %scratch{listed})"
         whole = code.fresh()
         code.do(f"{whole} = {call}" if types else call)
         return [

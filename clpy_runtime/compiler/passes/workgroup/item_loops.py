@@ -9,7 +9,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+from clpy_runtime.compiler.analysis.context import PassContext
 from clpy_runtime.compiler.contract.abi import ALIGNMENT, ENTRY_POINT, Variant
+from clpy_runtime.compiler.contract.schedule import Schedule
+from clpy_runtime.compiler.ir.match import types_of
 from clpy_runtime.compiler.ir.nodes import (
     I1,
     I32,
@@ -30,10 +33,10 @@ from clpy_runtime.compiler.ir.nodes import (
     walk,
 )
 from clpy_runtime.compiler.ir.opcodes import PURE
-from clpy_runtime.compiler.passes.workgroup.ndrange import NDRange, Schedule
+from clpy_runtime.compiler.passes.workgroup.ndrange import NDRange
 from clpy_runtime.compiler.passes.workgroup.spine import Segment, Spine
 from clpy_runtime.compiler.rewriting.prune import prune
-from clpy_runtime.compiler.rewriting.rewrite import Rewriter, types_of
+from clpy_runtime.compiler.rewriting.rewrite import Rewriter
 
 _SCALAR = Access("frame", 1)
 _PER_ITEM = Access("frame", 1, disjoint=True)
@@ -41,8 +44,9 @@ _ACTIVE = Const(I32, 0)
 _YES, _NO = Const(I32, 1), Const(I32, 0)
 
 
-def build_regions(kernel: Function, variant: Variant, schedule: Schedule) -> Function:
+def add_item_loops(kernel: Function, context: PassContext) -> Function:
     """The entry point, with parameters (launch block, first group, end). `kernel` is used up."""
+    variant, schedule = context.variant, context.schedule
     spine = Spine(kernel)
     entry = Function(ENTRY_POINT, [PTR, I64, I64], [], kernel.hints, kernel.location)
     launch, first, end = entry.params
@@ -60,7 +64,7 @@ class _GroupWriter(Rewriter):
     def __init__(self, spine: Spine, launch: Value, variant: Variant, schedule: Schedule):
         super().__init__()
         self.spine = spine
-        self.shapes = spine.shapes
+        self.uniformity = spine.uniformity
         self.range = NDRange(self, launch, variant, schedule)
         self.storage: dict[Value, Slot] = {}
         self.segment: Segment | None = None
@@ -97,7 +101,7 @@ class _GroupWriter(Rewriter):
 
     def _place(self, old: Value) -> tuple[Value, Type, Access]:
         type = I32 if old.type is I1 else old.type
-        per_item = old is self.state or old in self.shapes.varying
+        per_item = old is self.state or old in self.uniformity.varying
         if old not in self.storage:
             count, align = (self.range.capacity, ALIGNMENT) if per_item else (1, type.size)
             self.storage[old] = Slot("kept", count * type.size, align, "frame")
@@ -146,7 +150,7 @@ class _GroupWriter(Rewriter):
         self.break_(self.targets["break", self.open_awaited[-1]])
 
     def _write_construct(self, old: Construct) -> None:
-        awaited = old in self.shapes.awaited
+        awaited = old in self.uniformity.awaited
         if awaited:
             self._open(old)
         results = self._unkept(old.results, old.results)

@@ -1,0 +1,35 @@
+"""How a kernel is turned into loops and lanes. A schedule may change its speed, but no result."""
+
+from typing import NamedTuple
+
+
+class Schedule(NamedTuple):
+    """Every decision about one variant of a kernel. The package `schedule` makes them."""
+
+    lanes: int = 1  # This many work-items run side by side.
+    dimension: int = 0  # The lanes lie along it, in what we call a row.
+    flat: bool = False  # The lanes run on from one row into the next.
+    strips: bool = False  # A vector goes down all the rows before the next one starts.
+    interleaved: bool = True  # An item may pause in a loop, while the rest of its group catch up.
+    skipped: tuple[str, ...] = ()  # The optimisations that are switched off.
+    llvm: tuple[str, ...] = ()  # See `_toolchain.llvm.Pipeline`.
+    reason: str = ""  # Why there are that many lanes.
+
+
+# Some fields of a schedule, by name. They win over the compiler's choice wherever they are legal.
+Forced = tuple[tuple[str, int | tuple[str, ...]], ...]
+
+
+def parse_forced(text: str) -> Forced:
+    """Read `lanes=16 strips=1 skipped=one,other`. Raises ValueError."""
+    forced: dict[str, int | tuple[str, ...]] = {}
+    for word in text.split():
+        name, _, value = word.partition("=")
+        default = Schedule._field_defaults.get(name)
+        if isinstance(default, tuple):
+            forced[name] = tuple(value.split(","))
+        elif isinstance(default, int):
+            forced[name] = type(default)(int(value))
+        else:
+            raise ValueError(f"a schedule has no decision named '{name}'")
+    return tuple(sorted(forced.items()))

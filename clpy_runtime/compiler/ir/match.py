@@ -1,0 +1,59 @@
+"""Recognise small shapes in the IR."""
+
+from collections.abc import Sequence
+
+from clpy_runtime.compiler.ir.nodes import Const, Jump, Loop, Op, Slot, Type, Value
+
+
+def made_by(value: Value, *opcodes: str) -> Op | None:
+    op = value.op
+    return op if op is not None and op.opcode in opcodes else None
+
+
+def number(value: Value) -> int | None:
+    """An integer constant's signed value."""
+    return value.signed if isinstance(value, Const) else None
+
+
+def split_address(pointer: Value) -> tuple[Value, int]:
+    """A pointer as a base and a constant number of bytes."""
+    if (op := made_by(pointer, "offset")) and (index := number(op.args[1])) is not None:
+        return op.args[0], index * op.attr
+    return pointer, 0
+
+
+def split_sum(value: Value) -> tuple[Value, int]:
+    """An integer as another and a constant."""
+    if (op := made_by(value, "add")) and (addend := number(op.args[1])) is not None:
+        return op.args[0], addend
+    return value, 0
+
+
+def latch(loop: Loop) -> Jump | None:
+    """The "continue" that ends a loop's region. After any rewrite, a loop has no other."""
+    last = loop.regions[0][-1]
+    closes = isinstance(last, Jump) and last.opcode == "continue" and last.target is loop
+    return last if isinstance(last, Jump) and closes else None
+
+
+def elements(access: Op) -> list[Value]:
+    """What a load gives or a store takes; nothing for a declare."""
+    return access.results or list(access.args[1:])
+
+
+def access_size(access: Op) -> int:
+    """How many bytes a load, a store or an atomic touches."""
+    return sum(value.type.size for value in elements(access))
+
+
+def is_plain_access(op: Op) -> bool:
+    """Whether this is a load or a store that a pass may move, merge or remove."""
+    return op.opcode in ("load", "store") and not op.attr.volatile
+
+
+def is_private_slot(value: Value) -> bool:
+    return isinstance(value, Slot) and value.space == "private"
+
+
+def types_of(values: Sequence[Value]) -> list[Type]:
+    return [value.type for value in values]
