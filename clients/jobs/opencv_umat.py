@@ -6,20 +6,19 @@ OpenCV falls back to its own code without a word when a kernel fails, so this co
 import cv2
 import numpy as np
 
-from clpy_runtime.api._registry import ENTRY_POINTS
+from clpy_runtime.core.launch import Launch
+from clpy_runtime.core.observers import Observer
 
 launches = 0
-launch = ENTRY_POINTS["clEnqueueNDRangeKernel"]
 
 
-def counting(*arguments):
-    global launches
-    result = launch.function(*arguments)
-    launches += 1
-    return result
+class Counter(Observer):
+    def submitted(self, queue, command, after, execution):
+        global launches
+        launches += isinstance(command, Launch)
 
 
-launch.call = counting
+Counter().start()
 assert cv2.ocl.useOpenCL()
 noise = np.random.default_rng(0).integers(0, 256, (30, 40, 3), np.uint8)
 colour = cv2.resize(noise, (320, 240), interpolation=cv2.INTER_CUBIC)

@@ -29,16 +29,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--suppressions", metavar="FILE", help="ignore what a line KIND:PATTERN of FILE matches"
     )
+    parser.add_argument(
+        "--no-default-suppressions",
+        action="store_true",
+        help="also report the known faults of libraries such as PyOpenCL",
+    )
     add_command_argument(parser)
 
 
 def main(arguments: argparse.Namespace) -> int:
     variables = {"CLPY_CHECK": arguments.checks}
+    if arguments.no_default_suppressions:
+        variables["CLPY_DEFAULT_SUPPRESSIONS"] = "off"
     try:
         if not reporter.parse_checks(arguments.checks):
             raise ValueError("--checks names no check")
         if arguments.suppressions:
-            reporter.read_suppressions(arguments.suppressions)
+            reporter.load_suppressions(arguments.suppressions, defaults=False)
             variables["CLPY_SUPPRESSIONS"] = str(Path(arguments.suppressions).absolute())
     except ValueError as error:
         print(f"clpy: {error}", file=sys.stderr)

@@ -79,7 +79,7 @@ def _explain_error(word: str) -> None:
         raise LookupError(f"{word} is not an error code of OpenCL{guesses}")
     print(f"{name} ({code})")
     reasons = {
-        entry: [error.reason for error in possible_errors(entry.name) if error.code == code]
+        entry: [error.reason for error in possible_errors(entry) if error.code == code]
         for entry in sorted(ENTRY_POINTS.values(), key=lambda entry: entry.name)
     }
     if code == constants.CL_OUT_OF_HOST_MEMORY:

@@ -3,7 +3,8 @@
 Each function has the name and the parameters that it has in C, less the counts and the pointers to
 results. It takes Python values and NumPy arrays, returns its result, and raises `CLError` when it
 fails. C programs reach these same functions through the ICD, so every rule of the spec is here,
-once: a function checks its arguments, calls `core`, and returns. docs/api.md has the conventions.
+once: a function validates its arguments, calls `core`, and returns.
+docs/api.md has the conventions.
 """
 
 from clpy_runtime.api import _tools
@@ -64,7 +65,6 @@ from clpy_runtime.api._extensions import (
     clGetExtensionFunctionAddress as clGetExtensionFunctionAddress,
     clGetExtensionFunctionAddressForPlatform as clGetExtensionFunctionAddressForPlatform,
 )
-from clpy_runtime.api._host import Address as Address
 from clpy_runtime.api._il import (
     clCreateProgramWithIL as clCreateProgramWithIL,
     clSetProgramSpecializationConstant as clSetProgramSpecializationConstant,
@@ -173,6 +173,7 @@ from clpy_runtime.api._svm import (
     clSetKernelArgSVMPointer as clSetKernelArgSVMPointer,
     clSetKernelExecInfo as clSetKernelExecInfo,
 )
+from clpy_runtime.core.address import Address as Address
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.context import Context as Context
 from clpy_runtime.core.device import Device as Device, Platform as Platform

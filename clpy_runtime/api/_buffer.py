@@ -1,8 +1,9 @@
 """Buffers: plain runs of bytes, and the commands that read, write, copy and fill them."""
 
 from collections.abc import Sequence
+from typing import Any
 
-from clpy_runtime.api._commands import WaitList, block_on_transfer, copy_box, event_if, wait_for
+from clpy_runtime.api._commands import WaitList, enqueue, enqueue_transfer
 from clpy_runtime.api._errors import CLError, require
 from clpy_runtime.api._host import HostMemory, bytes_of, host_memory, host_storage, size_of
 from clpy_runtime.api._memory import (
@@ -21,6 +22,8 @@ from clpy_runtime.api._registry import entry_point
 from clpy_runtime.api._validate import Properties, live, member
 from clpy_runtime.compiler.contract.abi import ALIGNMENT, Size3
 from clpy_runtime.core import limits
+from clpy_runtime.core.address import Address
+from clpy_runtime.core.commands import Copy, CopyBox, Fill
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.context import Context
 from clpy_runtime.core.event import Event
@@ -118,7 +121,8 @@ def clCreateSubBuffer(
 
 
 def address_in(buffer: Buffer, offset: int, size: int, argument: str) -> int:
-    offset = int(offset)
+    if type(offset) is not int:  # a narrow NumPy integer would overflow when added to an address
+        offset = int(offset)
     if offset < 0 or not 0 <= size <= buffer.size - offset:
         raise CLError(
             CL_INVALID_VALUE,
@@ -139,21 +143,28 @@ def _transfer(
     event: bool,
 ) -> Event | None:
     reading = kind == CL_COMMAND_READ_BUFFER
-    member(Buffer, buffer, live(CommandQueue, queue).context)
+    if not (  # programs call this very often, so the usual case makes no further call
+        type(queue) is CommandQueue
+        and type(buffer) is Buffer
+        and queue.alive
+        and buffer.alive
+        and buffer.context is queue.context
+    ):
+        member(Buffer, buffer, live(CommandQueue, queue).context)
     if size is None:
         size = size_of(ptr, CL_INVALID_VALUE, "ptr")
     device = address_in(buffer, offset, size, "offset")
-    host, owner = host_memory(ptr, size, reading, CL_INVALID_VALUE, "ptr")
+    host: Any = ptr
+    owner = None
+    if type(ptr) is not Address:
+        host, owner = host_memory(ptr, size, reading, CL_INVALID_VALUE, "ptr")
     if buffer.flags & HOST_ACCESS:
         require_host_access(buffer, NO_HOST_READS if reading else NO_HOST_WRITES)
-    after = wait_for(queue, event_wait_list) if event_wait_list else ()
-    target, source = (host, device) if reading else (device, host)
-    command = queue.stream.copy(
-        after, (queue.lease, kind, buffer.lease, owner), target, source, size
-    )
-    if blocking:
-        block_on_transfer(command)
-    return Event(queue, kind, command) if event else None
+    if reading:
+        command = Copy(kind, host, device, size, owner, buffer.lease)
+    else:
+        command = Copy(kind, device, host, size, buffer.lease, owner)
+    return enqueue_transfer(queue, command, blocking, event_wait_list, event)
 
 
 @entry_point(since="1.0", spec="5.2.2")
@@ -216,10 +227,8 @@ def clEnqueueCopyBuffer(
     source = address_in(src_buffer, src_offset, size, "src_offset")
     target = address_in(dst_buffer, dst_offset, size, "dst_offset")
     require_apart(line(target, size), line(source, size))
-    after = wait_for(queue, event_wait_list)
-    keep = queue.lease, CL_COMMAND_COPY_BUFFER, src_buffer.lease, dst_buffer.lease
-    command = queue.stream.copy(after, keep, target, source, size)
-    return event_if(event, queue, CL_COMMAND_COPY_BUFFER, command)
+    command = Copy(CL_COMMAND_COPY_BUFFER, target, source, size, dst_buffer.lease, src_buffer.lease)
+    return enqueue(queue, command, event_wait_list, event)
 
 
 def require_apart(target: Box, source: Box) -> None:
@@ -228,16 +237,11 @@ def require_apart(target: Box, source: Box) -> None:
 
 def validate_pattern(pattern: HostMemory, start: int, size: int) -> bytes:
     data = bytes_of(pattern, CL_INVALID_VALUE, "pattern")
-    require(
-        len(data) in _PATTERN_SIZES,
-        CL_INVALID_VALUE,
-        "the size of pattern must be a power of two, from 1 to 128",
-    )
-    require(
-        start % len(data) == 0 == size % len(data),
-        CL_INVALID_VALUE,
-        "the start and size must be multiples of the size of pattern",
-    )
+    if len(data) not in _PATTERN_SIZES:
+        raise CLError(CL_INVALID_VALUE, "the size of pattern must be a power of two, from 1 to 128")
+    if start % len(data) or size % len(data):
+        reason = "the start and size must be multiples of the size of pattern"
+        raise CLError(CL_INVALID_VALUE, reason)
     return data
 
 
@@ -255,10 +259,8 @@ def clEnqueueFillBuffer(
     queue = live(CommandQueue, command_queue)
     target = address_in(member(Buffer, buffer, queue.context), offset, size, "offset")
     data = validate_pattern(pattern, offset, size)
-    after = wait_for(queue, event_wait_list)
-    keep = queue.lease, CL_COMMAND_FILL_BUFFER, buffer.lease
-    command = queue.stream.fill(after, keep, target, data, size)
-    return event_if(event, queue, CL_COMMAND_FILL_BUFFER, command)
+    command = Fill(CL_COMMAND_FILL_BUFFER, target, size, data, buffer.lease)
+    return enqueue(queue, command, event_wait_list, event)
 
 
 def triple(values: Sequence[int] | None, argument: str, least: int) -> Size3:
@@ -290,7 +292,7 @@ def _rectangle(
 
 
 def _inside(buffer: Buffer, box: Box) -> Box:
-    return box._replace(address=address_in(buffer, box.address, box.end - box.address, "region"))
+    return box._replace(address=address_in(buffer, box.address, box.span, "region"))
 
 
 def transfer_box(
@@ -309,12 +311,11 @@ def transfer_box(
     address, owner = host_memory(ptr, host.end, reading, CL_INVALID_VALUE, "ptr")
     host = host._replace(address=address + host.address)
     require_host_access(memory, NO_HOST_READS if reading else NO_HOST_WRITES)
-    target, source = (host, device) if reading else (device, host)
-    after = wait_for(queue, event_wait_list)
-    command = copy_box(queue, kind, after, target, source, memory.lease, owner)
-    if blocking:
-        block_on_transfer(command)
-    return event_if(event, queue, kind, command)
+    if reading:
+        command = CopyBox(kind, host, device, owner, memory.lease)
+    else:
+        command = CopyBox(kind, device, host, memory.lease, owner)
+    return enqueue_transfer(queue, command, blocking, event_wait_list, event)
 
 
 @entry_point(since="1.1", spec="5.2.2")
@@ -400,6 +401,6 @@ def clEnqueueCopyBufferRect(
         "within one buffer, the source and the destination must have the same pitches",
     )
     require_apart(target, source)
-    kind, after = CL_COMMAND_COPY_BUFFER_RECT, wait_for(queue, event_wait_list)
-    command = copy_box(queue, kind, after, target, source, src_buffer.lease, dst_buffer.lease)
-    return event_if(event, queue, kind, command)
+    kind = CL_COMMAND_COPY_BUFFER_RECT
+    command = CopyBox(kind, target, source, dst_buffer.lease, src_buffer.lease)
+    return enqueue(queue, command, event_wait_list, event)

@@ -5,21 +5,19 @@ from collections.abc import Sequence
 from clpy_runtime import engine
 from clpy_runtime.api._errors import CLError
 from clpy_runtime.api._validate import describe
+from clpy_runtime.core.commands import After, Command, Execution
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.event import Event
-from clpy_runtime.core.memory import Box
 from clpy_runtime.core.queue import CommandQueue
+from clpy_runtime.core.submission import submit
 
 WaitList = Sequence[Event] | None
-After = tuple[engine.Command, ...]
 
 
 def wait_for(queue: CommandQueue, event_wait_list: WaitList) -> After:
-    """The commands that a new one must follow. They may be on any queue of the context."""
-    if not event_wait_list:
-        return ()
-    commands = []
-    for event in event_wait_list:
+    """What a new command must follow. The events may be of any queue of the context."""
+    after = []
+    for event in event_wait_list or ():
         if not (isinstance(event, Event) and event.alive):
             raise CLError(
                 CL_INVALID_EVENT_WAIT_LIST,
@@ -27,41 +25,40 @@ def wait_for(queue: CommandQueue, event_wait_list: WaitList) -> After:
             )
         if event.context is not queue.context:
             raise CLError(CL_INVALID_CONTEXT, "event_wait_list has an event of another context")
-        commands.append(event.command)
-    return tuple(commands)
+        after.append(event.execution)
+    return tuple(after)
 
 
-def block_on(command: engine.Command) -> None:
-    if command.wait() < 0:
+def enqueue(
+    queue: CommandQueue, command: Command, event_wait_list: WaitList, event: bool
+) -> Event | None:
+    execution = submit(queue, command, wait_for(queue, event_wait_list) if event_wait_list else ())
+    return Event(queue, command.type, execution) if event else None
+
+
+def enqueue_map(
+    queue: CommandQueue, command: Command, blocking: bool, event_wait_list: WaitList, event: bool
+) -> Event | None:
+    execution = submit(queue, command, wait_for(queue, event_wait_list))
+    if blocking:
+        _require_that_it_ran(execution)
+    return Event(queue, command.type, execution) if event else None
+
+
+def enqueue_transfer(
+    queue: CommandQueue, command: Command, blocking: bool, event_wait_list: WaitList, event: bool
+) -> Event | None:
+    execution = submit(queue, command, wait_for(queue, event_wait_list) if event_wait_list else ())
+    if blocking and execution.wait() < 0:
+        if execution.status == engine.FAULTED:
+            raise CLError(CL_OUT_OF_RESOURCES, "a pointer does not lead to enough valid memory")
+        _require_that_it_ran(execution)
+    return Event(queue, command.type, execution) if event else None
+
+
+def _require_that_it_ran(execution: Execution) -> None:
+    if execution.wait() < 0:
         raise CLError(
             CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
             "the blocking command never ran, because an event in event_wait_list failed",
         )
-
-
-def block_on_transfer(command: engine.Command) -> None:
-    status = command.wait()
-    if status == engine.FAULTED:
-        raise CLError(CL_OUT_OF_RESOURCES, "a pointer does not lead to enough valid memory")
-    if status < 0:
-        block_on(command)
-
-
-def event_if(wanted: bool, queue: CommandQueue, kind: int, command: engine.Command) -> Event | None:
-    return Event(queue, kind, command) if wanted else None
-
-
-def copy_box(
-    queue: CommandQueue, kind: int, after: After, target: Box, source: Box, *keep: object
-) -> engine.Command:
-    return queue.stream.copy_rect(
-        after,
-        (queue.lease, kind, *keep),
-        target.address,
-        source.address,
-        *target.size,
-        target.row_pitch,
-        target.slice_pitch,
-        source.row_pitch,
-        source.slice_pitch,
-    )

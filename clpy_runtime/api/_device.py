@@ -58,7 +58,7 @@ def clGetDeviceInfo(device: Device, param_name: int) -> Any:
 def clGetDeviceAndHostTimer(device: Device) -> tuple[int, int]:
     """Read the device's clock and the host's, in nanoseconds. On a CPU they are one clock."""
     live(Device, device)
-    now = time.monotonic_ns()
+    now = time.perf_counter_ns()
     return now, now
 
 
@@ -66,7 +66,7 @@ def clGetDeviceAndHostTimer(device: Device) -> tuple[int, int]:
 def clGetHostTimer(device: Device) -> int:
     """Read the clock that profiling times use, in nanoseconds."""
     live(Device, device)
-    return time.monotonic_ns()
+    return time.perf_counter_ns()
 
 
 @entry_point(since="1.2", spec="4.3")

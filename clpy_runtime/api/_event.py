@@ -21,17 +21,17 @@ _QUERIES = {
     CL_EVENT_COMMAND_QUEUE: Query("handle", lambda event: event.queue),
     CL_EVENT_CONTEXT: Query("handle", lambda event: event.context),
     CL_EVENT_COMMAND_TYPE: Query("cl_uint", lambda event: event.command_type),
-    CL_EVENT_COMMAND_EXECUTION_STATUS: Query("cl_int", lambda event: event.command.status),
+    CL_EVENT_COMMAND_EXECUTION_STATUS: Query("cl_int", lambda event: event.execution.status),
     CL_EVENT_REFERENCE_COUNT: Query("cl_uint", lambda event: event.references),
 }
 
 _TIMES = {
-    CL_PROFILING_COMMAND_QUEUED: Query("cl_ulong", lambda command: command.queued),
-    CL_PROFILING_COMMAND_SUBMIT: Query("cl_ulong", lambda command: command.submitted),
-    CL_PROFILING_COMMAND_START: Query("cl_ulong", lambda command: command.started),
-    CL_PROFILING_COMMAND_END: Query("cl_ulong", lambda command: command.ended),
+    CL_PROFILING_COMMAND_QUEUED: Query("cl_ulong", lambda execution: execution.queued),
+    CL_PROFILING_COMMAND_SUBMIT: Query("cl_ulong", lambda execution: execution.submitted),
+    CL_PROFILING_COMMAND_START: Query("cl_ulong", lambda execution: execution.started),
+    CL_PROFILING_COMMAND_END: Query("cl_ulong", lambda execution: execution.ended),
     # It differs from the end only for a kernel that enqueues others.
-    CL_PROFILING_COMMAND_COMPLETE: Query("cl_ulong", lambda command: command.ended),
+    CL_PROFILING_COMMAND_COMPLETE: Query("cl_ulong", lambda execution: execution.ended),
 }
 
 
@@ -44,13 +44,13 @@ def clCreateUserEvent(context: Context) -> Event:
 @entry_point(since="1.1", spec="5.11.1")
 def clSetUserEventStatus(event: Event, execution_status: int) -> None:
     """Complete a user event, once. A negative status fails the commands that wait for it."""
-    command = live(UserEvent, event).command
+    execution = live(UserEvent, event).execution
     require(
         _LOWEST_STATUS <= execution_status <= CL_COMPLETE,
         CL_INVALID_VALUE,
         "execution_status must be CL_COMPLETE, or a negative error code",
     )
-    first_time = command.complete(execution_status)
+    first_time = execution.complete(execution_status)
     require(first_time, CL_INVALID_OPERATION, "the status of event has been set already")
 
 
@@ -60,7 +60,7 @@ def clWaitForEvents(event_list: Sequence[Event]) -> None:
     require(event_list, CL_INVALID_VALUE, "event_list is empty")
     context = live(Event, event_list[0], "an entry of event_list").context
     events = [member(Event, event, context, "an entry of event_list") for event in event_list]
-    for event in [event for event in events if event.command.wait() < 0]:
+    for event in [event for event in events if event.execution.wait() < 0]:
         raise CLError(
             CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, f"an event in event_list failed: {event}"
         )
@@ -114,8 +114,8 @@ def clGetEventProfilingInfo(event: Event, param_name: int) -> Any:
         "event does not come from a queue with CL_QUEUE_PROFILING_ENABLE",
     )
     require(
-        event.command.status == CL_COMPLETE,
+        event.execution.status == CL_COMPLETE,
         CL_PROFILING_INFO_NOT_AVAILABLE,
         "event is not complete",
     )
-    return answer(_TIMES, param_name, event.command)
+    return answer(_TIMES, param_name, event.execution)

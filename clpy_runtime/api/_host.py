@@ -4,33 +4,15 @@ from typing import TYPE_CHECKING, Any
 
 from clpy_runtime import engine
 from clpy_runtime.api._errors import CLError
+from clpy_runtime.core.address import Address
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.context import Context
 from clpy_runtime.core.memory import Storage
 
 if TYPE_CHECKING:
-    from numpy.typing import DTypeLike, NDArray
     from typing_extensions import Buffer as BytesLike
 else:
     BytesLike = Any
-
-
-class Address(int):
-    """A raw pointer. The caller vouches that the memory is large enough, and stays valid."""
-
-    __slots__ = ()
-
-    def __add__(self, offset: int) -> "Address":
-        return Address(int(self) + int(offset))
-
-    def view(self, count: int, dtype: "DTypeLike" = "uint8") -> "NDArray[Any]":
-        """The `count` items that start here, as a NumPy array that shares their memory."""
-        import numpy
-
-        return numpy.frombuffer(engine.view(self, count * numpy.dtype(dtype).itemsize), dtype)
-
-    def __repr__(self) -> str:
-        return f"Address({self:#x})"
 
 
 # NumPy's stubs admit that an array is a buffer only from Python 3.12 on.
@@ -71,7 +53,7 @@ def size_of(given: HostMemory, code: int, argument: str) -> int:
 
 
 def bytes_of(given: HostMemory, code: int, argument: str) -> bytes:
-    return _view(given, code, argument).tobytes()
+    return given if type(given) is bytes else _view(given, code, argument).tobytes()
 
 
 def _view(given: Any, code: int, argument: str) -> memoryview:

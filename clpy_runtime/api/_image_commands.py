@@ -8,11 +8,12 @@ import struct
 from collections.abc import Sequence
 
 from clpy_runtime.api._buffer import address_in, require_apart, transfer_box, triple
-from clpy_runtime.api._commands import WaitList, copy_box, event_if, wait_for
+from clpy_runtime.api._commands import WaitList, enqueue
 from clpy_runtime.api._errors import CLError, require
 from clpy_runtime.api._host import HostMemory, bytes_of
 from clpy_runtime.api._registry import entry_point
 from clpy_runtime.api._validate import live, member
+from clpy_runtime.core.commands import CopyBox, FillBox
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.event import Event
 from clpy_runtime.core.image import Image, lay_out
@@ -133,9 +134,9 @@ def clEnqueueCopyImage(
     source = pixels(src_image, src_origin, region, "src_origin")
     target = pixels(dst_image, dst_origin, region, "dst_origin")
     require_apart(target, source)
-    kind, after = CL_COMMAND_COPY_IMAGE, wait_for(queue, event_wait_list)
-    command = copy_box(queue, kind, after, target, source, src_image.lease, dst_image.lease)
-    return event_if(event, queue, kind, command)
+    kind = CL_COMMAND_COPY_IMAGE
+    command = CopyBox(kind, target, source, dst_image.lease, src_image.lease)
+    return enqueue(queue, command, event_wait_list, event)
 
 
 @entry_point(since="1.0", spec="5.3.6")
@@ -155,9 +156,9 @@ def clEnqueueCopyImageToBuffer(
     member(Buffer, dst_buffer, queue.context, "dst_buffer")
     source = pixels(src_image, src_origin, region, "src_origin")
     target = _buffer_pixels(dst_buffer, dst_offset, src_image, region, "dst_offset")
-    kind, after = CL_COMMAND_COPY_IMAGE_TO_BUFFER, wait_for(queue, event_wait_list)
-    command = copy_box(queue, kind, after, target, source, src_image.lease, dst_buffer.lease)
-    return event_if(event, queue, kind, command)
+    kind = CL_COMMAND_COPY_IMAGE_TO_BUFFER
+    command = CopyBox(kind, target, source, dst_buffer.lease, src_image.lease)
+    return enqueue(queue, command, event_wait_list, event)
 
 
 @entry_point(since="1.0", spec="5.3.6")
@@ -177,9 +178,9 @@ def clEnqueueCopyBufferToImage(
     member(Image, dst_image, queue.context, "dst_image")
     target = pixels(dst_image, dst_origin, region, "dst_origin")
     source = _buffer_pixels(src_buffer, src_offset, dst_image, region, "src_offset")
-    kind, after = CL_COMMAND_COPY_BUFFER_TO_IMAGE, wait_for(queue, event_wait_list)
-    command = copy_box(queue, kind, after, target, source, src_buffer.lease, dst_image.lease)
-    return event_if(event, queue, kind, command)
+    kind = CL_COMMAND_COPY_BUFFER_TO_IMAGE
+    command = CopyBox(kind, target, source, dst_image.lease, src_buffer.lease)
+    return enqueue(queue, command, event_wait_list, event)
 
 
 def _color_bytes(image: Image, fill_color: Sequence[float] | HostMemory) -> bytes:
@@ -207,13 +208,5 @@ def clEnqueueFillImage(
     queue = live(CommandQueue, command_queue)
     box = pixels(member(Image, image, queue.context), origin, region, "origin")
     pixel = pack_pixel(image.layout.format, _color_bytes(image, fill_color))
-    command = queue.stream.fill_rect(
-        wait_for(queue, event_wait_list),
-        (queue.lease, CL_COMMAND_FILL_IMAGE, image.lease),
-        box.address,
-        pixel,
-        *box.size,
-        box.row_pitch,
-        box.slice_pitch,
-    )
-    return event_if(event, queue, CL_COMMAND_FILL_IMAGE, command)
+    command = FillBox(CL_COMMAND_FILL_IMAGE, box, pixel, image.lease)
+    return enqueue(queue, command, event_wait_list, event)

@@ -17,25 +17,12 @@ from clpy_runtime.core import limits
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.device import Device
 from clpy_runtime.core.image import IMAGE_TYPES, Image
-from clpy_runtime.core.kernel import Kernel
+from clpy_runtime.core.kernel import SCALAR_CODES, Kernel
 from clpy_runtime.core.memory import Buffer
 from clpy_runtime.core.program import Program
 from clpy_runtime.core.sampler import Sampler
 
 _HANDLE_SIZE = struct.calcsize("P")
-_SCALAR_CODES = {
-    "char": "b",
-    "uchar": "B",
-    "short": "h",
-    "ushort": "H",
-    "int": "i",
-    "uint": "I",
-    "long": "q",
-    "ulong": "Q",
-    "half": "e",
-    "float": "f",
-    "double": "d",
-}
 _ADDRESS_QUALIFIERS = {
     "global": CL_KERNEL_ARG_ADDRESS_GLOBAL,
     "local": CL_KERNEL_ARG_ADDRESS_LOCAL,
@@ -241,7 +228,7 @@ def _declaration(arg: ArgInfo) -> str:
 def _value_bytes(arg: ArgInfo, value: object) -> bytes:
     if not isinstance(value, int | float | tuple | list):
         return bytes_of(value, CL_INVALID_ARG_VALUE, "arg_value")
-    code = _SCALAR_CODES.get(arg.element)
+    code = SCALAR_CODES.get(arg.element)
     require(code, CL_INVALID_ARG_VALUE, "arg_value for a struct must be its bytes")
     items = value if isinstance(value, tuple | list) else [value]
     if len(items) == arg.components == 3:  # a 3-vector takes the room of a 4-vector

@@ -1,6 +1,6 @@
 """Running kernels. A launch runs a kernel once for each point of a range of up to three dimensions.
 
-The first launch of a range is checked and planned in full, and the kernel object remembers the
+The first launch of a range is validated and planned in full, and the kernel object remembers the
 result. A repeat finds it by one dictionary look-up, and goes straight to the engine.
 """
 
@@ -9,8 +9,7 @@ import struct
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
-from clpy_runtime import engine
-from clpy_runtime.api._commands import WaitList, event_if, wait_for
+from clpy_runtime.api._commands import WaitList, enqueue, wait_for
 from clpy_runtime.api._errors import CLError, require
 from clpy_runtime.api._host import HostMemory, bytes_of
 from clpy_runtime.api._registry import entry_point
@@ -19,12 +18,15 @@ from clpy_runtime.compiler.contract.abi import BuildError, KernelInfo, Size3
 from clpy_runtime.compiler.contract.features import MAX_WORK_GROUP_SIZE, SUB_GROUP_SIZE
 from clpy_runtime.compiler.contract.variants import suggest_local_size
 from clpy_runtime.core.build import Executable
+from clpy_runtime.core.commands import HostCall, NoWork
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.event import Event
-from clpy_runtime.core.kernel import Kernel, Launch, Range
+from clpy_runtime.core.kernel import Kernel
+from clpy_runtime.core.launch import Launch, Range, Setup
 from clpy_runtime.core.limits import LOCAL_MEMORY_SIZE
 from clpy_runtime.core.memory import Buffer
 from clpy_runtime.core.queue import CommandQueue
+from clpy_runtime.core.submission import submit
 
 Sizes = Sequence[int]
 
@@ -116,7 +118,7 @@ def _validate_ready(queue: CommandQueue, kernel: Kernel) -> Executable:
     return executable
 
 
-def _prepare(queue: CommandQueue, kernel: Kernel, key: Hashable, work: Range) -> Launch | None:
+def _set_up(queue: CommandQueue, kernel: Kernel, key: Hashable, work: Range) -> Setup | None:
     """None for an empty range, which is valid and runs nothing."""
     executable = _validate_ready(queue, kernel)
     info = executable.kernels[kernel.name]
@@ -129,13 +131,7 @@ def _prepare(queue: CommandQueue, kernel: Kernel, key: Hashable, work: Range) ->
         f"kernel needs {kernel.local_memory_size} bytes of local memory, "
         f"and CL_DEVICE_LOCAL_MEM_SIZE is {LOCAL_MEMORY_SIZE}",
     )
-    if 0 in work.global_size:
-        return None
-    try:
-        return kernel.prepare(key, executable, queue.device, work)
-    except (BuildError, OSError) as error:
-        reason = f"kernel {kernel.name} could not be turned into machine code: {error}"
-        raise CLError(CL_OUT_OF_RESOURCES, reason) from None
+    return None if 0 in work.global_size else kernel.set_up(key, executable, queue.device, work)
 
 
 def _tuple(sizes: Any) -> Any:
@@ -145,23 +141,20 @@ def _tuple(sizes: Any) -> Any:
     return tuple(sizes) if hasattr(sizes, "__len__") else (sizes,)
 
 
-def _submit(
-    queue: CommandQueue, kernel: Kernel, launch: Launch | None, event_wait_list: WaitList
-) -> engine.Command:
-    after = wait_for(queue, event_wait_list) if event_wait_list else ()
-    if launch is None:
-        return queue.stream.nothing(after, queue.lease)
-    entry, header, groups, scratch_size, needs = launch
-    keep: list[object] = [queue.lease, kernel.name, needs, kernel.pointees]
-    for memory in kernel.memories.values():
-        if not memory.alive:
-            keep.clear()  # or the traceback would hold the leases
-            raise CLError(
-                CL_INVALID_KERNEL_ARGS,
-                f"an argument of kernel {kernel.name} was released after it was set: {memory}",
-            )
-        keep.append(memory.lease)
-    return queue.stream.launch(after, keep, entry, header + kernel.block, groups, scratch_size)
+def _owners(kernel: Kernel) -> dict[int, object]:
+    owners = kernel.gather_owners()
+    if owners is None:
+        released = next(each for each in kernel.memories.values() if not each.alive)
+        raise CLError(
+            CL_INVALID_KERNEL_ARGS,
+            f"an argument of kernel {kernel.name} was released after it was set: {released}",
+        )
+    return owners
+
+
+def _no_code(kernel: Kernel, error: Exception) -> CLError:
+    reason = f"kernel {kernel.name} could not be turned into machine code: {error}"
+    return CLError(CL_OUT_OF_RESOURCES, reason)
 
 
 @entry_point(since="1.0", spec="5.10")
@@ -180,20 +173,34 @@ def clEnqueueNDRangeKernel(
     Only the work-items of one group can share local memory and meet at a barrier. From OpenCL C
     2.0 on, the size need not divide the range, and the last groups are then smaller.
     """
-    queue = live(CommandQueue, command_queue)
-    launches = member(Kernel, kernel, queue.context).launches
-    launch: Launch | None
+    kind, queue = CL_COMMAND_NDRANGE_KERNEL, command_queue
+    if not (  # programs call this very often, so the usual case makes no further call
+        type(queue) is CommandQueue
+        and type(kernel) is Kernel
+        and queue.alive
+        and kernel.alive
+        and kernel.context is queue.context
+    ):
+        member(Kernel, kernel, live(CommandQueue, queue).context)
+    setup: Setup | None
     try:
-        launch = launches[queue.device, global_work_offset, global_work_size, local_work_size]
+        setup = kernel.setups[queue.device, global_work_offset, global_work_size, local_work_size]
     except (KeyError, TypeError):  # the range is new, or is not given as tuples
-        launch = None
-    if launch is None:
+        setup = None
+    if setup is None:
         global_size = 0 if global_work_size is None else global_work_size
         sizes = _tuple(global_work_offset), _tuple(global_size), _tuple(local_work_size)
         key = queue.device, *sizes
-        launch = launches.get(key) or _prepare(queue, kernel, key, _validate_work(*sizes))
-    command = _submit(queue, kernel, launch, event_wait_list)
-    return Event(queue, CL_COMMAND_NDRANGE_KERNEL, command) if event else None
+        setup = kernel.setups.get(key) or _set_up(queue, kernel, key, _validate_work(*sizes))
+        if setup is None:
+            return enqueue(queue, NoWork(kind), event_wait_list, event)
+    launch = Launch(kind, setup, b"" + kernel.block, kernel.owners or _owners(kernel))
+    after = wait_for(queue, event_wait_list) if event_wait_list else ()
+    try:
+        execution = submit(queue, launch, after)
+    except (BuildError, OSError) as error:
+        raise _no_code(kernel, error) from None
+    return Event(queue, kind, execution) if event else None
 
 
 @entry_point(since="1.0", spec="5.10")
@@ -205,9 +212,14 @@ def clEnqueueTask(
 ) -> Event | None:
     """Run the kernel as one work-item. Deprecated, since a range of (1,) does the same."""
     queue = live(CommandQueue, command_queue)
-    launches = member(Kernel, kernel, queue.context).launches
-    launch = launches.get(queue.device) or _prepare(queue, kernel, queue.device, _ONE_ITEM)
-    return event_if(event, queue, CL_COMMAND_TASK, _submit(queue, kernel, launch, event_wait_list))
+    setups = member(Kernel, kernel, queue.context).setups
+    setup = setups.get(queue.device) or _set_up(queue, kernel, queue.device, _ONE_ITEM)
+    assert setup
+    launch = Launch(CL_COMMAND_TASK, setup, bytes(kernel.block), kernel.owners or _owners(kernel))
+    try:
+        return enqueue(queue, launch, event_wait_list, event)
+    except (BuildError, OSError) as error:
+        raise _no_code(kernel, error) from None
 
 
 @entry_point(since="1.0", spec="5.10")
@@ -239,10 +251,8 @@ def clEnqueueNativeKernel(
         assert block
         member(Buffer, buffer, queue.context, "an entry of mem_list")
         _POINTER.pack_into(block, place, buffer.address)
-    after = wait_for(queue, event_wait_list)
-    keep = queue.lease, CL_COMMAND_NATIVE_KERNEL, *(buffer.lease for buffer in buffers)
-    command = queue.stream.call(after, keep, lambda: user_func(block))
-    return event_if(event, queue, CL_COMMAND_NATIVE_KERNEL, command)
+    command = HostCall(CL_COMMAND_NATIVE_KERNEL, lambda: user_func(block), buffers)
+    return enqueue(queue, command, event_wait_list, event)
 
 
 @entry_point(since="3.1", spec="5.9.4")

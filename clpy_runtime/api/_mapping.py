@@ -8,13 +8,15 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from clpy_runtime.api._buffer import address_in
-from clpy_runtime.api._commands import WaitList, block_on, event_if, wait_for
+from clpy_runtime.api._commands import WaitList, enqueue, enqueue_map, wait_for
 from clpy_runtime.api._errors import CLError, require
-from clpy_runtime.api._host import Address, HostMemory
+from clpy_runtime.api._host import HostMemory
 from clpy_runtime.api._image_commands import pixels
 from clpy_runtime.api._memory import NO_HOST_READS, NO_HOST_WRITES, require_host_access
 from clpy_runtime.api._registry import entry_point
 from clpy_runtime.api._validate import live, member, require_known_bits
+from clpy_runtime.core.address import Address
+from clpy_runtime.core.commands import MapOrUnmap
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.event import Event
 from clpy_runtime.core.image import IMAGE_TYPES, Image
@@ -115,13 +117,11 @@ def _map(
         CL_INVALID_OPERATION,
         "the region overlaps one that is already mapped for writing",
     )
-    command = queue.stream.nothing(wait_for(queue, event_wait_list), (queue.lease, memory.lease))
-    if blocking:
-        block_on(command)
+    made = enqueue_map(queue, MapOrUnmap(kind, memory, mapped), blocking, event_wait_list, event)
     if memory.maps is None:
         memory.maps = Maps()
     memory.maps.add(mapped)
-    return Mapping(queue, memory, mapped, event_if(event, queue, kind, command))
+    return Mapping(queue, memory, mapped, made)
 
 
 @entry_point(since="1.0", spec="5.2.4")
@@ -162,7 +162,7 @@ def clEnqueueMapImage(
     return _map(kind, queue, image, blocking_map, map_flags, box, event_wait_list, event)
 
 
-def _end_map(memory: MemObject, mapped_ptr: object) -> None:
+def _end_map(memory: MemObject, mapped_ptr: object) -> MappedBox:
     maps, found = memory.maps or Maps(), None
     if isinstance(mapped_ptr, Mapping):
         found = mapped_ptr._mapped
@@ -173,6 +173,7 @@ def _end_map(memory: MemObject, mapped_ptr: object) -> None:
     if found is None or found not in maps:
         raise CLError(CL_INVALID_VALUE, "mapped_ptr is not a current mapping of memobj")
     maps.remove(found)
+    return found
 
 
 @entry_point(since="1.0", spec="5.5.2")
@@ -186,7 +187,6 @@ def clEnqueueUnmapMemObject(
     """Give a mapped region back. `mapped_ptr` is the Mapping, or its view or address."""
     queue = live(CommandQueue, command_queue)
     member(MemObject, memobj, queue.context)
-    after = wait_for(queue, event_wait_list)
-    _end_map(memobj, mapped_ptr)
-    command = queue.stream.nothing(after, (queue.lease, memobj.lease))
-    return event_if(event, queue, CL_COMMAND_UNMAP_MEM_OBJECT, command)
+    wait_for(queue, event_wait_list)  # a call that fails must leave the map as it is
+    command = MapOrUnmap(CL_COMMAND_UNMAP_MEM_OBJECT, memobj, _end_map(memobj, mapped_ptr))
+    return enqueue(queue, command, event_wait_list, event)

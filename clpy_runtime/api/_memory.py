@@ -4,9 +4,9 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from clpy_runtime.api._commands import WaitList, event_if, wait_for
+from clpy_runtime.api._commands import WaitList, enqueue
 from clpy_runtime.api._errors import CLError, require
-from clpy_runtime.api._host import Address, HostMemory
+from clpy_runtime.api._host import HostMemory
 from clpy_runtime.api._info import answer
 from clpy_runtime.api._registry import Query, entry_point
 from clpy_runtime.api._validate import (
@@ -18,6 +18,8 @@ from clpy_runtime.api._validate import (
     release,
     require_known_bits,
 )
+from clpy_runtime.core.address import Address
+from clpy_runtime.core.commands import NoWork
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.event import Event
 from clpy_runtime.core.memory import MemObject, Storage, allocate
@@ -172,6 +174,5 @@ def clEnqueueMigrateMemObjects(
     require(mem_objects, CL_INVALID_VALUE, "mem_objects is empty")
     memories = [member(MemObject, m, queue.context, "an entry of mem_objects") for m in mem_objects]
     validate_migration_flags(flags)
-    after = wait_for(queue, event_wait_list)
-    command = queue.stream.nothing(after, (queue.lease, *(memory.lease for memory in memories)))
-    return event_if(event, queue, CL_COMMAND_MIGRATE_MEM_OBJECTS, command)
+    command = NoWork(CL_COMMAND_MIGRATE_MEM_OBJECTS, [memory.lease for memory in memories])
+    return enqueue(queue, command, event_wait_list, event)

@@ -7,7 +7,7 @@ it; in an out-of-order queue it follows only its wait list and the latest barrie
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from clpy_runtime.api._commands import WaitList, event_if, wait_for
+from clpy_runtime.api._commands import WaitList, enqueue
 from clpy_runtime.api._device_info import QUEUE_PROPERTIES
 from clpy_runtime.api._errors import CLError, require
 from clpy_runtime.api._info import answer, fixed
@@ -21,11 +21,13 @@ from clpy_runtime.api._validate import (
     release,
     require_known_bits,
 )
+from clpy_runtime.core.commands import BARRIER, MARKER
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.context import Context
 from clpy_runtime.core.device import Device
 from clpy_runtime.core.event import Event
 from clpy_runtime.core.queue import CommandQueue
+from clpy_runtime.core.submission import submit
 
 _ON_DEVICE = CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT
 
@@ -136,9 +138,7 @@ def clEnqueueMarkerWithWaitList(
     command_queue: CommandQueue, event_wait_list: WaitList = None, event: bool = False
 ) -> Event | None:
     """Enqueue a command that completes after the listed events, or after all earlier commands."""
-    queue = live(CommandQueue, command_queue)
-    command = queue.stream.marker(wait_for(queue, event_wait_list), queue.lease)
-    return event_if(event, queue, CL_COMMAND_MARKER, command)
+    return enqueue(live(CommandQueue, command_queue), MARKER, event_wait_list, event)
 
 
 @entry_point(since="1.2", spec="5.12")
@@ -146,23 +146,20 @@ def clEnqueueBarrierWithWaitList(
     command_queue: CommandQueue, event_wait_list: WaitList = None, event: bool = False
 ) -> Event | None:
     """Enqueue a marker that also holds back every later command of the queue."""
-    queue = live(CommandQueue, command_queue)
-    command = queue.stream.barrier(wait_for(queue, event_wait_list), queue.lease)
-    return event_if(event, queue, CL_COMMAND_BARRIER, command)
+    return enqueue(live(CommandQueue, command_queue), BARRIER, event_wait_list, event)
 
 
 @entry_point(since="1.0", spec="5.12")
 def clEnqueueMarker(command_queue: CommandQueue) -> Event:
     """The deprecated form of clEnqueueMarkerWithWaitList. It always returns an event."""
     queue = live(CommandQueue, command_queue)
-    return Event(queue, CL_COMMAND_MARKER, queue.stream.marker((), queue.lease))
+    return Event(queue, CL_COMMAND_MARKER, submit(queue, MARKER, ()))
 
 
 @entry_point(since="1.0", spec="5.12")
 def clEnqueueBarrier(command_queue: CommandQueue) -> None:
     """The deprecated form of clEnqueueBarrierWithWaitList, with no list."""
-    queue = live(CommandQueue, command_queue)
-    queue.stream.barrier((), queue.lease)
+    submit(live(CommandQueue, command_queue), BARRIER, ())
 
 
 @entry_point(since="1.0", spec="5.12")
@@ -171,4 +168,4 @@ def clEnqueueWaitForEvents(command_queue: CommandQueue, event_list: Sequence[Eve
     queue = live(CommandQueue, command_queue)
     require(event_list, CL_INVALID_VALUE, "event_list is empty")
     events = [member(Event, e, queue.context, "an entry of event_list") for e in event_list]
-    queue.stream.barrier(tuple(event.command for event in events), queue.lease)
+    submit(queue, BARRIER, tuple(event.execution for event in events))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, ParamSpec, TypeVar
 from clpy_runtime.api._errors import CLError
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.context import Context, ContextObject, report_error
+from clpy_runtime.core.observers import CHANGE_HOOKS, OBSERVERS, Call
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -22,8 +23,7 @@ class Query(NamedTuple):
 class EntryPoint:
     """One function of the API.
 
-    Every call goes through `call`, which starts as `function`. A tracer puts its own wrapper there,
-    and so costs nothing until it does.
+    Every call goes through `call`. That is `function` itself, unless observers have to be told.
     """
 
     __slots__ = ("call", "function", "name", "public", "queries", "since", "spec")
@@ -32,22 +32,63 @@ class EntryPoint:
         self, function: Callable[..., Any], since: str, spec: str, queries: Mapping[int, Query]
     ) -> None:
         self.name = function.__name__
-        self.function = self.call = self.public = function
+        self.function = self.public = function
         self.since = since  # the version of OpenCL that added it
         self.spec = spec  # its section of the API specification
         self.queries = queries
+        self.route()
+
+    def route(self) -> None:
+        self.call: Callable[..., Any] = self._observed if OBSERVERS else self.function
+
+    def _observed(self, *args: object, **kwargs: object) -> Any:
+        code, observers = self.function.__code__, OBSERVERS.copy()
+        names = code.co_varnames[: code.co_argcount]
+        call = Call(self.name, self.spec, dict(zip(names, args, strict=False)) | kwargs)
+        for observer in observers:
+            observer.calling(call)
+        try:
+            call.result = self.function(*args, **kwargs)
+        except BaseException as error:
+            call.error = error
+            if isinstance(error, CLError):
+                error.function = self.name
+            raise
+        finally:
+            for observer in observers:
+                observer.returned(call)
+        return call.result
 
     def report(self, error: CLError, *arguments: object) -> None:
         """Tell the log, and the context of the first argument that has one."""
-        for hook in FAILURE_HOOKS:
-            hook(self, error)
-        error.function = self.name
+        _forget_locals(error)
+        if not error.function:  # observers haven't heard of it: it arose outside `call`
+            error.function = self.name
+            call = Call(self.name, self.spec, None)
+            call.error = error
+            for observer in OBSERVERS.copy():
+                observer.returned(call)
         owners = (a.context if isinstance(a, ContextObject) else a for a in arguments)
         report_error(next((c for c in owners if isinstance(c, Context)), None), str(error))
 
 
+def _forget_locals(error: CLError) -> None:
+    """Or a program that keeps the error would keep a command's record, and so its buffers."""
+    traceback = error.__traceback__ and error.__traceback__.tb_next  # the first is still running
+    while traceback:
+        traceback.tb_frame.clear()
+        traceback = traceback.tb_next
+
+
 ENTRY_POINTS: dict[str, EntryPoint] = {}
-FAILURE_HOOKS: list[Callable[[EntryPoint, CLError], None]] = []  # the checker's and the tracer's
+
+
+def _route_calls() -> None:
+    for entry in ENTRY_POINTS.values():
+        entry.route()
+
+
+CHANGE_HOOKS.append(_route_calls)
 
 
 def entry_point(

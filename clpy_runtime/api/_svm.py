@@ -4,14 +4,15 @@ The device has the strongest kind, fine-grained system SVM with atomics. Any mem
 will do, a NumPy array included, and maps only order commands.
 """
 
+import functools
 import struct
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from clpy_runtime.api._buffer import require_apart, validate_pattern
-from clpy_runtime.api._commands import WaitList, block_on, block_on_transfer, event_if, wait_for
+from clpy_runtime.api._commands import WaitList, enqueue, enqueue_map, enqueue_transfer
 from clpy_runtime.api._errors import CLError, require
-from clpy_runtime.api._host import Address, HostMemory, bytes_of, host_memory
+from clpy_runtime.api._host import HostMemory, bytes_of, host_memory
 from clpy_runtime.api._kernel import parameter
 from clpy_runtime.api._mapping import validate_map_flags
 from clpy_runtime.api._memory import KERNEL_ACCESS, validate_flags, validate_migration_flags
@@ -19,6 +20,8 @@ from clpy_runtime.api._registry import entry_point
 from clpy_runtime.api._validate import live, require_known_bits
 from clpy_runtime.compiler.contract.variants import HUGE
 from clpy_runtime.core import limits
+from clpy_runtime.core.address import Address
+from clpy_runtime.core.commands import Copy, Fill, HostCall, NoWork
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.context import Context
 from clpy_runtime.core.event import Event
@@ -98,18 +101,14 @@ def clEnqueueSVMFree(
     """Free shared memory in its turn, or have `pfn_free_func(queue, pointers, user_data)` do it."""
     queue = live(CommandQueue, command_queue)
     kind, pointers = CL_COMMAND_SVM_FREE, list(svm_pointers or ())
-    after = wait_for(queue, event_wait_list)
     if pfn_free_func:
-        call = pfn_free_func
-        command = queue.stream.call(
-            after, (queue.lease, kind), lambda: call(queue, pointers, user_data)
-        )
-    else:
-        doomed = {_allocation(queue.context, p, "an entry of svm_pointers") for p in pointers if p}
-        command = queue.stream.nothing(after, (queue.lease, doomed))
-        for allocation in doomed:
-            queue.context.heap.free(allocation)
-    return event_if(event, queue, kind, command)
+        free = functools.partial(pfn_free_func, queue, pointers, user_data)
+        return enqueue(queue, HostCall(kind, free), event_wait_list, event)
+    doomed = {_allocation(queue.context, p, "an entry of svm_pointers") for p in pointers if p}
+    made = enqueue(queue, NoWork(kind, list(doomed)), event_wait_list, event)
+    for allocation in doomed:
+        queue.context.heap.free(allocation)
+    return made
 
 
 @entry_point(since="2.0", spec="5.6.1")
@@ -127,13 +126,8 @@ def clEnqueueSVMMemcpy(
     target, target_owner = _pointer(queue.context, dst_ptr, size, True, "dst_ptr")
     source, source_owner = _pointer(queue.context, src_ptr, size, False, "src_ptr")
     require_apart(line(target, size), line(source, size))
-    kind, after = CL_COMMAND_SVM_MEMCPY, wait_for(queue, event_wait_list)
-    command = queue.stream.copy(
-        after, (queue.lease, kind, target_owner, source_owner), target, source, size
-    )
-    if blocking_copy:
-        block_on_transfer(command)
-    return event_if(event, queue, kind, command)
+    command = Copy(CL_COMMAND_SVM_MEMCPY, target, source, size, target_owner, source_owner)
+    return enqueue_transfer(queue, command, blocking_copy, event_wait_list, event)
 
 
 @entry_point(since="2.0", spec="5.6.1")
@@ -149,9 +143,8 @@ def clEnqueueSVMMemFill(
     queue = live(CommandQueue, command_queue)
     target, owner = _pointer(queue.context, svm_ptr, size, True, "svm_ptr")
     data = validate_pattern(pattern, target, size)
-    kind, after = CL_COMMAND_SVM_MEMFILL, wait_for(queue, event_wait_list)
-    command = queue.stream.fill(after, (queue.lease, kind, owner), target, data, size)
-    return event_if(event, queue, kind, command)
+    command = Fill(CL_COMMAND_SVM_MEMFILL, target, size, data, owner)
+    return enqueue(queue, command, event_wait_list, event)
 
 
 @entry_point(since="2.0", spec="5.6.1")
@@ -169,10 +162,7 @@ def clEnqueueSVMMap(
     _pointer(queue.context, svm_ptr, size, False, "svm_ptr")
     require(size, CL_INVALID_VALUE, "size is 0")
     validate_map_flags(flags)
-    command = queue.stream.nothing(wait_for(queue, event_wait_list), queue.lease)
-    if blocking_map:
-        block_on(command)
-    return event_if(event, queue, CL_COMMAND_SVM_MAP, command)
+    return enqueue_map(queue, NoWork(CL_COMMAND_SVM_MAP), blocking_map, event_wait_list, event)
 
 
 @entry_point(since="2.0", spec="5.6.1")
@@ -185,8 +175,7 @@ def clEnqueueSVMUnmap(
     """Give coarse-grained memory back to the device."""
     queue = live(CommandQueue, command_queue)
     _pointer(queue.context, svm_ptr, 0, False, "svm_ptr")
-    command = queue.stream.nothing(wait_for(queue, event_wait_list), queue.lease)
-    return event_if(event, queue, CL_COMMAND_SVM_UNMAP, command)
+    return enqueue(queue, NoWork(CL_COMMAND_SVM_UNMAP), event_wait_list, event)
 
 
 @entry_point(since="2.1", spec="5.6.1")
@@ -204,8 +193,7 @@ def clEnqueueSVMMigrateMem(
     for pointer, size in zip(svm_pointers, sizes or [0] * len(svm_pointers), strict=False):
         _pointer(queue.context, pointer, size, False, "an entry of svm_pointers")
     validate_migration_flags(flags)
-    command = queue.stream.nothing(wait_for(queue, event_wait_list), queue.lease)
-    return event_if(event, queue, CL_COMMAND_SVM_MIGRATE_MEM, command)
+    return enqueue(queue, NoWork(CL_COMMAND_SVM_MIGRATE_MEM), event_wait_list, event)
 
 
 def _may_reach_far(owner: object) -> bool:
@@ -252,7 +240,11 @@ def clSetKernelExecInfo(
     )
     values = _numbers(param_value, _POINTER if listing else _BOOL)
     require(listing or len(values) == 1, CL_INVALID_VALUE, "param_value must be one cl_bool")
-    if any(_may_reach_far(heap.at(int(p))) for p in values) if listing else values[0]:
+    # None stands for memory that is no allocation of ours.
+    owners = [heap.at(int(pointer)) for pointer in values] if listing else [None] * bool(values[0])
+    if listing or owners:
+        kernel.set_indirect(tuple(owners))
+    if any(map(_may_reach_far, owners)):
         kernel.allow_huge_offsets()
 
 

@@ -1,14 +1,23 @@
-"""The debugging tools wrap the API's calls. Until one is asked for, it isn't even imported."""
+"""Start the debugging tools that the environment asks for. The others aren't even imported."""
 
 import os
 
 
 def start_those_asked_for() -> None:
-    if os.environ.get("CLPY_CHECK"):
+    """The checker starts after the verifier, so that it is the one to get the launches."""
+    if _is_on("CLPY_VERIFY"):
+        from clpy_runtime.debug.verifying import Verifier
+
+        Verifier().start()
+    if _is_on("CLPY_CHECK"):
         from clpy_runtime.debug.checking import checker
 
         checker.start_from_environment()
-    if os.environ.get("CLPY_TRACE", "0") not in ("", "0", "off"):
+    if _is_on("CLPY_TRACE"):
         from clpy_runtime.debug import tracing
 
         tracing.start_from_environment()
+
+
+def _is_on(variable: str) -> bool:
+    return os.environ.get(variable, "") not in ("", "0", "off")

@@ -1,6 +1,7 @@
 """A context: the devices that may share objects, and the place where errors are reported."""
 
 from collections.abc import Callable
+from typing import Any
 
 from clpy_runtime.core import log, settings
 from clpy_runtime.core.device import Device
@@ -9,7 +10,7 @@ from clpy_runtime.core.svm import SharedHeap
 
 
 class Context(CLObject):
-    __slots__ = ("_notify", "devices", "heap", "properties")
+    __slots__ = ("_notify", "devices", "heap", "lease_holders", "properties")
 
     def __init__(
         self,
@@ -23,6 +24,7 @@ class Context(CLObject):
         self.devices = devices
         self.properties = properties
         self.heap = SharedHeap()
+        self.lease_holders: dict[Any, None] = {}  # the kernels that may have gathered `owners`
         self._notify = notify
 
     def notify(self, message: str) -> None:

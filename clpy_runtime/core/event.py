@@ -18,14 +18,14 @@ _STATUS_NAMES = {
 
 
 class Event(ContextObject):
-    __slots__ = ("command", "command_type", "profiled", "queue")
+    __slots__ = ("command_type", "execution", "profiled", "queue")
 
-    def __init__(self, queue: CommandQueue, command_type: int, command: engine.Command) -> None:
+    def __init__(self, queue: CommandQueue, command_type: int, execution: engine.Command) -> None:
         CLObject.__init__(self, queue)
         self.context = queue.context
         self.queue: CommandQueue | None = queue
         self.command_type = command_type
-        self.command = command
+        self.execution = execution
         self.profiled = queue.flags & CL_QUEUE_PROFILING_ENABLE
 
     def add_callback(self, status: int, callback: Callable[[int], object]) -> None:
@@ -36,10 +36,10 @@ class Event(ContextObject):
             self.drop()
 
         self.hold()
-        engine.watch(self.command, status, run)
+        engine.watch(self.execution, status, run)
 
     def _describe(self) -> str:
-        status = self.command.status
+        status = self.execution.status
         state = _STATUS_NAMES.get(status) or f"failed with {name_of(status)}"
         return f"{name_of(self.command_type)}, {state}"
 
@@ -53,10 +53,10 @@ class UserEvent(Event):
         ContextObject.__init__(self, context)
         self.queue = None
         self.command_type = CL_COMMAND_USER
-        self.command = engine.user_command()
+        self.execution = engine.user_command()
         self.profiled = False
 
     def release(self) -> None:
         if self.references == 1:  # nobody can complete it now: fail what waits, lest it hang
-            self.command.complete(engine.ABANDONED)
+            self.execution.complete(engine.ABANDONED)
         super().release()

@@ -1,10 +1,10 @@
 """What the runtime prints to standard error. A message is printed once, however often it comes."""
 
 import atexit
-import os
 import sys
 from collections.abc import Hashable
 
+from clpy_runtime._toolchain.system import process
 from clpy_runtime.core import settings
 
 _MOST_REMEMBERED = 4096  # a program may fail in endlessly many ways
@@ -39,4 +39,4 @@ def _print(message: str) -> None:
 
 
 atexit.register(_print_totals)
-os.register_at_fork(after_in_child=_repeats.clear)
+process.on_fork(in_child=_repeats.clear)

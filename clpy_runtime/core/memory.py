@@ -180,6 +180,14 @@ class MemObject(Leased):
     def offset(self) -> int:
         return self.address - self.parent.address if self.parent else 0
 
+    def _expire(self) -> None:
+        """An argument is no reference, so no kernel may go on holding the lease."""
+        if holders := self.context.lease_holders:
+            for kernel in holders.copy():
+                holders.pop(kernel, None)
+                kernel.owners = None
+        Leased._expire(self)
+
     def _destroy(self) -> None:
         super()._destroy()
         self.owner = None  # a stale handle, or a kernel's argument, must not keep the bytes

@@ -1,6 +1,9 @@
 """Private. The debugging tools. Nothing here is imported until one of them is asked for.
 
-checking/   `clpy check`
-tracing     `clpy trace`, and `timeline` for its `--timeline`
-catalogue   the errors that `clpy explain` lists
+    checking/   `clpy check`
+    verifying   CLPY_VERIFY, with `differences` to compare its two runs
+    tracing     `clpy trace`, with `timeline` for its `--timeline`
+    catalogue   the errors that `clpy explain` lists
+
+Each tool that watches a running program is an `Observer` (`core/observers.py`).
 """

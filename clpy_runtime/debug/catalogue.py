@@ -1,4 +1,4 @@
-"""Which errors each entry point can return, and why, read from the source of this package.
+"""Which errors each entry point can return, and why, read from the source of the API's package.
 
 There is no second list to fall out of date. Starting from an entry point, this follows its calls
 to the functions beside it, carries constant arguments along, and notes every `CLError(...)`.
@@ -9,12 +9,18 @@ import dis
 import functools
 import inspect
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from types import FunctionType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
-from clpy_runtime.api._errors import CLError
-from clpy_runtime.api._registry import ENTRY_POINTS
+from clpy_runtime.core.errors import CLError
+
+
+class EntryPoint(Protocol):
+    @property
+    def function(self) -> Callable[..., Any]: ...
+    @property
+    def queries(self) -> Mapping[int, Any]: ...
 
 
 class PossibleError(NamedTuple):
@@ -26,9 +32,8 @@ _UNKNOWN = "…"
 
 
 @functools.cache
-def possible_errors(name: str) -> tuple[PossibleError, ...]:
+def possible_errors(entry: EntryPoint) -> tuple[PossibleError, ...]:
     """Any call may also return CL_OUT_OF_HOST_MEMORY, which is not listed."""
-    entry = ENTRY_POINTS[name]
     functions = [entry.function]
     for query in entry.queries.values():
         getter: Any = query.getter

@@ -10,13 +10,14 @@ import json
 import os
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from clpy_runtime import engine
-from clpy_runtime.api._registry import EntryPoint
-from clpy_runtime.core.event import Event
-from clpy_runtime.core.names import name_of
+from clpy_runtime._toolchain.system import files
+from clpy_runtime.core.commands import After, Command, Execution
+from clpy_runtime.core.observers import Call
+from clpy_runtime.core.queue import CommandQueue
 
 JOURNAL_VARIABLE = "_CLPY_TRACE_JOURNAL"
 
@@ -27,53 +28,40 @@ _QUEUE_TRACKS = 1 << 30  # above every thread's id
 
 class Recorder:
     def __init__(self, journal: str) -> None:
-        self._journal = os.open(journal, os.O_WRONLY | os.O_APPEND)
-        self._pending: dict[engine.Command, Record] = {}
+        self._journal = files.open_for_appending(journal)
+        self._pending: dict[Execution, Record] = {}
         atexit.register(self._write_ended)
 
-    def call(self, entry: EntryPoint, call: Callable[..., Any], arguments: Record) -> Any:
-        """Only an event leads to a command's times, so ask for one, even if the caller didn't."""
-        if not (entry.name.startswith("clEnqueue") and "event" in entry.function.__annotations__):
-            return call(**arguments)
-        result = call(**arguments | {"event": True})
-        event: Event = getattr(result, "event", result)
-        assert event.queue
-        kernel = arguments.get("kernel")
-        self._pending[event.command] = {
-            "command": kernel.name if kernel else name_of(event.command_type),
-            "queue": event.queue.number,
-            "event": event.number,
+    def submitted(
+        self, queue: CommandQueue, command: Command, after: After, execution: Execution
+    ) -> None:
+        """The journal knows an execution by the nanosecond at which it was queued."""
+        self._pending[execution] = {
+            "command": command.name,
+            "queue": queue.number,
             "thread": _thread.get_native_id(),
-            "after": [each.number for each in arguments.get("event_wait_list") or ()],
+            "after": [each.queued for each in after],
         }
-        if arguments.get("event"):
-            return result
-        event.release()
-        if result is event:
-            return None
-        result.event = None
-        return result
 
-    def returned(self, entry: EntryPoint, started: int, arguments: Record, details: str) -> None:
-        blocks = any(value for name, value in arguments.items() if name.startswith("blocking"))
-        waits = blocks or entry.name in ("clFinish", "clWaitForEvents")
+    def returned(self, call: Call, started: int, details: str) -> None:
+        waits = call.blocks or call.name in ("clFinish", "clWaitForEvents")
         self._write(
-            call=entry.name,
+            call=call.name,
             waits=waits,
             thread=_thread.get_native_id(),
             started=started,
-            ended=time.monotonic_ns(),
+            ended=time.perf_counter_ns(),
             details=details,
         )
         if waits:
             self._write_ended()
 
     def _write_ended(self) -> None:
-        for command in list(self._pending):
-            if command.status <= engine.COMPLETE and (record := self._pending.pop(command, None)):
-                ended = command.ended or command.queued
-                times = {"queued": command.queued, "started": command.started or ended}
-                self._write(**record, **times, ended=ended, status=command.status)
+        for each in list(self._pending):
+            if each.status <= engine.COMPLETE and (record := self._pending.pop(each, None)):
+                ended = each.ended or each.queued
+                times = {"queued": each.queued, "started": each.started or ended}
+                self._write(**record, **times, ended=ended, status=each.status)
 
     def _write(self, **record: object) -> None:
         os.write(self._journal, json.dumps({"process": os.getpid(), **record}).encode() + b"\n")
@@ -94,7 +82,7 @@ class _Writer:
         self._arrows = itertools.count(1)
 
     def events(self) -> Iterator[Record]:
-        commands = {(r["process"], r["event"]): r for r in self._records if "command" in r}
+        commands = {(r["process"], r["queued"]): r for r in self._records if "command" in r}
         for record in self._records:
             if "call" in record:
                 record["track"] = record["thread"]

@@ -1,22 +1,22 @@
 """`clpy trace`: print each call as it returns, with its arguments put back into words."""
 
-import functools
-import inspect
 import os
 import reprlib
 import struct
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
-from clpy_runtime.api._errors import CLError
-from clpy_runtime.api._host import Address
-from clpy_runtime.api._registry import ENTRY_POINTS, FAILURE_HOOKS, EntryPoint
 from clpy_runtime.core import constants
-from clpy_runtime.core.kernel import Kernel
+from clpy_runtime.core.address import Address
+from clpy_runtime.core.commands import After, Command, Execution
+from clpy_runtime.core.errors import CLError
+from clpy_runtime.core.kernel import SCALAR_CODES, Kernel
 from clpy_runtime.core.names import name_of
 from clpy_runtime.core.objects import CLObject
+from clpy_runtime.core.observers import Call, Observer
+from clpy_runtime.core.queue import CommandQueue
 from clpy_runtime.debug.timeline import JOURNAL_VARIABLE, Recorder
 
 _ENUMERANTS = frozenset(
@@ -38,11 +38,6 @@ _ANSWERED_LIKE = {  # a query, and a parameter that takes the same kind of value
     "CL_EVENT_COMMAND_EXECUTION_STATUS": "execution_status",
     **dict.fromkeys(("CL_MEM_TYPE", "CL_EVENT_COMMAND_TYPE"), "image_type"),
 }
-_FORMATS = {
-    **dict(zip(("char", "short", "int", "long"), "bhiq", strict=True)),
-    **dict(zip(("uchar", "ushort", "uint", "ulong"), "BHIQ", strict=True)),
-    **{"half": "e", "float": "f", "double": "d"},
-}
 _MOST_ITEMS = 8
 _brief = reprlib.Repr()
 _brief.maxstring = _brief.maxother = 60
@@ -57,56 +52,56 @@ def start_from_environment() -> None:
         except OSError as error:
             print(f"clpy: tracing to standard error instead: {error}", file=sys.stderr)
     journal = os.environ.get(JOURNAL_VARIABLE)
-    _Tracer(output, Recorder(journal) if journal else None)
+    Tracer(output, Recorder(journal) if journal else None).start()
 
 
-class _Tracer:
-    def __init__(self, output: TextIO, recorder: Recorder | None) -> None:
+class _Before(NamedTuple):
+    """A call may change its arguments, or destroy them."""
+
+    words: str
+    references: dict[CLObject, int]
+    time: int
+
+
+class Tracer(Observer):
+    def __init__(self, output: TextIO, recorder: Recorder | None = None) -> None:
         self._output = output
         self._recorder = recorder
-        FAILURE_HOOKS.append(self._on_failure)
-        for entry in ENTRY_POINTS.values():
-            entry.call = functools.partial(self._trace, entry, entry.call)
+        self._before: dict[Call, _Before] = {}
 
-    def _trace(self, entry: EntryPoint, call: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-        arguments = _signature(entry).bind(*args, **kwargs).arguments
-        words = ", ".join(_arguments(entry, arguments))
-        counts = {
-            each: each.references for each in arguments.values() if isinstance(each, CLObject)
-        }
-        started, outcome = time.monotonic_ns(), "was interrupted"
-        try:
-            result = (
-                self._recorder.call(entry, call, arguments) if self._recorder else call(**arguments)
-            )
-            outcome = f"= {_result(result, arguments)}"
-            return result
-        except CLError as error:
-            error.function, outcome = entry.name, _failure(error)
-            raise
-        finally:
-            changes = [_change(each, before) for each, before in counts.items()]
-            self._write(" ".join([f"{entry.name}({words})", outcome, *filter(None, changes)]))
-            if self._recorder:
-                self._recorder.returned(entry, started, arguments, f"{words} {outcome}")
+    def calling(self, call: Call) -> None:
+        arguments = call.arguments or {}
+        objects = (each for each in arguments.values() if isinstance(each, CLObject))
+        words = ", ".join(_arguments(call.name, arguments))
+        references = {each: each.references for each in objects}
+        self._before[call] = _Before(words, references, time.perf_counter_ns())
 
-    def _on_failure(self, entry: EntryPoint, error: CLError) -> None:
-        """Some calls from C fail in the marshalling, where no wrapper sees it."""
-        if error.function != entry.name:
-            self._write(f"{entry.name}(...) {_failure(error)}")
+    def returned(self, call: Call) -> None:
+        outcome = _outcome(call)
+        if call.arguments is None:
+            self._write(f"{call.name}(...) {outcome}")
+            return
+        words, references, started = self._before.pop(call)
+        changes = [_change(each, before) for each, before in references.items()]
+        self._write(" ".join([f"{call.name}({words})", outcome, *filter(None, changes)]))
+        if self._recorder:
+            self._recorder.returned(call, started, f"{words} {outcome}")
+
+    def submitted(
+        self, queue: CommandQueue, command: Command, after: After, execution: Execution
+    ) -> None:
+        if self._recorder:
+            self._recorder.submitted(queue, command, after, execution)
 
     def _write(self, line: str) -> None:
         self._output.write(line + "\n")
         self._output.flush()
 
 
-@functools.cache
-def _signature(entry: EntryPoint) -> inspect.Signature:
-    return inspect.signature(entry.function)
-
-
-def _failure(error: CLError) -> str:
-    return f"= {name_of(error.code)}: {error.reason}"
+def _outcome(call: Call) -> str:
+    if isinstance(call.error, CLError):
+        return f"= {name_of(call.error.code)}: {call.error.reason}"
+    return "was interrupted" if call.error else f"= {_result(call.result, call.arguments or {})}"
 
 
 def _change(each: CLObject, before: int) -> str:
@@ -125,11 +120,11 @@ def _result(result: object, arguments: Mapping[str, Any]) -> str:
     return repr(result) if isinstance(result, CLObject) else _value(result)
 
 
-def _arguments(entry: EntryPoint, arguments: Mapping[str, Any]) -> Iterator[str]:
+def _arguments(function: str, arguments: Mapping[str, Any]) -> Iterator[str]:
     for name, value in arguments.items():
         if name == "arg_value" and isinstance(value, bytes):
-            text = _kernel_argument(arguments["kernel"], arguments["arg_index"], value)
-        elif name == "flags" and "Migrate" in entry.name:
+            text = _kernel_argument(arguments.get("kernel"), arguments.get("arg_index"), value)
+        elif name == "flags" and "Migrate" in function:
             text = _argument("migration_flags", value)
         else:
             text = _argument(name, value)
@@ -154,9 +149,9 @@ def _flags(value: int, prefix: str) -> str:
 
 def _kernel_argument(kernel: object, index: Any, data: bytes) -> str:
     arg = kernel.args.get(index) if isinstance(kernel, Kernel) else None
-    if not arg or arg.element not in _FORMATS or len(data) != arg.size:
+    if not arg or arg.element not in SCALAR_CODES or len(data) != arg.size:
         return _value(data)
-    numbers = struct.unpack_from(f"={arg.components}{_FORMATS[arg.element]}", data)
+    numbers = struct.unpack_from(f"={arg.components}{SCALAR_CODES[arg.element]}", data)
     text = ", ".join(f"{each:.7g}" if isinstance(each, float) else str(each) for each in numbers)
     return f"({arg.type_name})({text})"
 

@@ -51,9 +51,20 @@ class Stream:
 
     def __new__(cls, team: Team, in_order: bool, /) -> Self: ...
     def launch(
-        self, after: After, keep: object, kernel: int, block: bytes, groups: int, scratch: int, /
+        self,
+        after: After,
+        keep: object,
+        kernel: int,
+        block: bytes,
+        groups: int,
+        scratch: int,
+        team: Team = ...,
+        /,
     ) -> Command:
-        """Run work-groups 0 to `groups - 1`. `kernel` is `Code.handle`; `scratch` is in bytes."""
+        """Run work-groups 0 to `groups - 1`. `kernel` is `Code.handle`; `scratch` is in bytes.
+
+        A `team` runs it in the place of the stream's own.
+        """
     def copy(self, after: After, keep: object, target: int, source: int, size: int, /) -> Command:
         """Copy bytes between addresses."""
     def copy_rect(

@@ -33,7 +33,7 @@ def test_mistake(w, name, code, change):
     error = caught.value
     assert name_of(error.code) == name_of(code), error
     assert str(error) == f"{name}: {name_of(code)}: {error.reason}"
-    assert error.code in {possible.code for possible in possible_errors(name)}
+    assert error.code in {possible.code for possible in possible_errors(ENTRY_POINTS[name])}
     assert set(w.created()) - before <= {error.result if name == "clLinkProgram" else None}
     first = next(iter(arguments.values()))
     if getattr(first, "context", first) is w.context:
@@ -54,12 +54,14 @@ def test_memory_that_the_system_refuses(w, monkeypatch, name):
 def test_no_error_is_left_unprovoked():
     provoked = {(name, code) for name, code, _ in MISTAKES}
     provoked |= {(name, CL_MEM_OBJECT_ALLOCATION_FAILURE) for name in MEMORIES.split()}
-    possible = {(name, error.code) for name in ENTRY_POINTS for error in possible_errors(name)}
+    possible = {
+        (name, error.code) for name in ENTRY_POINTS for error in possible_errors(ENTRY_POINTS[name])
+    }
     assert [(name, name_of(code)) for name, code in sorted(possible - provoked)] == []
 
 
 def test_every_reason_can_be_read_from_the_source():
-    errors = [error for name in ENTRY_POINTS for error in possible_errors(name)]
+    errors = [error for name in ENTRY_POINTS for error in possible_errors(ENTRY_POINTS[name])]
     assert [e for e in errors if not isinstance(e.code, int) or len(e.reason.split()) < 2] == []
 
 

@@ -57,7 +57,7 @@ def test_many_ranges_share_a_few_variants_and_are_not_all_remembered(w):
     for size in range(1, 201):
         clEnqueueNDRangeKernel(w.queue, kernel, None, (size,))
     assert w.read(data).tolist() == list(range(200, 0, -1))
-    assert len(kernel.launches) <= 64
+    assert len(kernel.setups) <= 64
 
 
 @pytest.mark.parametrize("width", ["1", "4"])

@@ -182,7 +182,7 @@ class Lifetimes(RuleBasedStateMachine):
         already = set(self.pending())
         self.settle()
         for command in already - set(self.pending()):
-            assert (command.real.command.wait() < 0) == (command.status < 0)
+            assert (command.real.execution.wait() < 0) == (command.status < 0)
         for event in self.owned("event"):
             assert (status_of(event.real) > CL_RUNNING) == (event.status is None)
             if event.status == CL_COMPLETE:

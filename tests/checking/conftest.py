@@ -18,6 +18,7 @@ class Lab:
         self.own = stack.enter_context
         self._later = stack.callback
         self.checker = Checker(Reporter(parse_checks(checks)))
+        self.checker.start()
         stack.callback(self.checker.stop)
         (device,) = cl.clGetDeviceIDs(None, cl.CL_DEVICE_TYPE_ALL)
         self.context = self.own(cl.clCreateContext(None, [device]))

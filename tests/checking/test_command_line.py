@@ -72,6 +72,19 @@ def test_suppressions(run, client, tmp_path, line, status):
     assert "failed-call" not in done.stderr
 
 
+def test_the_default_suppressions_can_be_switched_off(run):
+    script = """if 1:
+        from clpy_runtime.api import *
+        try:
+            clGetDeviceInfo(clGetDeviceIDs()[0], 0x4000)
+        except CLError:
+            pass
+    """
+    program = "--", sys.executable, "-c", script
+    assert "0 warnings" in run(*CLPY, "check", *program).stderr
+    assert "1 warning" in run(*CLPY, "check", "--no-default-suppressions", *program).stderr
+
+
 def test_mistakes_in_the_options_are_named(run, tmp_path):
     assert (
         "'speed' is not a check"

@@ -146,3 +146,26 @@ def test_a_buffer_that_is_released_while_mapped_is_forgotten(lab):
     new = lab.buffer(ZEROS)
     assert new.address == old.address
     assert undefined_ints(lab, new) == 0
+
+
+def test_checks_can_start_and_stop_while_a_queue_and_a_kernel_are_in_use(lab):
+    lab.checker.stop()
+    queue = lab.queue = lab.own(cl.clCreateCommandQueue(lab.context, lab.queue.device, 0))
+    source = "kernel void k(global int *a) { if (a[1] != 77) a[0] = get_global_id(0); }"
+    kernel, old = lab.kernel(source), lab.buffer()
+    assert lab.launch(kernel, old) == []
+    for _ in range(2):
+        lab.checker.start()
+        assert [report.kind for report in lab.launch(kernel, old)] == ["race"]
+        lab.checker.stop()
+        assert lab.launch(kernel, old) == []
+    lab.checker.start()
+    cl.clFinish(queue)
+
+
+def test_a_buffer_that_was_written_while_checks_were_off_counts_as_written(lab):
+    buffer = lab.buffer()
+    lab.checker.stop()
+    cl.clEnqueueWriteBuffer(lab.queue, buffer, True, 0, None, ZEROS)
+    lab.checker.start()
+    assert undefined_ints(lab, buffer) == 0

@@ -81,6 +81,20 @@ def test_a_crash_fails_the_event_and_names_the_kernel(host):
     assert "clpy check" in process.stderr
 
 
+def test_a_crash_is_printed_unasked_and_once_for_each_kernel(host):
+    script = """
+        one, other = kernel("x[0] = *(global int *)n;"), kernel("*(global int *)n = 1;")
+        for n in range(3):
+            launch(one, 1, 8 * n)
+            launch(other, 1, 8 * n)
+        queue.finish()
+    """
+    lines = host(script, env={"CLPY_LOG": None}).stderr.splitlines()
+    assert [line.partition(" at ")[0] for line in lines] == [
+        "clpy: kernel k accessed invalid memory"
+    ] * 2
+
+
 def test_a_large_private_array_runs_and_an_impossible_one_is_an_error(host):
     host("""
         body = "int a[%d]; for (long j = 0; j < n; j++) a[j] = j; x[i] = a[n - 1 - x[i]];"

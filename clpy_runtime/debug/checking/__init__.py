@@ -1,10 +1,11 @@
-"""The run-time half of `clpy check`. `compiler.checks` makes kernels that check themselves.
+"""The run-time half of `clpy check`. `compiler.sanitizer` makes kernels that check themselves.
 
+    checker    the observer, which hands calls and commands to the rest
     shadows    which bytes of each buffer were never written
     launch     sets up the state that a checked kernel works on, and collects its findings
     findings   turns them into reports
     reports    what a report holds, and how it reads
     reporter   says each thing once, and counts the rest
 
-Nothing here is imported unless checks are on.
+Start with `checker`.
 """

@@ -1,35 +1,29 @@
 """Launch the checked version of a kernel.
 
-Each launch has a block of state of its own, laid out as `compiler.checks.records` describes. Its
+Each launch has a block of state of its own, laid out as `compiler.sanitizer.records` describes. Its
 findings are reported when the command ends, and before any wait for the command returns.
 """
 
 import math
 import struct
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import NamedTuple
 
 from clpy_runtime import engine
-from clpy_runtime.compiler.contract.abi import (
-    ALIGNMENT,
-    HEADER,
-    HEADER_FIELDS,
-    ArgInfo,
-)
+from clpy_runtime.compiler.contract.abi import ALIGNMENT, HEADER, HEADER_FIELDS
 from clpy_runtime.compiler.contract.features import SUB_GROUP_SIZE
-from clpy_runtime.compiler.contract.variants import HUGE, plan_launch
 from clpy_runtime.compiler.sanitizer import records
 from clpy_runtime.compiler.sanitizer.records import FINDING, OBJECT, STATE, Notes
-from clpy_runtime.core.build import Executable
+from clpy_runtime.core.commands import After, Execution, memory_of
 from clpy_runtime.core.constants import *
-from clpy_runtime.core.device import Device
-from clpy_runtime.core.kernel import Kernel, Launch, Range
+from clpy_runtime.core.launch import Launch
 from clpy_runtime.core.memory import MemObject
-from clpy_runtime.debug.checking import shadows
+from clpy_runtime.core.observers import StandIn
+from clpy_runtime.core.svm import Allocation, SharedHeap
 from clpy_runtime.debug.checking.findings import Grid, Subject, Translator
 from clpy_runtime.debug.checking.reports import Report
-from clpy_runtime.debug.checking.shadows import Zeros
+from clpy_runtime.debug.checking.shadows import Shadows, Zeros
 
 _WORD = struct.Struct("=Q")
 _ADDRESS_SPACE = 1 << 62
@@ -37,41 +31,55 @@ _PATIENCE, _PATIENCE_PER_ITEM = 100_000_000, 100
 
 Sink = Callable[[Iterable[Report]], None]
 
-MAPPED: dict[MemObject, None] = {}  # the live objects that have ever been mapped
+
+class Surroundings(NamedTuple):
+    """What a launch's checks need to know of the memory around it."""
+
+    shadows: Shadows
+    mapped: Collection[MemObject]  # the objects that may have a live map
+    heap: SharedHeap
 
 
-class Launcher:
-    """Stands in for `Kernel.prepare`."""
+class CheckedLaunch(StandIn):
+    """Only its execution keeps it, so it ends before a wait for that returns."""
 
-    def __init__(self, checks: frozenset[str], report: Sink) -> None:
-        self._checks = checks & records.KERNEL_CHECKS
-        self._report = report
+    __slots__ = ("_block", "_is_serial", "_outcome", "_plan")
 
-    def __call__(
-        self, kernel: Kernel, executable: Executable, device: Device, work: Range
-    ) -> Launch:
-        local_end = kernel.place_local_arguments(gap=1)
-        variables = executable.variables_on(device)
-        plan = plan_launch(
-            records.checked_info(executable.kernels[kernel.name]),
-            *work,
-            bytes(records.STATE_ARGUMENT.size) + kernel.block,
-            threads=device.compute_units,
-            huge_buffers=kernel.huge_offsets
-            or any(m.size >= HUGE for m in kernel.memories.values()),
-            compiled=executable.variants(kernel.name, self._checks),
-            width=1 if records.runs_serially(self._checks) else executable.width,
-            variables=variables.address if variables else 0,
-            local_arguments_size=local_end,
+    def __init__(
+        self, launch: Launch, checks: frozenset[str], around: Surroundings, report: Sink
+    ) -> None:
+        super().__init__(launch)
+        self._outcome: _Outcome | None = None
+        self._is_serial = records.runs_serially(checks)
+        setup, arguments = launch.setup, bytearray(launch.arguments)
+        local_size = setup.place_local_arguments(arguments, gap=1)
+        self._plan = plan = setup.make_plan(
+            records.checked_info(setup.info),
+            bytes(records.STATE_ARGUMENT.size) + arguments,
+            local_size,
+            1 if self._is_serial else setup.executable.width,
+            checks,
         )
-        code, scratch_size, notes = executable.load(kernel.name, plan.variant, self._checks)
-
+        notes = plan.loaded.notes
         grid = Grid(dict(zip(HEADER_FIELDS, HEADER.unpack(plan.header), strict=True)))
-        state = _State(self._checks, notes, kernel, grid)
-        translator = Translator(kernel.name, executable.digest, notes, state.subjects, grid)
-        needs = _Needs(_Outcome(state, translator, self._report), (code, variables))
-        header = plan.header + _WORD.pack(state.block.address)
-        return Launch(code.handle, header, plan.groups, scratch_size + local_end, needs)
+        state = _State(checks, notes, launch, around, grid)
+        translator = Translator(launch.name, setup.executable.digest, notes, state.subjects, grid)
+        self._block = plan.header + _WORD.pack(state.block.address) + arguments
+        self._outcome = _Outcome(state, translator, report)
+
+    def start(self, stream: engine.Stream, after: After, keep: object) -> Execution:
+        assert self._outcome
+        plan, team = self._plan, [engine.team_of_one()] if self._is_serial else []
+        execution = stream.launch(
+            after, keep, plan.entry, self._block, plan.groups, plan.scratch_size, *team
+        )
+        # Collect at once, or a long queue would pile up the histories of all its launches.
+        engine.watch(execution, engine.COMPLETE, self._outcome.collect)
+        return execution
+
+    def __del__(self) -> None:
+        if self._outcome:
+            self._outcome.collect()
 
 
 class _Outcome:
@@ -107,28 +115,6 @@ def collect_all() -> None:
         outcome.abandon()
 
 
-class _Needs:
-    """Only the command refers to it, so it ends before a wait for the command returns."""
-
-    def __init__(self, outcome: _Outcome, kept: object) -> None:
-        self.outcome = outcome
-        self.kept = kept
-
-    def __del__(self) -> None:
-        self.outcome.collect()
-
-
-class CheckedStream(shadows.ShadowingStream):
-    __slots__ = ()
-
-    def launch(self, after: shadows.After, keep: Any, /, *work: Any) -> engine.Command:
-        """Collect at once, or a long queue would pile up the histories of all its launches."""
-        command = super().launch(after, keep, *work)
-        for needs in (each for each in keep if isinstance(each, _Needs)):
-            engine.watch(command, engine.COMPLETE, needs.outcome.collect)
-        return command
-
-
 class _Piece(NamedTuple):
     """An object of the kernel's, as the host knows it."""
 
@@ -140,15 +126,18 @@ class _Piece(NamedTuple):
 
 
 class _State:
-    def __init__(self, checks: frozenset[str], notes: Notes, kernel: Kernel, grid: Grid) -> None:
+    def __init__(
+        self, checks: frozenset[str], notes: Notes, launch: Launch, around: Surroundings, grid: Grid
+    ) -> None:
         self._checks = checks
+        self._shadows = around.shadows
         self._notes = notes
         self._kept: list[object] = []
         self._histories: dict[tuple[int, int], int] = {}
 
-        pieces = [_argument(kernel, index, arg) for index, arg in kernel.args.items()]
+        pieces = [_argument(launch, index, around) for index in range(len(launch.setup.info.args))]
         pieces += [_Piece(Subject(*variable, "variable")) for variable in notes.shared]
-        wholes = list(_wholes(kernel, pieces)) if notes.searches else []
+        wholes = list(_wholes(around.heap, pieces)) if notes.searches else []
         self._written = {piece.whole for piece in pieces + wholes if not piece.is_const}
         anything = dict.fromkeys(("size", "readable", "writable"), _ADDRESS_SPACE)
         objects = [
@@ -197,7 +186,7 @@ class _State:
         shadow = 0
         if "uninitialised" in self._checks and is_local:
             shadow = self._allocate(size + _WORD.size)
-        elif piece.address and (found := shadows.find(piece.address)):
+        elif piece.address and (found := self._shadows.at(piece.address)):
             self._kept.append(found)
             shadow = found.of(piece.address)
         return OBJECT.pack(
@@ -236,30 +225,31 @@ class _State:
         }
 
 
-def _argument(kernel: Kernel, index: int, arg: ArgInfo) -> _Piece:
+def _argument(launch: Launch, index: int, around: Surroundings) -> _Piece:
+    arg = launch.setup.info.args[index]
     subject = Subject(arg.name, arg.address_space, 0, "argument")
     if arg.kind == "local":
-        return _Piece(subject._replace(size=kernel.local_sizes[index]))
+        return _Piece(subject._replace(size=launch.setup.local_sizes[index]))
     if arg.kind != "buffer":
         return _Piece(subject._replace(role=""))
     is_const = arg.address_space == "constant" or "const" in arg.qualifiers
-    if buffer := kernel.memories.get(index):
+    if not (pointer := launch.pointer(index)):
+        return _Piece(subject)
+    if buffer := memory_of(pointer.owner):
         root = buffer.parent or buffer
-        subject = _restricted(subject._replace(size=buffer.size), buffer)
+        subject = _restricted(subject._replace(size=buffer.size), buffer, around.mapped)
         return _Piece(subject, buffer.address, (root.address, root.size), 0, is_const)
-    (address,) = _WORD.unpack_from(kernel.block, arg.offset)
-    if found := kernel.context.heap.at(address):
+    if isinstance(found := pointer.owner, Allocation):
         whole = found.address, found.size
         subject = subject._replace(size=found.size)
-        return _Piece(subject, found.address, whole, address - found.address, is_const)
-    if address:  # any memory of the host's, whose bounds we can't know
-        return _Piece(subject._replace(size=_ADDRESS_SPACE, role=""), start=address)
-    return _Piece(subject)
+        return _Piece(subject, found.address, whole, pointer.address - found.address, is_const)
+    # It is any memory of the host's, whose bounds we can't know.
+    return _Piece(subject._replace(size=_ADDRESS_SPACE, role=""), start=pointer.address)
 
 
-def _restricted(subject: Subject, buffer: MemObject) -> Subject:
+def _restricted(subject: Subject, buffer: MemObject, mapped: Collection[MemObject]) -> Subject:
     end = buffer.address + buffer.size
-    for memory in list(MAPPED):
+    for memory in list(mapped):
         if memory.maps and memory.address < end and buffer.address < memory.address + memory.size:
             for each in memory.maps:
                 subject = subject._replace(unwritable="mapped")
@@ -272,7 +262,7 @@ def _restricted(subject: Subject, buffer: MemObject) -> Subject:
     )
 
 
-def _wholes(kernel: Kernel, pieces: list[_Piece]) -> Iterator[_Piece]:
+def _wholes(heap: SharedHeap, pieces: list[_Piece]) -> Iterator[_Piece]:
     """What a pointer that lost its origin may point into. No two of them overlap."""
     seen = set()
     for piece in (each for each in pieces if each.address):
@@ -284,7 +274,7 @@ def _wholes(kernel: Kernel, pieces: list[_Piece]) -> Iterator[_Piece]:
                 piece.subject if alone else piece.subject._replace(unreadable="", unwritable="")
             )
             yield _Piece(subject._replace(size=size), address, piece.whole, is_const=True)
-    for allocation in kernel.context.heap.values():
+    for allocation in heap.values():
         address, size = allocation.address, allocation.size
         if (address, size) not in seen:
             yield _Piece(

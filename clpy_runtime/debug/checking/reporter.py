@@ -12,6 +12,7 @@ from clpy_runtime.core.objects import count_of
 from clpy_runtime.debug.checking.reports import CHECKS, KINDS, Place, Report
 
 JOURNAL_VARIABLE = "_CLPY_CHECK_JOURNAL"  # `clpy check` names a file for its children to add to
+_DEFAULT_SUPPRESSIONS = str(Path(__file__).with_name("default.suppressions"))
 _SPELLINGS = {"uninitialized": "uninitialised"}
 
 
@@ -44,17 +45,13 @@ class Suppression(NamedTuple):
         )
 
 
-# Faults of libraries, which their users can't mend. docs/debugging.md lists them.
-_KNOWN = (
-    # PyOpenCL's scan reads what another item wrote to global memory, after a local fence alone.
-    Suppression("race", "psc_interval_results?psc_GID_0? = psc_partial_scan_buffer*"),
-    # It asks every device for NVIDIA's compute capability, and expects this answer.
-    Suppression("failed-call", "clGetDeviceInfo failed * 0x4000 *"),
-)
+def load_suppressions(path: str | None, *, defaults: bool) -> list[Suppression]:
+    """Those of the user's file, and of ours. Raises OSError or ValueError."""
+    paths = [path, _DEFAULT_SUPPRESSIONS if defaults else None]
+    return [each for path in filter(None, paths) for each in _read_suppressions(path)]
 
 
-def read_suppressions(path: str) -> list[Suppression]:
-    """Raises OSError or ValueError."""
+def _read_suppressions(path: str) -> list[Suppression]:
     suppressions = []
     lines = Path(path).read_text(encoding="utf-8-sig", errors="replace").splitlines()
     for number, line in enumerate(lines, 1):
@@ -110,7 +107,7 @@ class Reporter:
         self.checks = checks
         self.tally = Tally()
         self.journal = os.environ.get(JOURNAL_VARIABLE)
-        self._suppressions = (*_KNOWN, *suppressions)
+        self._suppressions = suppressions
 
     def __call__(self, reports: Iterable[Report]) -> None:
         """Take the reports of one launch, or of one call."""

@@ -4,15 +4,28 @@ Checked kernels keep it up to date themselves. For every other command, a twin c
 shadows what the real one does to the buffers, just ahead of it.
 """
 
-import bisect
 import mmap
 from typing import NamedTuple
 
 from clpy_runtime import engine
-from clpy_runtime.core.memory import MemObject
+from clpy_runtime.core.address_map import AddressMap
+from clpy_runtime.core.commands import (
+    After,
+    Command,
+    Copy,
+    CopyBox,
+    Execution,
+    Fill,
+    FillBox,
+    HostCall,
+    MapOrUnmap,
+)
+from clpy_runtime.core.constants import *
+from clpy_runtime.core.image import Image
+from clpy_runtime.core.memory import Box, MemObject
+from clpy_runtime.core.observers import StandIn
 
-After = tuple[engine.Command, ...]
-
+_TRANSFERS = Copy, CopyBox, Fill, FillBox
 _SMALL = 1 << 16
 _CHUNK = 1 << 20
 
@@ -21,8 +34,9 @@ class Zeros:
     """Memory of our own. The pages of a large block cost nothing until they are written."""
 
     def __init__(self, size: int) -> None:
+        private = mmap.ACCESS_COPY
         try:
-            data = bytearray(size) if size < _SMALL else mmap.mmap(-1, size, mmap.MAP_PRIVATE)
+            data = bytearray(size) if size < _SMALL else mmap.mmap(-1, size, access=private)
         except OSError as error:
             raise MemoryError(f"can't allocate {size} bytes for the checks") from error
         self.bytes = memoryview(data)
@@ -42,81 +56,61 @@ class Shadow(NamedTuple):
         return self.memory.address + address - self.start
 
 
-_starts: list[int] = []
-_shadows: dict[int, Shadow] = {}
+class Shadows(AddressMap[Shadow]):
+    """Those of the buffers that were created in its time. Other memory counts as written."""
+
+    def created(self, memory: MemObject) -> None:
+        if isinstance(memory, Image):
+            if memory.parent:  # writes through an image leave no trace in the buffer's shadow
+                self._forget(memory.address)
+        elif not (memory.parent or memory.flags & CL_MEM_USE_HOST_PTR):  # the host writes unseen
+            shadow = Shadow(address := memory.address, Zeros(memory.size))
+            if not memory.flags & CL_MEM_COPY_HOST_PTR:
+                shadow.memory.fill(0, memory.size, 0xFF)
+            self.add(address, memory.size, shadow)
+            memory.add_destructor(lambda: self._forget(address))
+
+    def follow(self, command: Command) -> Command:
+        """What to run for `command`, so that the shadows stay true."""
+        if isinstance(command, MapOrUnmap):
+            # We can't see what the host writes, so all that it may write counts as written.
+            if command.mapped.for_writing and (shadow := self.at(command.mapped.box.address)):
+                start = command.mapped.box.address - shadow.start
+                end = min(start + command.mapped.box.span, len(shadow.memory.bytes))
+                shadow.memory.fill(start, end, 0)
+        elif isinstance(command, HostCall):
+            for access in command.accesses():
+                self._forget(access.box.address)
+        elif isinstance(command, _TRANSFERS) and (twin := self._twin(command)):
+            return _WithTwin(command, twin)
+        return command
+
+    def _forget(self, address: int) -> None:
+        """From now on the buffer counts as written, all over."""
+        if shadow := self.at(address):
+            self.discard(shadow.start, len(shadow.memory.bytes))
+
+    def _twin(self, command: Command) -> Command | None:
+        parts = {access.writes: self._shadow_of(access.box) for access in command.accesses()}
+        target, source = parts.get(True), parts.get(False)
+        if target and source:
+            return CopyBox(command.type, target[0], source[0], target[1], source[1])
+        return target and FillBox(command.type, target[0], b"\0", target[1])
+
+    def _shadow_of(self, box: Box) -> tuple[Box, Shadow] | None:
+        """A host pointer may lie in a mapped buffer, and then nothing has validated its extent."""
+        shadow = self.at(box.address)
+        if not shadow or self.at(box.end - 1) is not shadow:
+            return None
+        return box._replace(address=shadow.of(box.address)), shadow
 
 
-def track(buffer: MemObject, *, is_written: bool) -> None:
-    shadow = _shadows[buffer.address] = Shadow(buffer.address, Zeros(buffer.size))
-    if not is_written:
-        shadow.memory.fill(0, buffer.size, 0xFF)
-    bisect.insort(_starts, shadow.start)
-    buffer.add_destructor(lambda: forget(shadow.start))
+class _WithTwin(StandIn):
+    __slots__ = ("_twin",)
 
+    def __init__(self, original: Command, twin: Command) -> None:
+        super().__init__(original)
+        self._twin = twin
 
-def forget(address: int) -> None:
-    """From now on the buffer counts as written, all over."""
-    if (shadow := find(address)) and _shadows.pop(shadow.start, None):
-        _starts.remove(shadow.start)
-
-
-def find(address: int) -> Shadow | None:
-    starts = _starts.copy()  # the garbage collector may release a buffer at any time
-    index = bisect.bisect(starts, address)
-    shadow = _shadows.get(starts[index - 1]) if index else None
-    return shadow if shadow and address < shadow.start + len(shadow.memory.bytes) else None
-
-
-def mark_written(address: int, size: int) -> None:
-    if shadow := find(address):
-        start = address - shadow.start
-        shadow.memory.fill(start, min(start + size, len(shadow.memory.bytes)), 0)
-
-
-class ShadowingStream(engine.Stream):
-    __slots__ = ()
-
-    def copy(
-        self, after: After, keep: object, target: int, source: int, size: int, /
-    ) -> engine.Command:
-        after = self._twin(after, target, source, (size, 1, 1), (size, size), (size, size))
-        return super().copy(after, keep, target, source, size)
-
-    def copy_rect(
-        self, after: After, keep: object, target: int, source: int, /, *geometry: int
-    ) -> engine.Command:
-        after = self._twin(after, target, source, geometry[:3], geometry[3:5], geometry[5:])
-        return super().copy_rect(after, keep, target, source, *geometry)
-
-    def fill_rect(
-        self, after: After, keep: object, target: int, pattern: bytes, /, *geometry: int
-    ) -> engine.Command:
-        after = self._twin(after, target, 0, geometry[:3], geometry[3:], ())
-        return super().fill_rect(after, keep, target, pattern, *geometry)
-
-    def _twin(
-        self,
-        after: After,
-        target: int,
-        source: int,
-        size: tuple[int, ...],
-        target_pitches: tuple[int, ...],
-        source_pitches: tuple[int, ...],
-    ) -> After:
-        """What the real command has to wait for."""
-        to, given = _holding(target, size, target_pitches), _holding(source, size, source_pitches)
-        if not to:
-            return after
-        if not given:
-            return (super().fill_rect(after, to, to.of(target), b"\0", *size, *target_pitches),)
-        geometry = (*size, *target_pitches, *source_pitches)
-        return (super().copy_rect(after, (to, given), to.of(target), given.of(source), *geometry),)
-
-
-def _holding(address: int, size: tuple[int, ...], pitches: tuple[int, ...]) -> Shadow | None:
-    """A host pointer may lie in a mapped buffer, and then nothing has checked its extent."""
-    shadow = find(address)
-    if not shadow:
-        return None
-    last = address + size[0] - 1 + (size[1] - 1) * pitches[0] + (size[2] - 1) * pitches[1]
-    return shadow if find(last) is shadow else None
+    def start(self, stream: engine.Stream, after: After, keep: object) -> Execution:
+        return self.original.start(stream, (self._twin.start(stream, after, keep),), keep)

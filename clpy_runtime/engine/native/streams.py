@@ -10,7 +10,16 @@ from clpy_runtime._toolchain.native.language import NULL, Array, call, sizeof, w
 from clpy_runtime._toolchain.system.native import faults
 from clpy_runtime.engine.native import graph, lifetimes, runners, workers
 from clpy_runtime.engine.native.lifetimes import interpreter
-from clpy_runtime.engine.native.records import Command, Kernel, Link, List, Stream, lock, unlock
+from clpy_runtime.engine.native.records import (
+    Command,
+    Kernel,
+    Link,
+    List,
+    Stream,
+    Team,
+    lock,
+    unlock,
+)
 from clpy_runtime.engine.native.transfers import plan_transfer
 from clpy_runtime.engine.status import COMPLETE
 
@@ -61,8 +70,8 @@ def submit(stream: Stream, command: Command, arguments: Arguments, role: int) ->
         py.Py_DecRef(command)
         return PyObject(NULL)
     command.keep = py.share(arguments[1])
-    command.team = stream.team
-    command.seats = min(command.items, stream.team.size)
+    command.team = command.team or stream.team
+    command.seats = min(command.items, command.team.size)
     is_small = command.total_bytes > 0 and command.total_bytes <= IMMEDIATE_BYTES
     runner = runners.this_runner() if is_small else NULL
     is_immediate = runner and runners.equip(runner) and faults.suits_host_thread(False, False)
@@ -127,8 +136,10 @@ def repeats_last_launch(kernel: Kernel, block: PyObject) -> bool:
 
 
 def launch(stream: Stream, arguments: Arguments, count: int) -> PyObject:
-    if not (command := begin(count, 6)):
+    if not (command := begin(count, 7 if count == 7 else 6)):
         return PyObject(NULL)
+    if count == 7:
+        command.team = Team(arguments[6])
     kernel = command.kernel = Kernel(integer(arguments[2]))
     command.data = py.share(arguments[3])
     command.source = py.PyBytes_AsString(command.data)

@@ -1,0 +1,82 @@
+"""Find the first difference that matters between what two runs of a kernel left in memory."""
+
+import math
+import re
+import struct
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from clpy_runtime.core.commands import memory_of
+from clpy_runtime.core.image import Image
+from clpy_runtime.core.image_formats import CHANNEL_CODES
+from clpy_runtime.core.kernel import SCALAR_CODES
+from clpy_runtime.core.launch import ADDRESS, Pointer
+
+_PIECES = (1 << 18, 1 << 10, 32, 1)  # each step of the search compares pieces of the next size
+_POINTER_TYPE = re.compile(r"(?P<scalar>[a-z]+)(?P<components>\d*)\*")
+
+
+class Contents(NamedTuple):
+    """What memory holds, as far as the parameter's type tells."""
+
+    code: str = ""  # that of `struct` for its scalars; "" for a struct, or a type with another name
+    components: int = 1
+
+    @classmethod
+    def behind(cls, pointer: Pointer) -> "Contents":
+        if isinstance(image := memory_of(pointer.owner), Image):
+            return cls(CHANNEL_CODES[image.layout.format[1]])
+        match = _POINTER_TYPE.fullmatch(pointer.arg.type_name)
+        if not match or match["scalar"] not in SCALAR_CODES:
+            return cls()
+        return cls(SCALAR_CODES[match["scalar"]], int(match["components"] or 1))
+
+    @property
+    def scalar_size(self) -> int:
+        return struct.calcsize(f"={self.code or 'B'}")
+
+    @property
+    def element_size(self) -> int:
+        return self.scalar_size * (4 if self.components == 3 else self.components)
+
+
+class Difference(NamedTuple):
+    offset: int  # of the scalar, in bytes
+    ordinary: object
+    reference: object
+
+
+def first_difference(
+    ordinary: memoryview, reference: memoryview, contents: Contents, original: Callable[[int], int]
+) -> Difference | None:
+    """`original` turns an address in the reference run's copies into the one that it stands for."""
+
+    def both(code: str, at: int) -> tuple[float, float] | None:
+        size = struct.calcsize(f"={code}")
+        if (at := at - at % size) + size > len(ordinary):
+            return None
+        return tuple(struct.unpack_from(f"={code}", each, at)[0] for each in (ordinary, reference))
+
+    def is_harmless(at: int) -> bool:
+        if contents.components == 3 and at // contents.scalar_size % 4 == 3:
+            return True  # it is padding
+        if (words := both(ADDRESS.format[1:], at)) and words[0] == original(int(words[1])):
+            return True
+        pairs = filter(None, (both(code, at) for code in contents.code or "fd" if code in "efd"))
+        return any(all(map(math.isnan, pair)) for pair in pairs)
+
+    for at in _unequal_bytes(ordinary, reference, 0, len(ordinary), _PIECES):
+        if not is_harmless(at):
+            values = both(contents.code or "B", at) or (ordinary[at], reference[at])
+            return Difference(at - at % contents.scalar_size, *values)
+    return None
+
+
+def _unequal_bytes(
+    one: memoryview, other: memoryview, start: int, end: int, pieces: tuple[int, ...]
+) -> Iterator[int]:
+    size, finer = pieces[0], pieces[1:]
+    for at in range(start, end, size):
+        stop = min(at + size, end)
+        if one[at:stop].tobytes() != other[at:stop].tobytes():
+            yield from _unequal_bytes(one, other, at, stop, finer) if finer else [at]
