@@ -22,6 +22,14 @@ def pytest_configure(config):
     select_alone(Path(scratch.name, "vendors"), os.environ)
 
 
+@pytest.fixture
+def rt():
+    """A PyOpenCL context and queue of the test's own."""
+    from tests.running import Runtime  # PyOpenCL must see the variables that are set above
+
+    return Runtime()
+
+
 @pytest.fixture(scope="session")
 def need():
     """`need("clinfo")` or `need("/usr/include/CL/cl.h")` skips without it. Under CI it fails."""

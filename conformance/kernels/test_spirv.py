@@ -9,8 +9,8 @@ import pytest
 from conformance.harness.device import limit, needs
 from conformance.harness.rules import case, rule
 from conformance.kernels import test_self_checking as checking
-from tests.spirv.modules import text_of
 from tools.spirv import ASSEMBLER, COMPILERS, RefusedError, assemble, compile_c
+from tools.spirv_text import text_of
 
 VERSIONS = ("1.0", "1.1", "1.2", "1.3", "1.4")
 

@@ -2,7 +2,6 @@ import pytest
 
 from clpy_runtime.core.device import PLATFORM
 from tests.api.world import World
-from tests.kernels.conftest import rt  # noqa: F401 (a fixture)
 
 
 @pytest.fixture

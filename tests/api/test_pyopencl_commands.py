@@ -43,7 +43,7 @@ def test_global_offset_larger_than_the_range(rt):
             (int4)(get_global_id(0), get_local_id(0), get_group_id(0), get_global_size(0));
     }"""
     out = np.zeros((30, 4), np.int32)
-    rt.run(source, (30,), (6,), out, offset=(1001,))
+    rt.run(source, (30,), out, group=(6,), offset=(1001,))
     assert out.tolist() == [[1001 + i, i % 6, i // 6, 30] for i in range(30)]
 
 

@@ -8,7 +8,9 @@ import pyopencl as cl
 from numpy.testing import assert_array_equal
 
 from tests.api.world import ADD
-from tests.kernels.runtime import MF, noise
+from tests.running import noise
+
+MF = cl.mem_flags
 
 COMPLETE = cl.command_execution_status.COMPLETE
 
@@ -42,7 +44,7 @@ def test_two_sub_buffers_of_one_parent_as_arguments(rt):
     step = rt.device.mem_base_addr_align // 8
     data = noise(6, 4 * step, 0, 256, np.uint8)
     parent, n = rt.buffer(data), step - 3
-    rt.run(source, (n,), None, parent.get_sub_region(3 * step, n), parent.get_sub_region(step, n))
+    rt.run(source, (n,), parent.get_sub_region(3 * step, n), parent.get_sub_region(step, n))
     data[3 * step : 3 * step + n] ^= data[step : step + n]
     assert_array_equal(rt.read(parent, np.uint8), data)
 
@@ -51,7 +53,7 @@ def test_mapping_a_buffer_that_uses_host_memory(rt):
     """A map of host-backed storage points into that storage and shows the latest values."""
     host = np.arange(101, dtype=np.int32)[1:]
     buffer = cl.Buffer(rt.context, MF.READ_WRITE | MF.USE_HOST_PTR, hostbuf=host)
-    rt.run(ADD, (100,), None, buffer, np.int32(1000))
+    rt.run(ADD, (100,), buffer, np.int32(1000))
     view, _ = cl.enqueue_map_buffer(
         rt.queue, buffer, cl.map_flags.READ | cl.map_flags.WRITE, 40, (5,), np.int32
     )
@@ -59,7 +61,7 @@ def test_mapping_a_buffer_that_uses_host_memory(rt):
     assert view.tolist() == [1011, 1012, 1013, 1014, 1015]
     view[:] = 0
     view.base.release(rt.queue)
-    rt.run(ADD, (100,), None, buffer, np.int32(1))
+    rt.run(ADD, (100,), buffer, np.int32(1))
     want = np.arange(1002, 1102)
     want[10:15] = 1
     assert_array_equal(rt.read(buffer, np.int32), want)
@@ -86,7 +88,7 @@ def test_rectangular_copy_with_different_pitches(rt):
 def test_released_buffers_give_their_memory_back(rt):
     """A buffer used by a finished kernel is freed on release, even if its event is kept."""
     add, block, events = rt.kernel(ADD), np.ones(2 << 20, np.int32), []
-    rt.run(ADD, (8,), None, block, np.int32(1))
+    rt.run(ADD, (8,), block, np.int32(1))
     before = resident_megabytes()
     for _ in range(150):
         buffer = rt.buffer(block)

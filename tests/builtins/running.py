@@ -1,11 +1,10 @@
-"""Run a kernel on NumPy arrays, or a table of expressions on every element of some."""
+"""Evaluate a table of expressions on every element of some NumPy arrays."""
 
-import functools
 import itertools
 
 import numpy as np
 
-from clpy_runtime import api
+from tests.running import run
 
 DTYPES = {
     **{"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2"},
@@ -14,33 +13,8 @@ DTYPES = {
 }
 NAMES = {np.dtype(dtype): name for name, dtype in DTYPES.items()}
 INTEGERS, FLOATS = list(DTYPES)[:8], list(DTYPES)[8:]
+ENABLE_HALF = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
 COUNT = 48 * 12  # a multiple of every vector length
-
-
-@functools.cache
-def context_and_queue():
-    (device,) = api.clGetDeviceIDs(api.clGetPlatformIDs()[0], api.CL_DEVICE_TYPE_ALL)
-    context = api.clCreateContext(None, [device])
-    return context, api.clCreateCommandQueueWithProperties(context, device, None)
-
-
-def run(source, size, *args, group=None, offset=None, options=""):
-    """Run the kernel `k`. Arrays become buffers, and are updated in place."""
-    context, queue = context_and_queue()
-    source = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n" + source
-    program = api.clCreateProgramWithSource(context, [source])
-    api.clBuildProgram(program, None, options)
-    kernel = api.clCreateKernel(program, "k")
-    passed = [
-        api.clCreateBuffer(context, api.CL_MEM_USE_HOST_PTR, arg.nbytes, arg)
-        if isinstance(arg, np.ndarray)
-        else arg
-        for arg in args
-    ]
-    for index, arg in enumerate(passed):
-        api.clSetKernelArg(kernel, index, arg)
-    api.clEnqueueNDRangeKernel(queue, kernel, offset, size, group)
-    api.clFinish(queue)
 
 
 def evaluate(types_by_expression, length=1, options="", **inputs):
@@ -57,7 +31,13 @@ def evaluate(types_by_expression, length=1, options="", **inputs):
         params.append(f"global {NAMES[array.dtype]} *out{index}")
         body.append(f"vstore{n}({text}, id, out{index});" if n else f"out{index}[id] = {text};")
     source = "kernel void k({}) {{\n{}\n}}".format(", ".join(params), "\n".join(body))
-    run(source, (count // length,), *inputs.values(), *outputs.values(), options=options)
+    run(
+        ENABLE_HALF + source,
+        (count // length,),
+        *inputs.values(),
+        *outputs.values(),
+        options=options,
+    )
     return outputs
 
 

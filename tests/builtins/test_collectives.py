@@ -5,7 +5,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from clpy_runtime.compiler.contract.features import SUB_GROUP_SIZE
-from tests.builtins.running import DTYPES, run
+from tests.builtins.running import DTYPES
+from tests.running import run
 
 GROUP = (7, 3)
 ITEMS = 21

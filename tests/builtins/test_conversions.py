@@ -5,7 +5,8 @@ import math
 import numpy as np
 import pytest
 
-from tests.builtins.running import DTYPES, FLOATS, INTEGERS, check, run, samples
+from tests.builtins.running import DTYPES, FLOATS, INTEGERS, check, samples
+from tests.running import run
 
 TO_INTEGER = {"": math.trunc, "_rtz": math.trunc, "_rte": round}
 TO_INTEGER |= {"_rtp": math.ceil, "_rtn": math.floor}

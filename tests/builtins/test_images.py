@@ -3,11 +3,12 @@
 import itertools
 
 import numpy as np
+import pyopencl as cl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from clpy_runtime import api
-from tests.builtins.running import context_and_queue, run
+from tests.running import run, shared_runtime
 
 # The colour component that each channel stores, and where a read finds its four components.
 ORDERS = {
@@ -36,11 +37,18 @@ FORMATS = [
 
 
 def image(kind, texels, order="R", type="FLOAT", width=0, height=0, depth=0, layers=0):
-    format = api.ImageFormat(getattr(api, f"CL_{order}"), getattr(api, f"CL_{type}"))
-    kind = getattr(api, f"CL_MEM_OBJECT_{kind.upper()}")
-    description = api.ImageDesc(kind, width, height, depth, layers)
-    context, _ = context_and_queue()
-    return api.clCreateImage(context, api.CL_MEM_USE_HOST_PTR, format, description, texels)
+    format = cl.ImageFormat(getattr(api, f"CL_{order}"), getattr(api, f"CL_{type}"))
+    description = cl.ImageDescriptor()
+    description.image_type = getattr(cl.mem_object_type, kind.upper())
+    description.shape, description.array_size = (width, height, depth), layers
+    return cl.Image(
+        shared_runtime().context,
+        cl.mem_flags.USE_HOST_PTR,
+        format,
+        desc=description,
+        hostbuf=texels,
+        _through_create_image=True,
+    )
 
 
 @pytest.mark.parametrize(("order", "type"), FORMATS)
@@ -116,11 +124,11 @@ def test_samplers(kind, addressing, normalised, linear):
     coordinates[:, axes] = random.uniform(-1, 4, 200) if layers else 0
     chosen = np.clip(np.rint(coordinates[:, axes]), 0, len(texels) - 1).astype(int)
 
-    sampler = api.clCreateSampler(
-        context_and_queue()[0],
+    sampler = cl.Sampler(
+        shared_runtime().context,
         normalised,
-        getattr(api, f"CL_ADDRESS_{addressing}"),
-        api.CL_FILTER_LINEAR if linear else api.CL_FILTER_NEAREST,
+        getattr(cl.addressing_mode, addressing),
+        cl.filter_mode.LINEAR if linear else cl.filter_mode.NEAREST,
     )
     swizzle = ["x", "xy", "xyzw"][axes + bool(layers) - 1]
     source = f"""

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from tests.builtins.running import DTYPES, run
+from tests.builtins.running import DTYPES
+from tests.running import run
 
 
 def test_queries_of_a_dimension_chosen_at_run_time():

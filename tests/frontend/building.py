@@ -6,7 +6,7 @@ import pytest
 from clpy_runtime.compiler import driver
 from clpy_runtime.compiler.contract.abi import BuildError, Unit
 from clpy_runtime.compiler.ir.verifier import verify
-from tests.builtins.running import run
+from tests.running import run
 
 
 def unit(source, options="", headers=None):

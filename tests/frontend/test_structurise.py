@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 
-from tests.builtins.running import run
+from tests.running import run
 
 ITEMS, STEPS = 32, 30
 

@@ -6,10 +6,10 @@ import numpy as np
 import pyopencl as cl
 from numpy.testing import assert_array_equal
 
-from tests.kernels.runtime import noise
+from tests.running import noise, run
 
 
-def test_barriers_under_uniform_conditions_in_nested_loops(rt):
+def test_barriers_under_uniform_conditions_in_nested_loops():
     """Code around conditional barriers in nested loops runs once per iteration."""
     source = """
     kernel void k(global uint *out, int rows, int cols, int every) {
@@ -28,7 +28,7 @@ def test_barriers_under_uniform_conditions_in_nested_loops(rt):
         out[get_global_id(0)] = v;
     }"""
     out = np.zeros((3, 12), np.uint32)
-    rt.run(source, (36,), (12,), out, np.int32(3), np.int32(4), np.int32(2))
+    run(source, (36,), out, np.int32(3), np.int32(4), np.int32(2), group=(12,))
     want = np.arange(36, dtype=np.uint32).reshape(3, 12)
     for r, c in itertools.product(range(3), range(4)):
         if (r + c) % 2 == 0:
@@ -37,7 +37,7 @@ def test_barriers_under_uniform_conditions_in_nested_loops(rt):
     assert_array_equal(out, want)
 
 
-def test_barrier_after_a_return_taken_by_whole_groups(rt):
+def test_barrier_after_a_return_taken_by_whole_groups():
     """A return taken by every item of a group does not disturb the other groups."""
     source = """
     kernel void k(global int *out, global const int *skip) {
@@ -49,12 +49,12 @@ def test_barrier_after_a_return_taken_by_whole_groups(rt):
     }"""
     skip = np.repeat(np.int32([0, 1, 0, 0, 1]), 10)
     out = np.full(50, -1, np.int32)
-    rt.run(source, (50,), (10,), out, skip)
+    run(source, (50,), out, skip, group=(10,))
     ids = np.arange(50)
     assert_array_equal(out, np.where(skip, -1, ids.reshape(5, 10)[:, ::-1].ravel() + 100 * ids))
 
 
-def test_reduction_with_guards_between_barriers(rt):
+def test_reduction_with_guards_between_barriers():
     """Items that skip the work of an iteration still meet at its barrier."""
     source = """
     kernel void k(global int *out, global const int *in, local int *part) {
@@ -68,11 +68,11 @@ def test_reduction_with_guards_between_barriers(rt):
         if (me == 0) out[get_group_id(0)] = part[0];
     }"""
     data, out = noise(1, (4, 37), -999, 999, np.int32), np.zeros(4, np.int32)
-    rt.run(source, (148,), (37,), out, data, cl.LocalMemory(37 * 4))
+    run(source, (148,), out, data, cl.LocalMemory(37 * 4), group=(37,))
     assert_array_equal(out, data.sum(axis=1))
 
 
-def test_many_conditional_barriers_in_a_row(rt):
+def test_many_conditional_barriers_in_a_row():
     """Sixteen optional barrier stages make 65,536 paths, too many to build one by one."""
     stage = """
         if (mask >> {0} & 1) {{
@@ -87,7 +87,7 @@ def test_many_conditional_barriers_in_a_row(rt):
         out[me] = v;
     }}"""
     out = np.zeros(8, np.uint32)
-    rt.run(source, (8,), (8,), out, np.uint32(0xB6D3))
+    run(source, (8,), out, np.uint32(0xB6D3), group=(8,))
     want = np.arange(8) ** 2
     for s in range(16):
         if 0xB6D3 >> s & 1:
@@ -95,7 +95,7 @@ def test_many_conditional_barriers_in_a_row(rt):
     assert_array_equal(out, want)
 
 
-def test_large_private_array_kept_across_a_barrier(rt):
+def test_large_private_array_kept_across_a_barrier():
     """Every item keeps its own 16 KB array across a barrier in a group of 128."""
     source = """
     kernel void k(global uint *out, global const uint *pick) {
@@ -105,11 +105,11 @@ def test_large_private_array_kept_across_a_barrier(rt):
         out[i] = own[pick[i]];
     }"""
     pick, out = noise(5, 256, 0, 4096, np.uint32), np.zeros(256, np.uint32)
-    rt.run(source, (256,), (128,), out, pick)
+    run(source, (256,), out, pick, group=(128,))
     assert_array_equal(out, np.arange(256) * 5000 + pick)
 
 
-def test_barrier_after_a_loop_made_of_gotos(rt):
+def test_barrier_after_a_loop_made_of_gotos():
     """Items that go round different numbers of times still meet at the barrier that follows."""
     source = """
     kernel void k(global int *out) {
@@ -124,5 +124,5 @@ def test_barrier_after_a_loop_made_of_gotos(rt):
         out[me] = turns[15 - me];
     }"""
     out = np.zeros(16, np.int32)
-    rt.run(source, (16,), (16,), out)
+    run(source, (16,), out, group=(16,))
     assert out.tolist() == [4, 3, 2, 1] * 4

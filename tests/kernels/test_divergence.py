@@ -6,12 +6,14 @@ import mmap
 import numpy as np
 from numpy.testing import assert_array_equal
 
-from tests.kernels.runtime import M32, noise
+from tests.running import noise, run
+
+M32 = 0xFFFFFFFF
 
 ADD = "kernel void k(global int *data, int n) { data[get_global_id(0)] += n; }"
 
 
-def test_loop_counter_captured_by_some_items(rt):
+def test_loop_counter_captured_by_some_items():
     """A shared loop counter copied under a per-item condition is kept per item."""
     source = """
     kernel void k(global int *out, global const int *table, int n) {
@@ -21,12 +23,12 @@ def test_loop_counter_captured_by_some_items(rt):
         out[get_global_id(0)] = found;
     }"""
     table, out = noise(2, 30, 0, 48, np.int32), np.zeros(48, np.int32)
-    rt.run(source, (48,), (16,), out, table, np.int32(30))
+    run(source, (48,), out, table, np.int32(30), group=(16,))
     last = {value: j for j, value in enumerate(table.tolist())}
     assert out.tolist() == [last.get(i, -7) for i in range(48)]
 
 
-def test_guard_with_a_negative_coefficient_on_the_id(rt):
+def test_guard_with_a_negative_coefficient_on_the_id():
     """A bound written as a falling function of the id selects the right items."""
     source = """
     kernel void k(global int *out, int top) {
@@ -34,12 +36,12 @@ def test_guard_with_a_negative_coefficient_on_the_id(rt):
         if (top - 3 * me > 0 && 2 - me <= 0) out[get_global_id(0)] = me;
     }"""
     out = np.full(64, -1, np.int32)
-    rt.run(source, (64,), (32,), out, np.int32(40))
+    run(source, (64,), out, np.int32(40), group=(32,))
     me = np.arange(64) % 32
     assert_array_equal(out, np.where((40 - 3 * me > 0) & (me >= 2), me, -1))
 
 
-def test_values_left_by_a_loop_that_items_leave_at_different_times(rt):
+def test_values_left_by_a_loop_that_items_leave_at_different_times():
     """After break and continue, each item sees the counter and sum of its own last pass."""
     source = """
     kernel void k(global int2 *out, global const int *limit) {
@@ -64,11 +66,11 @@ def test_values_left_by_a_loop_that_items_leave_at_different_times(rt):
         return [100 * square + 20, total]
 
     limit, out = noise(8, 53, -10, 150, np.int32), np.zeros((53, 2), np.int32)
-    rt.run(source, (53,), (53,), out, limit)
+    run(source, (53,), out, limit, group=(53,))
     assert out.tolist() == [model(i, n) for i, n in enumerate(limit)]
 
 
-def test_switch_falls_through_per_item(rt):
+def test_switch_falls_through_per_item():
     """Cases fall through, default may come first, and continue belongs to the loop."""
     source = """
     kernel void k(global int *out) {
@@ -96,11 +98,11 @@ def test_switch_falls_through_per_item(rt):
         return v
 
     out = np.zeros(64, np.int32)
-    rt.run(source, (64,), (32,), out)
+    run(source, (64,), out, group=(32,))
     assert out.tolist() == [model(i) for i in range(64)]
 
 
-def test_goto_into_the_middle_of_a_loop(rt):
+def test_goto_into_the_middle_of_a_loop():
     """Items may enter one loop at different labels."""
     source = """
     kernel void k(global int *out) {
@@ -121,11 +123,11 @@ def test_goto_into_the_middle_of_a_loop(rt):
         return v * 1000 + steps
 
     out = np.zeros(200, np.int32)
-    rt.run(source, (200,), (40,), out)
+    run(source, (200,), out, group=(40,))
     assert out.tolist() == [model(i) for i in range(200)]
 
 
-def test_guarded_loads_at_both_ends_of_a_buffer(rt):
+def test_guarded_loads_at_both_ends_of_a_buffer():
     """A load that an item does not reach is not performed, even beside ones that are."""
     source = """
     kernel void k(global int *out, global const int *in, int n) {
@@ -134,11 +136,11 @@ def test_guarded_loads_at_both_ends_of_a_buffer(rt):
     }"""
     n = mmap.PAGESIZE // 4
     data, out = noise(9, n, 0, 1000, np.int32), np.zeros(n, np.int32)
-    rt.run(source, (n,), (64,), out, rt.fenced(data), np.int32(n))
+    run(source, (n,), out, data, np.int32(n), group=(64,))  # a whole page, between two guards
     assert_array_equal(out, np.r_[data[3:], [-1] * 3] + np.r_[[-2] * 5, data[:-5]])
 
 
-def test_guarded_division_does_not_trap(rt):
+def test_guarded_division_does_not_trap():
     """A division that no item reaches, or that only some reach, cannot fault for the rest."""
     source = """
     kernel void k(global int *out, global const int *top, global const int *bottom, int zero) {
@@ -150,14 +152,14 @@ def test_guarded_division_does_not_trap(rt):
     pairs = list(itertools.product([-(2**31), -17, 0, 23], [0, -1, 5, 0, -4, 1]))
     top, bottom = (np.int32(column) for column in zip(*pairs, strict=True))
     out = np.zeros(24, np.int32)
-    rt.run(source, (24,), (24,), out, top, bottom, np.int32(0))
+    run(source, (24,), out, top, bottom, np.int32(0), group=(24,))
     assert out.tolist() == [
         77 if b == 0 or (a, b) == (-(2**31), -1) else int(a / b) + a - b * int(a / b)
         for a, b in pairs
     ]
 
 
-def test_shared_values_assigned_under_a_per_item_condition(rt):
+def test_shared_values_assigned_under_a_per_item_condition():
     """Assigning a constant to an argument, or storing to one address, obeys the item's branch."""
     source = """
     kernel void k(global int *out, global int *flags, int trips) {
@@ -169,12 +171,12 @@ def test_shared_values_assigned_under_a_per_item_condition(rt):
         out[i] = v;
     }"""
     out, flags = np.zeros(32, np.int32), np.zeros(2, np.int32)
-    rt.run(source, (32,), (32,), out, flags, np.int32(3))
+    run(source, (32,), out, flags, np.int32(3), group=(32,))
     assert out.tolist() == [21 if i % 5 == 2 else 6 for i in range(32)]
     assert flags.tolist() == [19, 0]
 
 
-def test_private_array_indexed_differently_by_each_item(rt):
+def test_private_array_indexed_differently_by_each_item():
     """An insertion sort in a private array moves each item's own elements."""
     source = """
     kernel void k(global short *rows) {
@@ -189,7 +191,7 @@ def test_private_array_indexed_differently_by_each_item(rt):
     }"""
     rows = noise(10, (45, 7), -3000, 3000, np.int16)
     want = np.sort(rows, axis=1)
-    rt.run(source, (45,), (15,), rows)
+    run(source, (45,), rows, group=(15,))
     assert_array_equal(rows, want)
 
 
@@ -201,7 +203,7 @@ def test_one_buffer_passed_as_two_arguments(rt):
         for (int j = 0; j < 4; j++) a[i] += b[i] + j;
     }"""
     buffer = rt.buffer(np.arange(40, dtype=np.int32))
-    rt.run(source, (40,), None, buffer, buffer)
+    rt.run(source, (40,), buffer, buffer)
     assert_array_equal(rt.read(buffer, np.int32), 16 * np.arange(40) + 11)
 
 
@@ -214,7 +216,7 @@ def test_odd_group_sizes_run_each_item_once(rt):
         assert rt.read(buffer, np.int32).tolist() == [1] * 3 * group + [0] * 64
 
 
-def test_narrow_index_wraps_between_neighbouring_items(rt):
+def test_narrow_index_wraps_between_neighbouring_items():
     """Neighbouring ids need not give neighbouring addresses once an index wraps."""
     source = """
     kernel void k(global int *out, global const int *in, uint start) {
@@ -223,11 +225,11 @@ def test_narrow_index_wraps_between_neighbouring_items(rt):
         out[get_global_id(0)] = in[narrow] + (wide < 512 ? 1000 * in[wide] : 0);
     }"""
     out = np.zeros(32, np.int32)
-    rt.run(source, (32,), (32,), out, np.arange(512, dtype=np.int32), np.uint32(-3 & M32))
+    run(source, (32,), out, np.arange(512, dtype=np.int32), np.uint32(-3 & M32), group=(32,))
     assert out.tolist() == [(i + 251) % 256 + 1000 * max(i - 3, 0) for i in range(32)]
 
 
-def test_atomics_run_once_per_active_item(rt):
+def test_atomics_run_once_per_active_item():
     """An atomic on a shared address counts each item that reaches it, and only those."""
     source = """
     kernel void k(global int *count, global int *list, global int *bins, global const int *in) {
@@ -237,6 +239,6 @@ def test_atomics_run_once_per_active_item(rt):
     }"""
     data = noise(11, 300, 1, 1000, np.int32)
     count, kept, bins = np.zeros(1, np.int32), np.zeros(300, np.int32), np.zeros(4, np.int32)
-    rt.run(source, (300,), (30,), count, kept, bins, data)
+    run(source, (300,), count, kept, bins, data, group=(30,))
     assert_array_equal(np.sort(kept[: count[0]]), np.sort(data[data % 3 == 0]))
     assert_array_equal(bins, 2 * np.bincount(data[data % 3 != 0] & 3))

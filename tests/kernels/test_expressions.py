@@ -5,7 +5,9 @@ import ctypes
 import numpy as np
 from numpy.testing import assert_array_equal
 
-from tests.kernels.runtime import M32, noise
+from tests.running import noise, run
+
+M32 = 0xFFFFFFFF
 
 
 def printed_lines(capfd):
@@ -14,7 +16,7 @@ def printed_lines(capfd):
     return sorted(capfd.readouterr().out.splitlines())
 
 
-def test_shift_counts_wrap_at_the_promoted_width(rt):
+def test_shift_counts_wrap_at_the_promoted_width():
     """Shift counts wrap at the width of the left operand; only scalars are promoted."""
     source = """
     kernel void k(global ulong *out) {
@@ -27,7 +29,7 @@ def test_shift_counts_wrap_at_the_promoted_width(rt):
         out[4] = ((ushort4)(0x8003) << (ushort4)(n)).z;
     }"""
     out = np.zeros((70, 5), np.uint64)
-    rt.run(source, (70,), None, out)
+    run(source, (70,), out)
     assert out.tolist() == [
         [
             0x80000003 << n % 32 & M32,
@@ -40,7 +42,7 @@ def test_shift_counts_wrap_at_the_promoted_width(rt):
     ]
 
 
-def test_narrow_arguments_are_promoted_with_their_sign(rt):
+def test_narrow_arguments_are_promoted_with_their_sign():
     """Narrow scalars become int before arithmetic, and int yields to uint but not to long."""
     source = """
     kernel void k(global long *out, char c, uchar uc, short s, ushort us, uint u) {
@@ -50,10 +52,9 @@ def test_narrow_arguments_are_promoted_with_their_sign(rt):
         uc += 100;         out[11] = uc;
     }"""
     out = np.zeros(12, np.int64)
-    rt.run(
+    run(
         source,
         (1,),
-        None,
         out,
         np.int8(-11),
         np.uint8(200),
@@ -64,7 +65,7 @@ def test_narrow_arguments_are_promoted_with_their_sign(rt):
     assert out.tolist() == [-11, 400, -201, 2727, -1, 1, 0, -6 & M32, -6, -65000, 4, 44]
 
 
-def test_swizzles_on_both_sides_of_an_assignment(rt):
+def test_swizzles_on_both_sides_of_an_assignment():
     """A swizzled store reads its whole source first and changes only the named components."""
     source = """
     int4 flip(int4 v) { return v.wzyx; }
@@ -84,11 +85,11 @@ def test_swizzles_on_both_sides_of_an_assignment(rt):
         if v[2] & 1:
             v[[7, 5, 3]] = v[[3, 2, 4]]
         v[[2, 0]] = v[6]
-    rt.run(source, (21,), None, data)
+    run(source, (21,), data)
     assert_array_equal(data, want)
 
 
-def test_float_to_integer_rounding_and_saturation(rt):
+def test_float_to_integer_rounding_and_saturation():
     """Saturating conversions round as named, clamp to the range and turn NaN into zero."""
     source = """
     kernel void k(global long *out, global const float *in) {
@@ -122,14 +123,14 @@ def test_float_to_integer_rounding_and_saturation(rt):
         ]
     )
     out = np.zeros((len(values), 5), np.int64)
-    rt.run(source, values.shape, None, out, values)
+    run(source, values.shape, out, values)
     rules = [(np.trunc, "i4"), (np.rint, "i4"), (np.ceil, "u1"), (np.floor, "i2"), (np.rint, "u4")]
     exact = np.nan_to_num(values.astype(np.float64))
     for column, (rounding, kind) in zip(out.T, rules, strict=True):
         assert_array_equal(column, np.clip(rounding(exact), np.iinfo(kind).min, np.iinfo(kind).max))
 
 
-def test_printf_of_vectors_and_flags(rt, capfd):
+def test_printf_of_vectors_and_flags(capfd):
     """Vector conversions print comma-separated components, once per active item."""
     source = r"""
     kernel void k(float step) {
@@ -138,7 +139,7 @@ def test_printf_of_vectors_and_flags(rt, capfd):
             printf("%03d|%-4s|%.2v2hlf|%v4hhx|%+ld|%c%%\n", i, "ab", (float2)(i * step, -step),
                    (uchar4)(i, 15, 16, 255), -5000000000L * i, 'A' + i);
     }"""
-    rt.run(source, (8,), (8,), np.float32(0.25))
+    run(source, (8,), np.float32(0.25), group=(8,))
     assert printed_lines(capfd) == [
         f"{i:03d}|ab  |{i / 4:.2f},-0.25|{i:x},f,10,ff|{-5000000000 * i}|{chr(65 + i)}%"
         for i in (1, 4, 7)

@@ -63,6 +63,8 @@ class Bench:
             changed = False
             for position in reversed(range(len(body))):
                 statement = body[position]
+                if statement.needed:
+                    continue
                 for replacement in [[], *([] if statement.rigid else statement.bodies)]:
                     body[position : position + 1] = replacement
                     if self.check(case, setting).kind == original:

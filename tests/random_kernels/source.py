@@ -16,6 +16,7 @@ class Statement:
 
     parts: list
     rigid: bool = False  # its inner statements are valid only inside it
+    needed: bool = False  # without it there may be a race that the twin can't see
 
     @property
     def bodies(self):

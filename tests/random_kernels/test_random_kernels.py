@@ -77,7 +77,7 @@ def test_an_invalid_kernel_is_refused_and_spares_the_rest_of_its_batch(bench, st
     [
         ("if (i == 3) a[i] = «1¦2»;", "wrong: a[3] is 1, not 2"),
         ("a[i] = a[«i + 1¦i»];", "error"),
-        ("a[«i - 1¦i»] = 1;", "error: it wrote outside a"),
+        ("a[«i - 1¦i»] = 1;", "error: the kernel wrote outside argument 0"),
     ],
 )
 def test_a_planted_fault_is_found_and_shrinking_keeps_it(bench, statement, fault):

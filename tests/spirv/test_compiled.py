@@ -5,10 +5,10 @@ import pyopencl as cl
 import pytest
 
 from conformance.harness.platforms import OURS, platform_environment
-from tests.kernels.runtime import noise
 from tests.random_kernels.compare import Bench
 from tests.random_kernels.device import SPIRV_LEVEL
 from tests.random_kernels.seeds import generate, setting_for
+from tests.running import noise
 from tests.spirv.modules import checked
 from tools.spirv import compile_c
 
@@ -130,7 +130,7 @@ def outputs(rt, program):
     canvas = image(cl.channel_type.SIGNED_INT16, drawn)
     sampler = cl.Sampler(rt.context, False, cl.addressing_mode.CLAMP, cl.filter_mode.NEAREST)
     args = noise(1, 128, -20, 40, np.int32), cl.LocalMemory(64), PAIR, picture, sampler, canvas
-    rt.run(program, (ITEMS,), (GROUP,), results, *args, options=["-cl-std=CL3.0"])
+    rt.run(program, (ITEMS,), results, *args, group=(GROUP,), options="-cl-std=CL3.0")
     cl.enqueue_copy(rt.queue, drawn, canvas, origin=(0, 0), region=(8, 4))
     assert results.any()
     return np.concatenate([results.ravel(), drawn.ravel()])
@@ -146,7 +146,7 @@ def test_source_and_both_levels_agree(rt, name):
 
 def test_printf(rt, capfd):
     source = 'kernel void k() { printf("%d %s %v2hlf\\n", -3, "and", (float2)(1, 2)); }'
-    rt.run(compile_c(source, "-O2"), (1,), None)
+    rt.run(compile_c(source, "-O2"), (1,))
     assert capfd.readouterr().out == "-3 and 1.000000,2.000000\n"
 
 

@@ -11,7 +11,7 @@ def result(rt, line):
         parts["body"] += "; %r = OpSelect %int %holds %i1 %i0"
     parts["body"] += "; OpStore %out %r"
     out = np.zeros(4, np.int32)
-    rt.run(checked(module(**parts)), (1,), None, out, np.int32(1))
+    rt.run(checked(module(**parts)), (1,), out, np.int32(1))
     return out[0]
 
 

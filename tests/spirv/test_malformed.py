@@ -8,9 +8,10 @@ import pytest
 from clpy_runtime.compiler import driver
 from clpy_runtime.compiler.contract.abi import BuildError, Unit
 from clpy_runtime.compiler.frontends.spirv.binary import MalformedError, parse
-from tests.spirv.modules import checked, in_kernel, module, table, text_of
+from tests.spirv.modules import checked, in_kernel, module, table
 from tests.spirv.test_compiled import KERNELS
 from tools.spirv import assemble, compile_c
+from tools.spirv_text import text_of
 
 
 def failure(data):

@@ -10,8 +10,9 @@ from clpy_runtime import api
 from clpy_runtime.compiler import driver
 from clpy_runtime.compiler.contract.abi import Unit
 from clpy_runtime.compiler.ir.nodes import walk
-from tests.spirv.modules import module, text_of
+from tests.spirv.modules import module
 from tools.spirv import assemble, compile_c
+from tools.spirv_text import text_of
 
 SPECIALISED = {
     "notes": "OpDecorate %n SpecId 7; OpDecorate %on SpecId 8; OpDecorate %big SpecId 9",
@@ -107,7 +108,7 @@ def test_a_struct_may_be_a_kernels_parameter_without_a_pointer(rt):
         "Parameter %int", "Parameter %pair"
     )
     out = np.zeros(1, np.int32)
-    rt.run(assemble(text), (1,), None, out, struct.pack("2i", 4, 5))
+    rt.run(assemble(text), (1,), out, struct.pack("2i", 4, 5))
     assert out[0] == 5
 
 
@@ -134,10 +135,10 @@ def test_a_required_number_of_sub_groups_is_reported_chosen_and_enforced(rt):
     query = cl.kernel_sub_group_info.COMPILE_NUM_SUB_GROUPS
     assert rt.kernel(data).get_sub_group_info(rt.device, query) == 3
     out = np.zeros(1, np.int32)
-    rt.run(data, (48,), None, out, np.int32(1))
+    rt.run(data, (48,), out, np.int32(1))
     assert out[0] == 3
     with pytest.raises(cl.Error, match="INVALID_WORK_GROUP_SIZE"):
-        rt.run(data, (48,), (16,), out, np.int32(1))
+        rt.run(data, (48,), out, np.int32(1), group=(16,))
 
 
 @pytest.mark.parametrize("storage", ["Input", "UniformConstant"])
@@ -151,7 +152,7 @@ def test_a_built_in_variable_may_have_the_class_that_early_translators_gave_it(r
             %part = OpTypePointer {storage} %long; %ids = OpVariable %whole {storage}""",
     )
     out = np.zeros(64, np.int32)
-    rt.run(data, (64,), (64,), out, np.int32(1))
+    rt.run(data, (64,), out, np.int32(1), group=(64,))
     assert out.tolist() == list(range(64))
 
 

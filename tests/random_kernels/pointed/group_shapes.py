@@ -49,6 +49,7 @@ def _together(k, team):
 
 def _barrier(k, team, memory):
     k.emit(f"{team.kind}_barrier({_FENCES});")
+    k.body[-1].needed = True
     memory.pass_barrier()
 
 

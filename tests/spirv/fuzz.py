@@ -1,9 +1,9 @@
 """Fuzz the SPIR-V reader with atheris. Any outcome but valid IR or a build error is a finding.
 
-    python -m tools.fuzz_spirv -max_total_time=600
+    python -m tests.spirv.fuzz -max_total_time=600
 
 Further arguments are libFuzzer's; a file's name runs that input again. The seeds are the modules of
-tests/spirv, so it needs the tools that they do.
+the tests here, so it needs the tools that they do.
 """
 
 import random
