@@ -57,6 +57,7 @@ class Executable(Product):
         super().__init__(source, facts)
         self.kernels = {kernel.name: kernel for kernel in facts.kernels}
         self.width = settings.simd_width()
+        self.forced = settings.forced_schedule()
         self.digest = cache.digest(encode_units(self.binary.units))
         self._loaded: dict[tuple[str, Checks], dict[Variant, LoadedKernel]] = {}
         self._variables: dict[Device, engine.Memory] = {}

@@ -96,6 +96,7 @@ class Setup:
                 each for each in list(executable.variants(name, checks)) if not each.reference
             ],
             width=width,
+            forced=executable.forced if checks is None else (),
             variables=variables.address if variables else 0,
             local_arguments_size=local_size,
         )

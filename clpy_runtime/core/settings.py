@@ -4,6 +4,7 @@ import functools
 import os
 import sys
 
+from clpy_runtime.compiler.contract.schedule import Forced, parse_forced
 from clpy_runtime.core.constants import *
 
 _DEVICE_TYPES = {
@@ -22,6 +23,16 @@ def device_type() -> int:
 def simd_width() -> int:
     """0 leaves the choice to the compiler."""
     return _choice("CLPY_WIDTH", _WIDTHS, 0)
+
+
+def forced_schedule() -> Forced:
+    """A private variable, for tests and benchmarks."""
+    text = os.environ.get("_CLPY_SCHEDULE", "")
+    try:
+        return parse_forced(text)
+    except ValueError:
+        _warn("_CLPY_SCHEDULE", text, "decisions such as 'lanes=16 strips=1'")
+        return ()
 
 
 def cache_enabled() -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from clpy_runtime.compiler.contract.abi import HEADER, KernelInfo, Size3, Variant
+from clpy_runtime.compiler.contract.schedule import Forced
 
 HUGE = 1 << 30  # a buffer or an id of this size needs the variant with 64-bit care
 MAX_VARIANTS = 6  # past this many, new launches share general code
@@ -47,6 +48,7 @@ def plan_launch(
     huge_buffers: bool,
     compiled: Collection[Variant],
     width: int = 0,
+    forced: Forced = (),
     variables: int = 0,
     local_arguments_size: int = 0,
 ) -> LaunchPlan:
@@ -59,7 +61,7 @@ def plan_launch(
     if kernel.observes_groups and local_size is None:
         local_size = suggest_local_size(kernel, global_size, threads)
     huge = huge_buffers or max(map(sum, zip(offset, global_size, strict=True))) >= HUGE
-    base = Variant(known_words=_known_words(kernel, args), huge=huge, width=width)
+    base = Variant(known_words=_known_words(kernel, args), huge=huge, width=width, forced=forced)
     may_specialise = len(compiled) < MAX_VARIANTS
 
     if local_size is None or not kernel.observes_groups:
