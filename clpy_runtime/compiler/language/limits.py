@@ -2,7 +2,7 @@
 
 ERRORS = 20  # reported before giving up
 WARNINGS = 100  # shown in the log
-NESTING = 2_000  # of brackets, operators, declarators and statements; `else if` is one level
+NESTING = 2_000  # of brackets, operators, declarators and statements
 OPERATOR_CHAIN = 20_000  # terms in a row, as in a sum
 RANGE_VALUES = 200_000  # in all the `case first ... last` and `[first ... last]` of a program
 INCLUDE_DEPTH = 200

@@ -32,6 +32,10 @@ class Log:
     def __str__(self) -> str:
         return printable("".join(self._entries))
 
+    @property
+    def shows_warnings(self) -> bool:
+        return "-w" not in self._flags and self._warnings < limits.WARNINGS
+
     def report(self, error: SourceError) -> None:
         if error.at.type == STRAY:  # whatever was expected, this is the real trouble
             self.error(error.at, _describe_stray(error.at.value[0]))
@@ -45,11 +49,11 @@ class Log:
         self._add("error", at, message, notes)
 
     def warn(self, at: Token, message: str, notes: Sequence[Note] = ()) -> None:
-        if "-w" in self._flags:
+        if not self.shows_warnings:
             return
         if "-Werror" in self._flags:
             self.error(at, f"{message} [-Werror]", notes)
-        elif self._warnings < limits.WARNINGS:
+        else:
             self._warnings += 1
             self._add("warning", at, message, notes)
 

@@ -63,6 +63,14 @@ class VectorLiteral(NamedTuple):
     coord: Token
 
 
+class IfChain(NamedTuple):
+    """An `if` and the `else if`s that follow it, side by side however many there are."""
+
+    branches: list[tuple[Token, Node, Node]]  # each has its `if`, its condition and its body
+    otherwise: Node
+    coord: Token
+
+
 class Parser(c_parser.CParser):  # type: ignore[misc]
     def __init__(self, tokens: list[Token], dialect: Dialect, log: Log) -> None:
         self._list = [*tokens, tokens[-1]]  # a second EOF, for looking ahead
@@ -422,6 +430,21 @@ class Parser(c_parser.CParser):  # type: ignore[misc]
 
     def _parse_statement(self) -> Node:
         return self._nested(super()._parse_statement)
+
+    def _parse_selection_statement(self) -> Node:
+        if self._peek_type() != "IF":
+            return super()._parse_selection_statement()
+        branches, otherwise = [], None
+        while keyword := self._accept("IF"):
+            self._expect("LPAREN")
+            condition = self._parse_expression()
+            self._expect("RPAREN")
+            branches.append((keyword, condition, self._parse_pragmacomp_or_statement()))
+            if not self._accept("ELSE"):
+                break
+        else:
+            otherwise = self._parse_pragmacomp_or_statement()
+        return IfChain(branches, otherwise, branches[0][0])
 
     def _parse_expression_statement(self) -> Node:
         if token := self._accept("SEMI"):

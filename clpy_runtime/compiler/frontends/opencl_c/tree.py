@@ -287,9 +287,16 @@ class Compound(Statement):
 
 
 @_node
-class If(Statement):
+class Branch(Statement):
     condition: Expression
-    then: Statement
+    body: Statement
+
+
+@_node
+class If(Statement):
+    """A whole chain of `else if`. It runs the first branch whose condition holds."""
+
+    branches: list[Branch]
     otherwise: Statement | None
 
 

@@ -1,5 +1,6 @@
 """Lower expressions. A scalar or vector gives its parts; a place or an aggregate, its address."""
 
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -7,7 +8,7 @@ from clpy_runtime.compiler.frontends.opencl_c import tree
 from clpy_runtime.compiler.frontends.opencl_c.operators import float_opcode, integer_opcode
 from clpy_runtime.compiler.ir.attributes import Mark
 from clpy_runtime.compiler.ir.builder import Builder
-from clpy_runtime.compiler.ir.nodes import I1, Access, Const, Slot, Value
+from clpy_runtime.compiler.ir.nodes import FALSE, I1, TRUE, Access, Const, Slot, Value
 from clpy_runtime.compiler.language import builtins, memory, values
 from clpy_runtime.compiler.language.builtins.overload import Parts
 from clpy_runtime.compiler.language.ctype import (
@@ -21,6 +22,10 @@ from clpy_runtime.compiler.language.ctype import (
     Vector,
 )
 from clpy_runtime.compiler.language.memory import Address
+
+# A chain of more arms than this is lowered side by side, and not each inside the one before. Later
+# stages, LLVM's above all, take more than linear time in the depth of nesting.
+MOST_NESTED_ARMS = 16
 
 
 def is_aggregate(type: CType) -> bool:
@@ -184,6 +189,8 @@ class ExpressionLowering:
         return (self._here(node).offset(pointer, index, node.scale),)
 
     def _conditional(self, node: tree.Conditional) -> Parts:
+        if len(chain := _chain(node)) > MOST_NESTED_ARMS:
+            return self._flat_conditionals(chain)
         (condition,) = self.value(node.condition)
         if isinstance(condition, Const):
             return self.value(node.if_true if condition.bits else node.if_false)
@@ -192,6 +199,21 @@ class ExpressionLowering:
             with self.b.inside(branch, index):
                 self.b.break_(branch, tuple(self.value(arm)))
         return branch.results
+
+    def _flat_conditionals(self, chain: list[tree.Conditional]) -> Parts:
+        b, last = self.b, chain[-1].if_false
+        tested = ((link, self.value(link.condition)[0]) for link in chain)
+        # Constant conditions are settled first, since a constant expression can have no construct.
+        possible = (pair for pair in tested if pair[1] != FALSE)
+        first, condition = next(possible, (None, FALSE))
+        if first is None or condition == TRUE:
+            return self.value(first.if_true if first else last)
+        with self._here(first).block(last.type.parts) as whole:
+            for link, holds in itertools.chain([(first, condition)], possible):
+                with self._here(link).when(holds):
+                    b.break_(whole, tuple(self.value(link.if_true)))
+            b.break_(whole, tuple(self.value(last)))
+        return whole.results
 
     def _select(self, node: tree.Select) -> Parts:
         operands = [self.value(each) for each in (node.condition, node.if_true, node.if_false)]
@@ -248,6 +270,14 @@ class ExpressionLowering:
     def _printf(self, node: tree.Printf) -> Parts:
         args = [(each.type, self.value(each)) for each in node.args]
         return (builtins.lower_printf(self._here(node), node.format, args),)
+
+
+def _chain(node: tree.Conditional) -> list[tree.Conditional]:
+    """The links of `a ? x : b ? y : z`."""
+    chain = [node]
+    while isinstance(following := chain[-1].if_false, tree.Conditional):
+        chain.append(following)
+    return chain
 
 
 def _opcode(operator: str, type: CType, operand: Parts) -> str:

@@ -5,13 +5,15 @@ into the nodes of a control-flow graph, and `ir.structurise` nests those again.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial, reduce
 from itertools import groupby
 
 from clpy_runtime.compiler.frontends.opencl_c import tree
 from clpy_runtime.compiler.frontends.opencl_c.lowering import constants
 from clpy_runtime.compiler.frontends.opencl_c.lowering.expressions import (
+    MOST_NESTED_ARMS,
     ExpressionLowering,
     is_aggregate,
 )
@@ -92,8 +94,7 @@ class FunctionLowering(ExpressionLowering):
             case tree.Loop():
                 self._loop(node)
             case tree.Switch():
-                with self._new_graph():
-                    self._cut_switch(node)
+                self._switch(node)
             case tree.Return():
                 self._return(node)
             case tree.Goto():
@@ -134,11 +135,71 @@ class FunctionLowering(ExpressionLowering):
         return condition
 
     def _if(self, node: tree.If) -> None:
-        branch = self.b.if_(self._condition(node.condition))
-        for index, arm in enumerate((node.then, node.otherwise)):
-            with self.b.inside(branch, index):
-                if arm:
-                    self.statement(arm)
+        b = self.b
+        if len(node.branches) <= MOST_NESTED_ARMS:
+            self._nested_ifs(node.branches, node.otherwise)
+            return
+        b.location = node.at.location
+        with b.block() as whole:
+            for branch in node.branches:
+                self._leave_after(branch, whole)
+            if node.otherwise:
+                self.statement(node.otherwise)
+
+    def _nested_ifs(self, branches: list[tree.Branch], otherwise: tree.Statement | None) -> None:
+        first, *rest = branches
+        construct = self.b.if_(self._condition(first.condition))
+        with self.b.inside(construct, 0):
+            self.statement(first.body)
+        with self.b.inside(construct, 1):
+            if rest:
+                self._nested_ifs(rest, otherwise)
+            elif otherwise:
+                self.statement(otherwise)
+
+    def _leave_after(self, branch: tree.Branch, target: ir.Construct) -> None:
+        with self.b.when(self._condition(branch.condition)):
+            self.statement(branch.body)
+            self.b.break_(target)
+
+    def _switch(self, node: tree.Switch) -> None:
+        sections = _sections(node)
+        if len(sections) <= MOST_NESTED_ARMS:
+            with self._new_graph():
+                self._cut_switch(node)
+            return
+        # Each section is an `If` of its own, which runs if its case matched or the one before ran.
+        b, default = self.b, node.cases.get(None)
+        matches = self._case_tests(node)
+        with b.block() as whole, self._targets(whole):
+            runs: ir.Value = ir.FALSE
+            for index, (label, statements) in enumerate(sections):
+                if label is default:  # Those who matched an earlier case have left, or fall in.
+                    later = [matches[each]() for each, _ in sections[index + 1 :]]
+                    enters = b.not_(reduce(partial(b.op, "or"), later)) if later else ir.TRUE
+                else:
+                    enters = matches[label]()
+                runs = enters if runs == ir.FALSE else b.op("or", runs, enters)
+                with b.when(runs) as section:
+                    for each in statements:
+                        self.statement(each)
+                if _leaves(section):
+                    runs = ir.FALSE
+
+    def _case_tests(self, node: tree.Switch) -> dict[tree.Label, Callable[[], ir.Value]]:
+        """Evaluate the selector. Gives for each `case` a function that emits its comparison."""
+        b, selector = self.b, self._condition(node.value)
+
+        def test(first: ir.Const, more: int) -> ir.Value:
+            if more:
+                return b.op("ule", b.op("sub", selector, first), more)
+            return b.op("eq", selector, first)
+
+        tests: dict[tree.Label, Callable[[], ir.Value]] = {}
+        for label, (first, *rest) in groupby(node.cases, key=node.cases.__getitem__):
+            if first is not None:
+                tests[label] = partial(test, first, len(rest))
+        return tests
 
     def _leave_unless(self, condition: tree.Expression | None, target: ir.Construct) -> None:
         holds = self._condition(condition) if condition else ir.TRUE
@@ -214,7 +275,7 @@ class FunctionLowering(ExpressionLowering):
         and work-items that leave the loop at different times would not meet at its barriers.
         """
         match node:
-            case _ if not node.entered and not _has_goto(node):
+            case _ if _is_structured(node):
                 self.statement(node)
             case tree.Goto() | tree.Loop() if not node.entered:
                 self.statement(node)
@@ -226,18 +287,26 @@ class FunctionLowering(ExpressionLowering):
                 for each in node.statements:
                     self._cut(each)
             case tree.If():
-                otherwise, end = Node(), Node()
-                self._leave_unless(node.condition, otherwise)
-                self._cut(node.then)
-                self.b.break_(end)
-                self._begin(otherwise)
-                if node.otherwise:
-                    self._cut(node.otherwise)
-                self._begin(end)
+                self._cut_if(node)
             case tree.Loop():
                 self._cut_loop(node)
             case tree.Switch():
                 self._cut_switch(node)
+
+    def _cut_if(self, node: tree.If) -> None:
+        end = Node()
+        for branch in node.branches:
+            if len(node.branches) > MOST_NESTED_ARMS and _is_structured(branch.body):
+                self._leave_after(branch, end)
+                continue
+            otherwise = Node()
+            self._leave_unless(branch.condition, otherwise)
+            self._cut(branch.body)
+            self.b.break_(end)
+            self._begin(otherwise)
+        if node.otherwise:
+            self._cut(node.otherwise)
+        self._begin(end)
 
     def _cut_loop(self, node: tree.Loop) -> None:
         start, step, end = Node(), Node(), Node()
@@ -257,16 +326,8 @@ class FunctionLowering(ExpressionLowering):
 
     def _cut_switch(self, node: tree.Switch) -> None:
         b, end = self.b, Node()
-        selector = self._condition(node.value)
-        for label, cases in groupby(node.cases, key=node.cases.__getitem__):
-            first, *rest = cases
-            if first is None:
-                continue
-            if rest:  # a range
-                matches = b.op("ule", b.op("sub", selector, first), len(rest))
-            else:
-                matches = b.op("eq", selector, first)
-            with b.when(matches):
+        for label, matches in self._case_tests(node).items():
+            with b.when(matches()):
                 b.break_(self._labels[label])
         b.break_(self._labels[node.cases[None]] if None in node.cases else end)
         with self._targets(end):
@@ -274,12 +335,40 @@ class FunctionLowering(ExpressionLowering):
         self._begin(end)
 
 
+def _sections(switch: tree.Switch) -> list[tuple[tree.Label, list[tree.Statement]]]:
+    """Each case with the statements up to the next. Empty if the body is not as plain as that."""
+    cases = set(switch.cases.values())
+    sections: list[tuple[tree.Label, list[tree.Statement]]] = []
+    pending = [switch.body]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, tree.Label) and node in cases:
+            sections.append((node, []))
+        elif isinstance(node, tree.Compound) and node.entered:
+            pending += reversed(node.statements)
+        elif sections and not node.entered:
+            sections[-1][1].append(node)
+        else:
+            return []
+    return sections
+
+
+def _leaves(branch: ir.If) -> bool:
+    """Whether its first region ends in a jump to some construct around it."""
+    last = branch.regions[0][-1]
+    return isinstance(last, ir.Jump) and last.target is not branch
+
+
+def _is_structured(node: tree.Statement) -> bool:
+    return not node.entered and not _has_goto(node)
+
+
 def _has_goto(node: tree.Statement | None) -> bool:
     match node:
         case tree.Compound():
             return any(map(_has_goto, node.statements))
         case tree.If():
-            return _has_goto(node.then) or _has_goto(node.otherwise)
+            return any(_has_goto(each.body) for each in node.branches) or _has_goto(node.otherwise)
         case tree.Loop() | tree.Switch():
             return _has_goto(node.body)
     return isinstance(node, tree.Goto)

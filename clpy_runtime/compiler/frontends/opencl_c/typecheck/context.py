@@ -93,10 +93,8 @@ class Context:
 
     def warn_if_reached(self, at: Token, message: str) -> None:
         """Macros often leave nonsense in a branch that a constant condition switches off."""
-        for condition, wanted in self.guards:
-            if (parts := constant_value(condition)) and bool(parts[0].bits) != wanted:
-                return
-        self.log.warn(at, message)
+        if self.log.shows_warnings and not any(map(_rules_out, self.guards)):
+            self.log.warn(at, message)
 
     def visible_names(self) -> list[str]:
         return [name for scope in self.scopes for name in scope]
@@ -118,6 +116,12 @@ class Context:
             self.scopes.pop()
             self.tags.pop()
             self.contract = contract
+
+
+def _rules_out(guard: tuple[tree.Expression, bool]) -> bool:
+    condition, wanted = guard
+    parts = constant_value(condition)
+    return parts is not None and bool(parts[0].bits) != wanted
 
 
 def redefinition(at: Token, name: str, previous: Token) -> SourceError:

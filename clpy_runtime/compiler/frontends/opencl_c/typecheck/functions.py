@@ -127,8 +127,10 @@ def _can_finish(node: tree.Statement | None) -> bool:
         case tree.Compound():
             return not node.entered and all(map(_can_finish, node.statements))
         case tree.If():
-            arms = [_can_finish(node.then), _can_finish(node.otherwise)]
-            return all(arms) or (any(arms) and constant_value(node.condition) is None)
+            arms = [_can_finish(each.body) for each in node.branches]
+            arms.append(_can_finish(node.otherwise))
+            is_open = not any(constant_value(each.condition) for each in node.branches)
+            return all(arms) or (any(arms) and is_open)
         case tree.Loop():
             return node.tests_first and bool(node.condition and not constant_value(node.condition))
         case tree.Evaluate():

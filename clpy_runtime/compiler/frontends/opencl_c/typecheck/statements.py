@@ -7,7 +7,7 @@ from pycparser import c_ast
 
 from clpy_runtime.compiler.frontends.opencl_c import tree
 from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError, suggestion
-from clpy_runtime.compiler.frontends.opencl_c.parser import Node
+from clpy_runtime.compiler.frontends.opencl_c.parser import IfChain, Node
 from clpy_runtime.compiler.frontends.opencl_c.tokens import Token, decode
 from clpy_runtime.compiler.frontends.opencl_c.tree import Statement
 from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
@@ -112,14 +112,16 @@ def _condition(cx: Context, node: Node) -> tree.Expression:
         return conversions.zero(error.at, VOID)
 
 
-def _if(cx: Context, node: Node) -> Statement:
-    condition = _condition(cx, node.cond)
-    cx.guards.append((condition, True))
-    then = _inner(cx, node.iftrue, node.coord)
-    cx.guards[-1] = (condition, False)
-    otherwise = None if node.iffalse is None else guarded(cx, node.iffalse)
-    cx.guards.pop()
-    return tree.If(node.coord, condition, then, otherwise)
+def _if(cx: Context, node: IfChain) -> Statement:
+    branches, guards = [], len(cx.guards)
+    for at, condition_node, body in node.branches:
+        condition = _condition(cx, condition_node)
+        cx.guards.append((condition, True))
+        branches.append(tree.Branch(at, condition, _inner(cx, body, at)))
+        cx.guards[-1] = (condition, False)
+    otherwise = None if node.otherwise is None else guarded(cx, node.otherwise)
+    del cx.guards[guards:]
+    return tree.If(node.coord, branches, otherwise)
 
 
 def _loop(cx: Context, node: Node) -> Statement:
@@ -264,7 +266,6 @@ _HANDLERS: dict[type, Callable[[Context, Node], Statement | None]] = {
     c_ast.For: _for,
     c_ast.FuncDef: lambda cx, node: functions.define(cx, node),
     c_ast.Goto: _goto,
-    c_ast.If: _if,
     c_ast.Label: _label,
     c_ast.Pragma: _pragma,
     c_ast.Return: _return,
@@ -272,4 +273,5 @@ _HANDLERS: dict[type, Callable[[Context, Node], Statement | None]] = {
     c_ast.Switch: _switch,
     c_ast.Typedef: lambda cx, node: declarations.typedef(cx, node),
     c_ast.While: _loop,
+    IfChain: _if,
 }
