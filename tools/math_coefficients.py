@@ -134,7 +134,8 @@ def trigonometric_fits() -> Iterator[Fit]:
     yield odd_series("sin", "sin(x) = x + x^3 P(x^2)", mp.sin, [1], mp.pi / 2 + slack, terms(4, 8))
     yield odd_series("tan", "tan(x) = x + x^3 P(x^2)", mp.tan, [1], mp.pi / 4, terms(6, 14))
     yield odd_series("asin", "asin(x) = x + x^3 P(x^2)", mp.asin, [1], 0.5, terms(5, 12))
-    yield odd_series("atan", "atan(x) = x + x^3 P(x^2)", mp.atan, [1], 1, terms(8, 19))
+    flat = mpf(16) / 29  # 1 / DIAGONAL_SLOPE
+    yield odd_series("atan", "atan(x) = x + x^3 P(x^2)", mp.atan, [1], flat, terms(6, 13))
 
 
 def special_fits() -> Iterator[Fit]:

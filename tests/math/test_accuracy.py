@@ -33,6 +33,14 @@ def test_is_within_its_bound_and_alike_at_other_widths(name, type_name, monkeypa
     assert bits(evaluate(function, type_name, columns)) == bits(results)
 
 
+@pytest.mark.parametrize("type_name", ["float", "double"])
+def test_atan_is_within_one_ulp(type_name):
+    """The spec allows five, but programs compare it closely with their host's."""
+    columns = [np.linspace(-4, 4, 20_001, dtype={"float": "f4", "double": "f8"}[type_name])]
+    results = evaluate(FUNCTIONS["atan"], type_name, columns)
+    assert judge(FUNCTIONS["atan"], type_name, columns, results).error < 1
+
+
 @pytest.mark.parametrize(
     ("name", "x", "result", "error"),
     [

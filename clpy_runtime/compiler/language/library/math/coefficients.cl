@@ -242,37 +242,29 @@ double asin_polynomial_f64(double x) {
     return fma(fma(even, x, odd), x, 0x1.555555555539p-3);
 }
 
-// atan(x) = x + x^3 P(x^2). Error 2^-25.8.
+// atan(x) = x + x^3 P(x^2). Error 2^-30.1.
 float atan_polynomial_f32(float x) {
-    float p = fma(0x1.7ed06ep-9f, x, -0x1.0c2b34p-6f);
-    p = fma(p, x, 0x1.61fd22p-5f);
-    p = fma(p, x, -0x1.355664p-4f);
-    p = fma(p, x, 0x1.b4e0fep-4f);
-    p = fma(p, x, -0x1.230ad4p-3f);
-    p = fma(p, x, 0x1.9978f2p-3f);
-    return fma(p, x, -0x1.5554dcp-2f);
+    float p = fma(0x1.151f6p-5f, x, -0x1.381136p-4f);
+    p = fma(p, x, 0x1.bc031cp-4f);
+    p = fma(p, x, -0x1.240902p-3f);
+    p = fma(p, x, 0x1.999364p-3f);
+    return fma(p, x, -0x1.55554ap-2f);
 }
 
-// atan(x) = x + x^3 P(x^2). Error 2^-55.0.
+// atan(x) = x + x^3 P(x^2). Error 2^-58.5.
 double atan_polynomial_f64(double x) {
     double square = x * x;
-    double odd = fma(0x1.d3b59ccdf2bf6p-13, square, 0x1.f968bc2d98fd1p-9);
-    odd = fma(odd, square, 0x1.162b017a6eb36p-6);
-    odd = fma(odd, square, 0x1.17156429f8c35p-5);
-    odd = fma(odd, square, 0x1.7ee3d71c3b65ep-5);
-    odd = fma(odd, square, 0x1.e1781460a7885p-5);
-    odd = fma(odd, square, 0x1.3b12b2de5e36ap-4);
-    odd = fma(odd, square, 0x1.c71c709e06183p-4);
-    odd = fma(odd, square, 0x1.99999999840e4p-3);
-    double even = fma(-0x1.53e1395c63b89p-16, square, -0x1.31273dea37f04p-10);
-    even = fma(even, square, -0x1.2cf5905dbb059p-7);
-    even = fma(even, square, -0x1.a7256f05b2c65p-6);
-    even = fma(even, square, -0x1.4f44dc9d646a7p-5);
-    even = fma(even, square, -0x1.ad32af9163401p-5);
-    even = fma(even, square, -0x1.11089cbae7a8cp-4);
-    even = fma(even, square, -0x1.745d022fec98cp-4);
-    even = fma(even, square, -0x1.2492491fa1a21p-3);
-    return fma(fma(even, x, odd), x, -0x1.555555555544cp-2);
+    double odd = fma(0x1.47818811d73bbp-6, square, 0x1.6de02eadee8fbp-5);
+    odd = fma(odd, square, 0x1.e0f49a3bce8e6p-5);
+    odd = fma(odd, square, 0x1.3b1288423afe8p-4);
+    odd = fma(odd, square, 0x1.c71c712bb65c4p-4);
+    odd = fma(odd, square, 0x1.9999999994f5ep-3);
+    double even = fma(-0x1.983a47928a681p-8, square, -0x1.1944d616809a7p-5);
+    even = fma(even, square, -0x1.a98ffd952c044p-5);
+    even = fma(even, square, -0x1.11030e467916bp-4);
+    even = fma(even, square, -0x1.745d068f6de09p-4);
+    even = fma(even, square, -0x1.24924922e6c21p-3);
+    return fma(fma(even, x, odd), x, -0x1.5555555555531p-2);
 }
 
 // erfc(x) = exp(x P(x)). Error 2^-23.8.

@@ -24,24 +24,40 @@ real arccosine_real(real x, real half_turn) {
     return fabs(x) > REAL(0.5) ? near_end : half_turn / 2 - angle;
 }
 
-// The angle whose tangent, or if `steep` whose cotangent, is `ratio`. That is from 0 to 1.
-real first_quadrant_real(real ratio, bool steep, real half_turn) {
+// An arctangent is measured from the nearest axis, or from a diagonal if the slope is between this
+// number and its inverse. Just here, the angle from the diagonal is a binade below the result.
+#define DIAGONAL_SLOPE 1.8125f
+
+// `eighths` of a turn plus atan(ratio). The sum of the two large terms keeps its rounding error,
+// so that the result is in effect rounded once.
+real turned_arctangent_real(real eighths, real ratio, real half_turn) {
     real square = ratio * ratio;
-    real angle = in_unit_real(fma(ratio * square, atan_polynomial_real(square), ratio), half_turn);
-    return steep ? half_turn / 2 - angle : angle;
+    real cube = ratio * square, factor = atan_polynomial_real(square);
+    if (half_turn == 1) return fma(fma(cube, factor, ratio), INVERSE_PI_real, eighths / 4);
+    real head = fma(eighths, PI_real / 4, ratio);
+    real tail = fma(eighths, PI_TAIL_real / 4, fma(eighths, PI_real / 4, -head) + ratio);
+    return head + fma(cube, factor, tail);
 }
 
 real arctangent_real(real x, real half_turn) {
-    bool steep = fabs(x) > 1;
-    return copysign(first_quadrant_real(steep ? 1 / fabs(x) : fabs(x), steep, half_turn), x);
+    real slope = fabs(x);
+    bool flat = slope < 1 / DIAGONAL_SLOPE, steep = slope > DIAGONAL_SLOPE;
+    real ratio = (flat ? slope : steep ? -1 : slope - 1) / (flat ? 1 : steep ? slope : slope + 1);
+    return copysign(turned_arctangent_real(flat ? 0 : steep ? REAL(2) : 1, ratio, half_turn), x);
 }
 
 real direction_real(real y, real x, real half_turn) {
     real rise = fabs(y), run = fabs(x);
-    real ratio = AT_MOST(rise, run) / AT_LEAST(run, rise);
-    ratio = rise == run ? (run == 0 ? 0 : REAL(1)) : ratio;  // 0/0 and inf/inf have angles too
-    real angle = first_quadrant_real(ratio, rise > run, half_turn);
-    return copysign(as_real_int(x) < 0 ? half_turn - angle : angle, y);
+    real low = AT_MOST(rise, run), high = AT_LEAST(run, rise);
+    bool diagonal = !(fma(low, REAL(DIAGONAL_SLOPE), -high) < 0) & (high != 0);
+    real scale = high > 1 ? REAL(0.5) : 1;  // The sum must not overflow.
+    real difference = (low - high) * scale, sum = fma(low, scale, high * scale);
+    real ratio = (diagonal ? difference : low) / (diagonal ? sum : high);
+    ratio = rise == run ? 0 : ratio;  // 0/0 and inf/inf have angles too.
+    bool steep = rise > run, left = as_real_int(x) < 0;
+    real eighths = diagonal ? 1 : steep ? REAL(2) : 0;
+    eighths = left ? 4 - eighths : eighths;
+    return copysign(turned_arctangent_real(eighths, steep != left ? -ratio : ratio, half_turn), y);
 }
 
 real asin_real(real x) { return arcsine_real(x, PI_real); }
