@@ -1,4 +1,4 @@
-"""A wheel brings the native libraries ready-made, and a file by which PyOpenCL's loader finds them.
+"""A wheel brings the native libraries ready-made, and files by which loaders find them.
 
 The rest of the packaging is in pyproject.toml.
 """
@@ -15,7 +15,8 @@ from setuptools.dist import Distribution
 sys.path.insert(0, str(Path(__file__).parent))
 
 from clpy_runtime._toolchain import generated
-from clpy_runtime._toolchain.system import machine
+from clpy_runtime._toolchain.system import machine, vendors
+from clpy_runtime.icd.registration import CONDA_ENTRY, ICD_FILE
 
 
 class BuildWithLibraries(build_py):
@@ -32,8 +33,19 @@ class BuildWithLibraries(build_py):
         for name in generated.SOURCES:
             library = generated.generate(name, machine.architecture())
             generated.write_atomically(f"{folder}/{generated.file_name(name)}", library)
-        boot = f"$ORIGIN/../../clpy_runtime/_generated/{generated.file_name('boot')}\n"
-        generated.write_atomically(f"{self.build_lib}/pyopencl/.libs/clpy.icd", boot.encode())
+        self.register(generated.file_name("boot"))
+
+    def register(self, boot):
+        """PyOpenCL's own loader looks in site-packages, and conda's in the environment's folder."""
+        entry = f"{vendors.LOADERS_FOLDER}/../../clpy_runtime/_generated/{boot}\n"
+        generated.write_atomically(f"{self.build_lib}/pyopencl/.libs/{ICD_FILE}", entry.encode())
+        scratch = self.get_finalized_command("build").build_temp
+        generated.write_atomically(f"{scratch}/{ICD_FILE}", f"{CONDA_ENTRY}\n".encode())
+        shutil.copy(
+            f"{self.build_lib}/clpy_runtime/_generated/{boot}", f"{scratch}/{vendors.LIBRARY}"
+        )
+        files = [f"{scratch}/{name}" for name in (ICD_FILE, vendors.LIBRARY)]
+        self.distribution.data_files = [(vendors.CONDA_FOLDER, files)]
 
 
 class WheelForAnyPython(bdist_wheel):

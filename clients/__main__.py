@@ -8,7 +8,7 @@ import sys
 import time
 from pathlib import Path
 
-from clients import suites
+from clients import conda, suites
 from clients.workshop import Workshop
 from conformance.harness.platforms import OURS, platform_environment
 
@@ -30,6 +30,12 @@ def c_job(library, workshop, name):
     return workshop.run(name, executable)
 
 
+def java_job(workshop, name):
+    """The paths are those of Debian's liblwjgl-java."""
+    library = ["-cp", "/usr/share/java/lwjgl.jar", "-Djava.library.path=/usr/lib/jni"]
+    return workshop.run(name, "java", *library, JOBS / "Lwjgl.java")
+
+
 def suite(outcomes_of, workshop, name):
     return suites.verdict(name, outcomes_of(workshop))
 
@@ -48,10 +54,12 @@ RUNS = {
     "clblast": functools.partial(c_job, "clblast"),
     "clfft": functools.partial(c_job, "clFFT"),
     "ffmpeg": _python("ffmpeg_filters"),
+    "java": java_job,
+    "conda": conda.job,
     "pyopencl-tests": functools.partial(suite, suites.pyopencl_tests),
     "piglit": functools.partial(suite, suites.piglit),
 }
-QUICK = ("pyopencl", "opencv", "clblast", "clfft")
+QUICK = ("pyopencl", "opencv", "clblast", "clfft", "java")
 
 
 def main():

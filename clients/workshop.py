@@ -30,12 +30,16 @@ class Workshop:
         return self.folder / f"logs/{name}.log"
 
     def run(self, name, *command, variables=None):
-        """Run `command` on the platform. Returns whether it succeeded, and its last line."""
+        """Run `command` on the platform. Returns whether it succeeded, and its last line.
+
+        A variable whose value is None is unset.
+        """
+        environment = self.environment | (variables or {})
         with self.log(name).open("w") as log:
             status = subprocess.run(
                 list(map(os.fspath, command)),
                 cwd=self.folder,
-                env=self.environment | (variables or {}),
+                env={name: value for name, value in environment.items() if value is not None},
                 stdout=log,
                 stderr=log,
             ).returncode

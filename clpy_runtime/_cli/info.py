@@ -1,22 +1,24 @@
-"""Show the device, where it is registered and the cache, and diagnose what is wrong.
+"""Show the device and its registrations, build and run a kernel, and diagnose what is wrong.
 
-The exit status is 1 if a registration is broken.
+The exit status is 1 if the kernel fails, a dependency is unusable or a registration is broken.
 """
 
 import argparse
 import ctypes
 import os
-import shlex
+import re
 import sys
+import textwrap
 from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-from clpy_runtime import __version__, api
+from clpy_runtime import __version__
+from clpy_runtime._cli import _trials
 from clpy_runtime._cli.install import as_root
-from clpy_runtime.core import cache
-from clpy_runtime.icd import registration, settings
+from clpy_runtime._toolchain.system import vendors
+from clpy_runtime.icd import DEPENDENCIES, registration, settings
 
 
 class Place(NamedTuple):
@@ -25,23 +27,72 @@ class Place(NamedTuple):
     install: str  # the command that registers the platform there
 
 
+class Problem(NamedTuple):
+    text: str
+    remedy: str | None
+    is_fault: bool = True  # False for a missing part that some users don't need
+
+
 def configure(parser: argparse.ArgumentParser) -> None:
     pass
 
 
 def main(arguments: argparse.Namespace) -> int:
-    (device,) = api.clGetDeviceIDs()
-    threads = api.clGetDeviceInfo(device, api.CL_DEVICE_MAX_COMPUTE_UNITS)
-    entries = cache.entries()
-    megabytes = sum(entry.size for entry in entries) / 2**20
     print(f"clpy {__version__}, on Python {sys.version.split()[0]} at {sys.executable}\n")
-    _row("Platform", api.clGetPlatformInfo(None, api.CL_PLATFORM_VERSION))
-    _row("Device", api.clGetDeviceInfo(device, api.CL_DEVICE_NAME))
-    _row("Threads", threads)
-    _row("Cache", f"{cache.directory()} ({len(entries)} entries, {megabytes:.1f} MB)")
+    # Each of these prints its part of the report as it goes.
+    problems = [*_device(), *_dependencies(), *_registrations(), *_kernels(), *_missing_parts()]
+    for problem in problems:
+        print(f"\n{problem.text}")
+        if problem.remedy:
+            print(f"  To mend it: {problem.remedy}")
+    if not problems:
+        print("\nNo problems found.")
+    return int(any(problem.is_fault for problem in problems))
 
+
+def _row(title: str, value: object) -> None:
+    print(f"{title:<19}{value}", flush=True)
+
+
+def _failure(what: str, outcome: _trials.Outcome, remedy: str | None = None) -> Problem:
+    return Problem(f"{what}:\n{textwrap.indent(outcome.text, '    ')}", remedy)
+
+
+def _device() -> Iterator[Problem]:
+    outcome = _trials.attempt(_trials.describe_device)
+    if not outcome.has_passed:
+        yield _failure("The platform can't start", outcome)
+        return
+    for line in outcome.text.splitlines():
+        _row(*line.partition("\t")[::2])
+
+
+def _dependencies() -> Iterator[Problem]:
+    print("\nDependencies")
+    for name, (oldest, too_new) in DEPENDENCIES.items():
+        outcome = _trials.attempt(_trials.version_of, name)
+        _row(f"  {name}", outcome.text if outcome.has_passed else "unusable")
+        wanted = f">={oldest},<{too_new}" if too_new else f">={oldest}"
+        install = [sys.executable, "-m", "pip", "install", f"{name}{wanted}"]
+        if not outcome.has_passed:
+            remedy = vendors.command_line([*install, "--force-reinstall"])
+            yield _failure(f"{name} can't be imported", outcome, remedy)
+        elif not _is_between(outcome.text, oldest, too_new):
+            text = f"{name} is version {outcome.text}, and clpy-runtime needs {wanted}."
+            yield Problem(text, vendors.command_line(install))
+
+
+def _is_between(version: str, oldest: str, too_new: str | None) -> bool:
+    def numbers(text: str) -> list[int]:
+        return [int(digits) for digits in re.findall(r"\d+", text)]
+
+    return numbers(oldest) <= numbers(version) and not (
+        too_new and numbers(version) >= numbers(too_new)
+    )
+
+
+def _registrations() -> Iterator[Problem]:
     print("\nRegistration")
-    faults = []
     for place in _places():
         library = registration.registered_library(place.folder)
         fault = library and _fault_of(library)
@@ -49,25 +100,17 @@ def main(arguments: argparse.Namespace) -> int:
         hint = "" if library else f"; to register: {place.install}"
         _row(f"  {place.title}", f"{state} in {place.folder}{hint}")
         if fault:
-            faults.append((f"The registration in {place.folder} {fault}.", place.install))
-
-    problems = [*faults, *_missing_parts()]
-    for problem, remedy in problems:
-        print(f"\n{problem}\n  To mend it: {remedy}")
-    if not problems:
-        print("\nNo problems found.")
-    return 1 if faults else 0
-
-
-def _row(title: str, value: object) -> None:
-    print(f"{title:<19}{value}")
+            yield Problem(f"The registration in {place.folder} {fault}.", place.install)
 
 
 def _places() -> Iterator[Place]:
     yield Place("PyOpenCL", registration.pyopencl_folder(), "clpy install")
+    if folder := registration.conda_folder():
+        yield Place("conda", folder, "clpy install")
     yield Place("System", registration.SYSTEM_FOLDER, as_root("install"))
     if os.path.isdir(chosen := os.environ.get("OCL_ICD_VENDORS", "")):
-        yield Place("OCL_ICD_VENDORS", Path(chosen), f"clpy install --dir {shlex.quote(chosen)}")
+        install = vendors.command_line(["clpy", "install", "--dir", chosen])
+        yield Place("OCL_ICD_VENDORS", Path(chosen), install)
 
 
 def _fault_of(library: Path) -> str | None:
@@ -78,23 +121,42 @@ def _fault_of(library: Path) -> str | None:
     return f"needs {gone[0]}, which has been moved or removed" if gone else None
 
 
-def _missing_parts() -> Iterator[tuple[str, str]]:
-    """Some users need none of these, so they don't count as failures."""
-    spec = find_spec("pyopencl")
-    if not (spec and spec.origin):
-        yield "PyOpenCL is not installed in this environment.", "pip install pyopencl"
-    elif not any(registration.pyopencl_folder().glob("libOpenCL*")):
-        yield "This PyOpenCL uses the system's loader, not one of its own.", as_root("install")
+def _kernels() -> Iterator[Problem]:
+    print("\nA test kernel")
+    outcome = _trials.attempt(_trials.run_through_api)
+    _row("  Python API", outcome.text if outcome.has_passed else "fails")
+    if not outcome.has_passed:
+        yield _failure("A test kernel fails", outcome)
+    elif not ((spec := find_spec("pyopencl")) and spec.origin):
+        text = "PyOpenCL is not installed in this environment."
+        yield Problem(text, "pip install pyopencl", is_fault=False)
+    else:
+        yield from _kernel_through_pyopencl()
+
+
+def _kernel_through_pyopencl() -> Iterator[Problem]:
+    outcome = _trials.attempt(_trials.run_through_pyopencl)
+    _row("  PyOpenCL", outcome.text if outcome.has_passed else "fails")
+    if not outcome.has_passed:
+        yield _failure("A test kernel fails through PyOpenCL", outcome)
+    elif outcome.text == _trials.NOT_LISTED:
+        text, remedy = "PyOpenCL does not list the platform", "clpy install"
+        has_own_loader = any(registration.pyopencl_folder().glob(vendors.PRIVATE_LOADERS))
+        if os.environ.get("OCL_ICD_VENDORS"):
+            text += ", because OCL_ICD_VENDORS sends its loader elsewhere"
+            remedy = "unset that variable, or use `clpy run -- COMMAND`"
+        elif not has_own_loader and not registration.conda_folder():
+            text += ", because it uses the system's loader"
+            remedy = as_root("install")
+        yield Problem(f"{text}.", remedy, is_fault=False)
+
+
+def _missing_parts() -> Iterator[Problem]:
     try:
-        ctypes.CDLL("libOpenCL.so.1")
+        ctypes.CDLL(vendors.LOADER)
     except OSError:
-        yield (
-            "The system has no OpenCL loader (libOpenCL.so.1), which C and Go programs need.",
-            "sudo apt install ocl-icd-libopencl1",
-        )
-    if not settings.libpython():
-        yield (
-            "This Python has no shared libpython, so only Python programs can use the platform.",
-            f"sudo apt install libpython3.{sys.version_info.minor}, "
-            "or use a Python that was built with --enable-shared",
-        )
+        text = f"The system has no OpenCL loader ({vendors.LOADER}), which C and Go programs need."
+        yield Problem(text, vendors.INSTALL_LOADER, is_fault=False)
+    if not vendors.libpython():
+        text = "This Python has no shared libpython, so only its own programs can use the platform."
+        yield Problem(text, vendors.INSTALL_LIBPYTHON, is_fault=False)

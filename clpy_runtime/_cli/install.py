@@ -1,15 +1,16 @@
 """Register the platform with an OpenCL loader.
 
-With no option, that is the loader of this environment's PyOpenCL.
+With no option, that is the loader of this environment's PyOpenCL, and conda's in a conda
+environment.
 """
 
 import argparse
-import shlex
 import sys
 from pathlib import Path
 
-from clpy_runtime._toolchain.generated import library_path
-from clpy_runtime.icd import registration, settings
+from clpy_runtime._toolchain import generated
+from clpy_runtime._toolchain.system import vendors
+from clpy_runtime.icd import registration
 
 _OTHER_PROGRAMS = """\
 To reach other programs, use one of:
@@ -31,25 +32,32 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def as_root(subcommand: str) -> str:
-    return f"sudo {shlex.quote(sys.executable)} -m clpy_runtime._cli {subcommand} --system"
+    words = [sys.executable, "-m", "clpy_runtime._cli", subcommand, "--system"]
+    return vendors.command_line(words, as_administrator=True)
+
+
+def chosen_folders(arguments: argparse.Namespace) -> list[Path]:
+    return [arguments.dir] if arguments.dir else registration.environment_folders()
 
 
 def main(arguments: argparse.Namespace) -> int:
-    folder = arguments.dir or registration.pyopencl_folder()
-    for name in ("engine", "bridge", "services"):  # their users may not be allowed to write them
-        library_path(name)
-    try:
-        registration.register(folder)
-    except PermissionError as error:
-        advice = f" Try: {as_root('install')}" if folder == registration.SYSTEM_FOLDER else ""
-        print(f"clpy: can't write to {folder}: {error.strerror}.{advice}", file=sys.stderr)
-        return 1
+    for name in generated.SOURCES:  # The programs that use them may not be allowed to write them.
+        generated.library_path(name)
+    folders = chosen_folders(arguments)
+    for folder in folders:
+        try:
+            registration.register(folder)
+        except PermissionError as error:
+            advice = f" Try: {as_root('install')}" if folder == registration.SYSTEM_FOLDER else ""
+            print(f"clpy: can't write to {folder}: {error.strerror}.{advice}", file=sys.stderr)
+            return 1
     if not arguments.dir:
-        print(f"Registered for this environment's PyOpenCL, in {folder}.\n{_OTHER_PROGRAMS}")
+        places = " and ".join(map(str, folders))
+        print(f"Registered for this environment's PyOpenCL, in {places}.\n{_OTHER_PROGRAMS}")
         return 0
     print(f"Registered in {folder}.")
     if folder != registration.SYSTEM_FOLDER:
-        print(f"Select it with: export OCL_ICD_VENDORS={shlex.quote(str(folder.absolute()))}")
-    if not settings.libpython():
+        print(f"Select it with: {vendors.assignment('OCL_ICD_VENDORS', str(folder.absolute()))}")
+    if not vendors.libpython():
         print("clpy: only Python programs can load it; `clpy info` says why", file=sys.stderr)
     return 0

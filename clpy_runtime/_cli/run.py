@@ -2,17 +2,14 @@
 
 import argparse
 import os
-import signal
 import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from clpy_runtime._toolchain.system import programs
 from clpy_runtime.icd import registration
-
-_FORWARDED = (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
-_FROM_THE_TERMINAL = (signal.SIGINT, signal.SIGQUIT)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -41,29 +38,7 @@ def run_command(command: Sequence[str], variables: Mapping[str, str] | None = No
         except OSError as error:
             print(f"clpy: can't run {command[0]}: {error.strerror}", file=sys.stderr)
             return 127 if isinstance(error, FileNotFoundError) else 126
-        status = _wait(process)
-    if status < 0 and -status not in (signal.SIGINT, signal.SIGPIPE):
-        print(f"clpy: {command[0]}: {signal.strsignal(-status)}", file=sys.stderr)
-    return status if status >= 0 else 128 - status
-
-
-def _wait(process: "subprocess.Popen[bytes]") -> int:
-    def forward(number: int, frame: object) -> None:
-        if number in _FORWARDED or not _is_in_foreground():
-            process.send_signal(number)
-
-    before = {number: signal.signal(number, forward) for number in _FORWARDED + _FROM_THE_TERMINAL}
-    try:
-        return process.wait()
-    finally:
-        for number, action in before.items():
-            signal.signal(number, action)
-
-
-def _is_in_foreground() -> bool:
-    """If so, the terminal has already sent Ctrl-C to the program."""
-    try:
-        with open("/dev/tty", "rb", buffering=0) as terminal:
-            return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
-    except OSError:
-        return False
+        programs.wait(process)
+    if death := programs.cause_of_death(process.returncode):
+        print(f"clpy: {command[0]}: {death}", file=sys.stderr)
+    return programs.exit_status(process.returncode)

@@ -9,7 +9,7 @@ configure = install.configure
 
 
 def main(arguments: argparse.Namespace) -> int:
-    folder = arguments.dir or registration.pyopencl_folder()
-    was_registered = registration.unregister(folder)
-    print(f"Removed from {folder}." if was_registered else f"It was not registered in {folder}.")
+    for folder in install.chosen_folders(arguments):
+        is_removed = registration.unregister(folder)
+        print(f"Removed from {folder}." if is_removed else f"It was not registered in {folder}.")
     return 0

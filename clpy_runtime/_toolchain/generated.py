@@ -21,9 +21,9 @@ FOLDER = os.path.join(PACKAGE, "_generated")
 # For each library: the module whose EXPORTS make it, then the rest of its source.
 SOURCES = {
     "engine": ("engine/native/module.py", "engine/native", "engine/status.py"),
-    "bridge": ("icd/native/bridge.py", "icd/signatures.py", "icd/kinds.py"),
     "services": ("_toolchain/system/linux/extension.py",),
-    "boot": ("icd/native/boot.py", "icd/settings.py"),
+    "bridge": ("icd/native/bridge.py", "icd/native", "icd/signatures.py", "icd/kinds.py"),
+    "boot": ("icd/native/boot.py", "icd/native", "icd/settings.py"),
 }
 # Every library is made by these too.
 _TOOLS = (

@@ -1,4 +1,4 @@
-"""The extension module that is generated from `source/bridge.py`."""
+"""The extension module that is generated from `native/bridge.py`."""
 
 from collections.abc import Callable
 

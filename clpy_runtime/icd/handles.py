@@ -12,8 +12,9 @@ from clpy_runtime import engine
 from clpy_runtime.core.objects import DESTRUCTION_HOOKS, CLObject
 from clpy_runtime.icd.loader import bridge
 
-MEMORY = engine.view(0, 1 << 62)  # the whole address space
 WORD = 8
+# The whole address space. A debug build of Python can't make a view at NULL, but can slice to it.
+MEMORY = engine.view(-WORD, 1 << 62)[WORD:]
 
 _BATCH = 1024
 _RESTING = 32 * _BATCH

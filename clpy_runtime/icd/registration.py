@@ -2,17 +2,20 @@
 the library that it names."""
 
 import os
+import sys
 import sysconfig
 from collections.abc import MutableMapping
 from importlib.util import find_spec
 from pathlib import Path
 
 from clpy_runtime._toolchain.generated import write_atomically
+from clpy_runtime._toolchain.system import vendors
 from clpy_runtime.icd.settings import configured_library
 
 ICD_FILE = "clpy.icd"
-LIBRARY = "libclpy.so"
-SYSTEM_FOLDER = Path("/etc/OpenCL/vendors")
+SYSTEM_FOLDER = Path(vendors.SYSTEM_FOLDER)
+# A wheel can't know where it will be installed, so it tells conda's loader a relative path.
+CONDA_ENTRY = f"{vendors.LOADERS_FOLDER}/../{vendors.CONDA_FOLDER}/{vendors.LIBRARY}"
 
 
 def pyopencl_folder() -> Path:
@@ -23,8 +26,21 @@ def pyopencl_folder() -> Path:
     return Path(sysconfig.get_path("platlib"), "pyopencl", ".libs")
 
 
+def conda_folder() -> Path | None:
+    """The vendors folder of conda's loader, if this environment or its PyOpenCL is conda's."""
+    prefix = next(
+        filter(pyopencl_folder().is_relative_to, (sys.prefix, sys.base_prefix)), sys.prefix
+    )
+    return Path(prefix, vendors.CONDA_FOLDER) if Path(prefix, "conda-meta").is_dir() else None
+
+
+def environment_folders() -> list[Path]:
+    """Where the loaders that belong to this environment look."""
+    return [folder for folder in (pyopencl_folder(), conda_folder()) if folder]
+
+
 def register(folder: Path) -> None:
-    library = folder.absolute() / LIBRARY
+    library = folder.absolute() / vendors.LIBRARY
     _write_if_changed(library, configured_library())
     _write_if_changed(folder / ICD_FILE, os.fsencode(library) + b"\n")
 
@@ -32,10 +48,15 @@ def register(folder: Path) -> None:
 def select_alone(folder: Path, environment: MutableMapping[str, str]) -> None:
     """Register in an empty folder, and make loaders read only that."""
     register(folder)
-    # Every loader takes a folder. PyOpenCL's then reads its own too, unless it is given a file.
-    has_rivals = any(path.name != ICD_FILE for path in pyopencl_folder().glob("*.icd"))
-    environment["OCL_ICD_VENDORS"] = f"{folder}/{ICD_FILE if has_rivals else ''}"
+    environment["OCL_ICD_VENDORS"] = f"{folder}{os.sep}"
     environment.pop("OCL_ICD_FILENAMES", None)
+    if any(path.name != ICD_FILE for path in pyopencl_folder().glob("*.icd")):
+        # Every loader takes a folder, but PyOpenCL's then reads its own too, so we name a library.
+        # Khronos's loader wants that in another variable. Some loaders read both, and would list
+        # one library twice, while a second copy knows to stay silent.
+        register(folder / "copy")
+        environment["OCL_ICD_VENDORS"] = str(registered_library(folder))
+        environment["OCL_ICD_FILENAMES"] = str(registered_library(folder / "copy"))
 
 
 def _write_if_changed(path: Path, data: bytes) -> None:
@@ -46,7 +67,7 @@ def _write_if_changed(path: Path, data: bytes) -> None:
 def unregister(folder: Path) -> bool:
     """False if there was nothing to remove."""
     was_registered = (folder / ICD_FILE).exists()
-    for name in (ICD_FILE, LIBRARY):
+    for name in (ICD_FILE, vendors.LIBRARY):
         (folder / name).unlink(missing_ok=True)
     return was_registered
 
@@ -56,4 +77,6 @@ def registered_library(folder: Path) -> Path | None:
         text = os.fsdecode((folder / ICD_FILE).read_bytes()).strip()
     except OSError:
         return None
-    return Path(os.path.normpath(text.replace("$ORIGIN", str(folder))))
+    if text == CONDA_ENTRY:
+        return folder / vendors.LIBRARY
+    return Path(os.path.normpath(text.replace(vendors.LOADERS_FOLDER, str(folder))))

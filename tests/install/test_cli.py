@@ -33,6 +33,21 @@ def test_run_selects_this_platform_and_passes_the_status_on(clpy):
     assert "name a command" in clpy("run", status=2).stderr
 
 
+def test_run_hides_pyopencls_other_platforms_in_words_that_every_loader_knows(
+    monkeypatch, tmp_path
+):
+    """Khronos's loader ignores a file in OCL_ICD_VENDORS, and PyOpenCL's needs one."""
+    monkeypatch.setattr(registration, "pyopencl_folder", lambda: tmp_path)
+    variables = {"OCL_ICD_FILENAMES": "librival.so"}
+    registration.select_alone(tmp_path / "ours", variables)
+    assert variables == {"OCL_ICD_VENDORS": f"{tmp_path}/ours/"}
+    (tmp_path / "rival.icd").touch()
+    registration.select_alone(tmp_path / "ours", variables)
+    first, second = (Path(variables[name]) for name in ("OCL_ICD_VENDORS", "OCL_ICD_FILENAMES"))
+    assert first != second
+    assert first.read_bytes() == second.read_bytes() == settings.configured_library()
+
+
 def test_run_forwards_signals():
     script = "import time; print(flush=True); time.sleep(60)"
     command = [*CLPY, "run", sys.executable, "-c", script]
@@ -61,6 +76,16 @@ def test_install_for_the_system(monkeypatch, tmp_path):
     assert not os.listdir(tmp_path)
 
 
+def test_install_in_a_conda_environment(monkeypatch, tmp_path):
+    (tmp_path / "conda-meta").mkdir()
+    monkeypatch.setattr(sys, "prefix", str(tmp_path))
+    monkeypatch.setattr(registration, "pyopencl_folder", lambda: tmp_path / "pyopencl")
+    assert _cli.main(["install"]) == 0
+    assert registration.registered_library(tmp_path / "etc/OpenCL/vendors").exists()
+    assert _cli.main(["uninstall"]) == 0
+    assert not list(tmp_path.rglob("*clpy*"))
+
+
 def test_several_registrations_are_listed_once(need, run, run_python, tmp_path):
     need("clinfo")
     for name in "ab":
@@ -87,17 +112,6 @@ def test_a_moved_environment_is_diagnosed(clpy, need, run, monkeypatch, tmp_path
     assert "/moved/away" in report and f"To mend it: clpy install --dir {tmp_path}" in report
     clpy("install", "--dir", tmp_path)
     assert "broken" not in clpy("info", env=vendors).stdout
-
-
-def test_info_names_the_missing_parts(monkeypatch, capsys):
-    def no_library(name):
-        raise OSError(name)
-
-    monkeypatch.setattr("ctypes.CDLL", no_library)
-    monkeypatch.setattr(settings, "libpython", lambda: None)
-    _cli.main(["info"])
-    report = capsys.readouterr().out
-    assert "apt install ocl-icd-libopencl1" in report and "apt install libpython3" in report
 
 
 def test_another_python_without_the_package_is_told_why(need, run, tmp_path):

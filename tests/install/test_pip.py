@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from clpy_runtime._toolchain import generated
+
 ROOT = Path(__file__).parents[2]
 NOTHING_SET = dict.fromkeys(["OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "PYTHONPATH"])
 NO_OTHER_VENDORS = {**NOTHING_SET, "OPENCL_VENDOR_PATH": "/var/empty"}
@@ -67,7 +69,8 @@ def test_pip_alone(need, run, wheel, tmp_path, interpreter):
     run(*pip, "install", "--no-compile", wheel, "pyopencl", "numba", timeout=600)
     assert run(python, "-c", COUNT_PLATFORMS, **bare).stdout == "1\n"
     assert "is right" in run(python, "-c", BESIDE_NUMBA, ROOT / "examples/demo.py", **bare).stdout
-    assert len(list(tmp_path.glob("env/lib/*/site-packages/clpy_runtime/_generated/*"))) == 3
+    libraries = list(tmp_path.glob("env/lib/*/site-packages/clpy_runtime/_generated/*"))
+    assert len(libraries) == len(generated.SOURCES)  # None had to be made after the wheel.
     assert "<getWGsizes" not in (report := run(clpy, "run", "clinfo", cwd=tmp_path).stdout)
     assert "clpy-runtime" in report
 

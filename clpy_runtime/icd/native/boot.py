@@ -1,6 +1,7 @@
-"""The library that an ICD loader opens. It finds the host's interpreter, or starts one.
+"""The library that an ICD loader opens. It chooses the interpreter that runs the platform.
 
-It must load in a process that has no Python, so it looks every Python function up by name.
+The `python` command lends us its own. Any other host may start, stop or restart a Python whenever
+it likes, so there we start a private one. Either way, each Python function is looked up by name.
 """
 
 from clpy_runtime._toolchain.native.language import (
@@ -18,13 +19,18 @@ from clpy_runtime._toolchain.native.language import (
     return_address,
     word,
 )
+from clpy_runtime._toolchain.system import embedding
 from clpy_runtime._toolchain.system.linux import libc
+from clpy_runtime.icd.native import interpreters
 from clpy_runtime.icd.settings import BLANK_SETTINGS, MARK
 
 CL_INVALID_PLATFORM, CL_PLATFORM_NOT_FOUND_KHR = -32, -1001
 GET_PLATFORM_IDS, GET_PLATFORM_INFO = 0, 1  # slots of the dispatch table
+FAILED = -1
 INTERPRETER_STACK = 16 << 20
 MOST_SETTINGS = 16
+LIBPYTHON, EXECUTABLE = 0, 1  # places among the settings
+MESSAGE_SIZE = 2048
 
 SETTINGS = Table(*memoryview(BLANK_SETTINGS).cast("q"))
 MARK_SIZE = len(MARK)
@@ -33,8 +39,9 @@ ADD_TO_PATH = b"import sys, _signal; sys.path += sys.argv[1:]"
 
 class Boot(Struct):
     once: int
-    is_embedded: int
-    has_complained: int
+    python: int  # the library of the interpreter that we are talking to
+    has_failed: int
+    reasons: Array[int] = inline(MESSAGE_SIZE // WORD)
     started: libc.Semaphore = inline()
     dispatch_table: Array[int]
 
@@ -72,19 +79,19 @@ boot = Boot()
 
 
 def python(name: bytes) -> int:
-    return libc.dlsym(libc.RTLD_DEFAULT, name)
+    return embedding.symbol(boot.python, name)
 
 
-def python_is_running() -> bool:
-    function = python(b"Py_IsInitialized")
+def is_running(library: int) -> bool:
+    function = embedding.symbol(library, b"Py_IsInitialized")
     return function != NULL and as_i32(call(function)) != 0
 
 
-def complain(problem: bytes, detail: object) -> None:
-    if not boot.has_complained:
-        boot.has_complained = True
-        layout = b"clpy: no OpenCL platform, because %s: %s. Run `clpy info` for advice.\n"
-        libc.dprintf(libc.STDERR, layout, problem, detail)
+def note(problem: bytes, detail: object) -> None:
+    """Reasons are printed only if no interpreter serves in the end."""
+    used = libc.strlen(boot.reasons)
+    layout = b"; and %s: %s" if used else b"%s: %s"
+    libc.snprintf(boot.reasons + used, MESSAGE_SIZE - used, layout, problem, detail)
 
 
 def split_settings(strings: Array[int]) -> int:
@@ -97,27 +104,25 @@ def split_settings(strings: Array[int]) -> int:
     return count
 
 
-def start_interpreter() -> None:
+def load_private_python(strings: Array[int]) -> bool:
+    if not strings[LIBPYTHON]:
+        note(b"this copy of the library is for Python programs", b"use `clpy install`")
+    elif not embedding.can_run(strings[EXECUTABLE]):
+        note(b"its Python environment has gone", strings[EXECUTABLE])
+    elif library := embedding.load_private_python(strings[LIBPYTHON]):
+        boot.python = library
+        return True
+    else:
+        note(b"libpython can't be loaded", embedding.load_error() or strings[LIBPYTHON])
+    return False
+
+
+def start_private_python() -> bool:
     """It is isolated: it ignores the host's PYTHONHOME, and leaves its locale and signals alone."""
     strings = Array[int](Strings())
     count = split_settings(strings)
-    if not count:
-        complain(b"this copy of the library is for Python programs", b"use `clpy install --dir`")
-        return
-    if libc.access(strings[1], libc.X_OK):
-        complain(b"its Python environment has gone", strings[1])
-        return
-    # Global, because extension modules such as _ctypes expect to find Python's symbols there.
-    library = libc.dlopen(strings[0], libc.RTLD_NOW | libc.RTLD_GLOBAL)
-    if not library:
-        complain(b"libpython can't be loaded", libc.dlerror())
-        return
-    if libc.dlsym(library, b"Py_IsInitialized") != python(b"Py_IsInitialized"):
-        complain(b"the program is linked with a Python other than", strings[0])
-        return
-    if python_is_running():
-        return
-
+    if not load_private_python(strings):
+        return False
     status = PyStatus()
     pre_config = PyPreConfig()
     config = PyConfig()
@@ -131,89 +136,133 @@ def start_interpreter() -> None:
     call_returning_struct(python(b"Py_InitializeFromConfig"), status, config)
     call(python(b"PyConfig_Clear"), config)
     if status.is_failure:
-        complain(b"Python failed to start", status.message)
-        return
+        note(b"Python failed to start", status.message)
+        return False
     # The first import of _signal takes SIGINT, so have it happen now, and undo it.
-    hosts_action = libc.SignalAction()
-    libc.sigaction(libc.SIGINT, NULL, hosts_action)
-    call(python(b"PyRun_SimpleString"), ADD_TO_PATH)
-    libc.sigaction(libc.SIGINT, hosts_action, NULL)
-    boot.is_embedded = True
+    embedding.keeping_interrupt_action(python(b"PyRun_SimpleString"), ADD_TO_PATH)
     call(python(b"PyGC_Disable"))  # importing makes many objects, and no garbage
     call(python(b"Py_DecRef"), import_start())  # here, where the stack is large
+    call(python(b"PyErr_Clear"))  # `call_start` will meet any failure again.
     call(python(b"PyRun_SimpleString"), b"import gc; gc.freeze(); gc.enable()")
     call(python(b"PyEval_SaveThread"))
+    return True
 
 
 def be_pythons_main_thread(unused: int) -> None:
     libc.fesetenv(libc.FE_DFL_ENV)
-    start_interpreter()
+    has_started = start_private_python()
     libc.sem_post(boot.started)
-    while boot.is_embedded:  # no thread of the host's may inherit this one's identity
+    while has_started:  # no thread of the host's may inherit this one's identity
         libc.pause()
 
 
-def embed_if_needed() -> None:
-    if python_is_running():
+def embed() -> None:
+    if embedding.find_private_python():  # Another copy of this library was quicker.
         return
-    own = libc.SymbolInfo()
-    libc.dladdr(boot, own)
-    libc.dlopen(own.library_path, libc.RTLD_NOW | libc.RTLD_NOLOAD | libc.RTLD_NODELETE)
+    embedding.never_unload(boot)
     blocked = libc.SignalSet()
     libc.sigfillset(blocked)
     libc.sem_init(boot.started, 0, 0)
     if libc.start_thread(word(be_pythons_main_thread), NULL, INTERPRETER_STACK, blocked):
         while libc.sem_wait(boot.started):
             pass
+    else:
+        note(b"Python failed to start", b"the process can have no more threads")
 
 
-def report_exception() -> None:
+def note_exception() -> None:
     error = Array[int](Strings())
     call(python(b"PyErr_Fetch"), error, address_of(error[1]), address_of(error[2]))
     text = call(python(b"PyObject_Str"), error[1])
-    as_utf8 = python(b"PyUnicode_AsUTF8") or python(b"PyString_AsString")  # the host may be ancient
-    complain(b"this program's Python can't import it", call(as_utf8, text) if text else NULL)
+    whose = b"its Python can't import it"
+    if boot.python == embedding.HOST:
+        whose = b"this program's Python can't import it"
+    note(whose, call(python(b"PyUnicode_AsUTF8"), text) if text else NULL)
+    call(python(b"Py_DecRef"), text)
+    for index in range(3):
+        call(python(b"Py_DecRef"), error[index])
     call(python(b"PyErr_Clear"))
 
 
 def import_start() -> int:
-    module = call(python(b"PyImport_ImportModule"), b"clpy_runtime.icd.start")
+    return call(python(b"PyImport_ImportModule"), b"clpy_runtime.icd.start")
+
+
+def call_start(loader: int) -> int:
+    """The dispatch table, or NULL, or FAILED. The caller holds the GIL."""
+    module = import_start()
     if not module:
-        report_exception()
-    return module
-
-
-def base_of(address: object) -> int:
-    info = libc.SymbolInfo()
-    libc.dladdr(address, info)
-    return info.library_base
-
-
-def connect(loader: int) -> Array[int]:
-    """The dispatch table, or NULL."""
-    libc.pthread_once(address_of(boot.once), embed_if_needed)
-    if boot.has_complained or not python_is_running():
-        return Array[int](NULL)
-    table = 0
-    gil = call(python(b"PyGILState_Ensure"))
-    if module := import_start():
-        result = call_start(module, loader)
-        table = call(python(b"PyLong_AsLong"), result) if result else NULL
-        if not result:
-            report_exception()
-        call(python(b"Py_DecRef"), result)
-        call(python(b"Py_DecRef"), module)
-    call(python(b"PyGILState_Release"), gil)
-    return Array[int](table)
-
-
-def call_start(module: int, loader: int) -> int:
+        note_exception()
+        return FAILED
+    is_private = boot.python != embedding.HOST
     call_method = python(b"PyObject_CallMethod")
-    return call(call_method, module, b"start", b"lll", boot.is_embedded, loader, base_of(boot))
+    own = embedding.library_at(boot)
+    result = call(call_method, module, b"start", b"LLL", is_private, loader, own)
+    table = call(python(b"PyLong_AsLongLong"), result) if result else FAILED
+    if not result:
+        note_exception()
+    call(python(b"Py_DecRef"), result)
+    call(python(b"Py_DecRef"), module)
+    return table
+
+
+def connect_to_private_python(loader: int) -> int:
+    libc.pthread_once(address_of(boot.once), embed)
+    library = embedding.find_private_python()
+    if not library or not is_running(library):
+        return FAILED
+    boot.python = library
+    gil = call(python(b"PyGILState_Ensure"))
+    table = call_start(loader)
+    call(python(b"PyGILState_Release"), gil)
+    return table
+
+
+def connect_to_hosts_python(loader: int) -> int:
+    boot.python = embedding.HOST
+    if not interpreters.is_recent():
+        note(b"this program's Python is older than 3.11", call(python(b"Py_GetVersion")))
+        return FAILED
+    visit = interpreters.Visit()
+    interpreters.enter_main(visit)
+    table = call_start(loader)
+    interpreters.leave_main(visit)
+    return table
+
+
+def host_has_imported_us() -> bool:
+    """Such a host expects its own settings, such as the pytest plug-in's checks, to apply."""
+    if not interpreters.is_recent():
+        return False
+    visit = interpreters.Visit()
+    interpreters.enter_main(visit)
+    modules = call(interpreters.function(b"PyImport_GetModuleDict"))
+    package = call(interpreters.function(b"PyDict_GetItemString"), modules, b"clpy_runtime")
+    interpreters.leave_main(visit)
+    return package != 0
+
+
+def connect(loader: int) -> int:
+    if not is_running(embedding.HOST):
+        return connect_to_private_python(loader)
+    if embedding.is_python_command() or host_has_imported_us():
+        return connect_to_hosts_python(loader)
+    table = connect_to_private_python(loader)
+    return connect_to_hosts_python(loader) if table == FAILED else table
+
+
+def find_dispatch_table(loader: int) -> Array[int]:
+    """NULL if this loader is to get no platform from this library."""
+    table = NULL if boot.has_failed else connect(loader)
+    if table == FAILED:
+        boot.has_failed = True
+        layout = b"clpy: no OpenCL platform, because %s. Run `clpy info` for advice.\n"
+        libc.dprintf(libc.STDERR, layout, boot.reasons)
+    return Array[int](NULL if boot.has_failed else table)
 
 
 def get_platform_ids(room: int, platforms: int, count: libc.Int) -> int:
-    table = connect(base_of(return_address()))
+    table = find_dispatch_table(embedding.library_at(return_address()))
     if table:
         boot.dispatch_table = table
         return call(table[GET_PLATFORM_IDS], room, platforms, count)

@@ -21,12 +21,19 @@ from clpy_runtime._toolchain.native.language import (
     with_arity,
     word,
 )
+from clpy_runtime._toolchain.system import embedding
 from clpy_runtime._toolchain.system.linux import libc
 from clpy_runtime.icd.kinds import kind_of
+from clpy_runtime.icd.native import interpreters
 from clpy_runtime.icd.signatures import SIGNATURES
 
 CL_SUCCESS, CL_OUT_OF_RESOURCES = 0, -5
 MOST_PARAMETERS = 14
+FIBRE_STACK = 256 << 10  # Its size can't be known, so this is a guess.
+RESTARTED = (
+    b"clpy: OpenCL calls fail from now on, because the platform ran in this program's Python, "
+    b"which has been restarted. Run `clpy info` for advice.\n"
+)
 
 # How a function says that it failed.
 STATUS, NULL_POINTER, ERROR_CODE, NEVER, NEVER_WITH_EVENT = range(5)
@@ -43,6 +50,12 @@ class Bridge(Struct):
     marshaller: PyObject
     functions: Array[PyObject] = inline(len(SIGNATURES))
     thread_key: i32
+    stack_key: i32
+    main_interpreter: int
+    set_stack: int  # Python's functions, where it has them and the interpreter is ours
+    reset_stack: int
+    has_ended: int
+    has_reported_restart: int
     on_exit: PyObject
     has_exited: int
     fork_depth: int
@@ -65,8 +78,17 @@ def take_gil() -> int:
     return py.PyGILState_Ensure()
 
 
+def is_alive() -> bool:
+    """A Python that has been restarted has none of our objects."""
+    return py.Py_IsInitialized() != 0 and not bridge.has_ended
+
+
+def on_python_end() -> None:
+    bridge.has_ended = True
+
+
 def on_thread_exit(state: int) -> None:
-    if py.Py_IsInitialized():
+    if is_alive():
         py.PyEval_RestoreThread(state)
         py.PyThreadState_Clear(state)
         py.PyEval_SaveThread()
@@ -116,18 +138,48 @@ def fail(words: Array[int], count: int, style: int) -> int:
 
 
 def answer_late(words: Array[int], count: int, style: int) -> int:
+    if style < NEVER and py.Py_IsInitialized() and not bridge.has_reported_restart:
+        bridge.has_reported_restart = True
+        libc.dprintf(libc.STDERR, RESTARTED)
     if style == NEVER_WITH_EVENT and words[count - 1]:
         # Any handle will do for an event that can only be waited for and released.
         libc.Cell(words[count - 1]).value = words[0]
     return CL_SUCCESS if style >= NEVER else fail(words, count, style)
 
 
+def describe_stack(here: int) -> None:
+    """Python 3.14 takes a fibre below its thread's stack for an overflow, and stops freeing."""
+    bottom = libc.pthread_getspecific(bridge.stack_key)
+    if not bottom:
+        bottom = embedding.stack_bottom()
+        libc.pthread_setspecific(bridge.stack_key, bottom)
+    if here < bottom:
+        call(bridge.set_stack, py.PyThreadState_Get(), here - FIBRE_STACK, FIBRE_STACK)
+    else:
+        call(bridge.reset_stack, py.PyThreadState_Get())
+
+
 @attributes("noinline")
 def enter(slot: int, words: Array[int], count: int, narrow: int, style: int, late: int) -> int:
     """`narrow` has a bit for each 32-bit parameter. `late` is the style after shutdown."""
-    if not py.Py_IsInitialized():
+    if not is_alive():
         return answer_late(words, count, late)
+    if py.PyInterpreterState_Head() != bridge.main_interpreter:  # There are sub-interpreters.
+        visit = interpreters.Visit()
+        interpreters.enter_main(visit)
+        value = answer(slot, words, count, narrow, style)
+        interpreters.leave_main(visit)
+        return value
     gil = take_gil()
+    if bridge.set_stack:
+        describe_stack(words)
+    value = answer(slot, words, count, narrow, style)
+    py.PyGILState_Release(gil)
+    return value
+
+
+def answer(slot: int, words: Array[int], count: int, narrow: int, style: int) -> int:
+    """The caller holds the GIL."""
     hosts_error = SavedError()
     if py.PyErr_Occurred():
         fetch_error(hosts_error)
@@ -146,7 +198,6 @@ def enter(slot: int, words: Array[int], count: int, narrow: int, style: int, lat
         py.Py_AddPendingCall(raise_deferred, NULL)
     if hosts_error.type:
         restore_error(hosts_error)
-    py.PyGILState_Release(gil)
     return value
 
 
@@ -217,7 +268,11 @@ def dispatch_table(module: PyObject, arguments: Arguments, count: int) -> PyObje
 def connect(module: PyObject, arguments: Arguments, count: int) -> PyObject:
     if not py.has_arguments(count, 1):
         return PyObject(NULL)
+    if bridge.has_ended:
+        return py.PyErr_Format(Array[int](py.OS_ERROR)[0], b"Python has been restarted")
     bridge.marshaller = py.share(arguments[0])
+    bridge.main_interpreter = py.PyInterpreterState_Main()
+    py.Py_AtExit(on_python_end)
     return py.share(py.NONE)
 
 
@@ -233,6 +288,12 @@ def adopt_process(module: PyObject, arguments: Arguments, count: int) -> PyObjec
         return PyObject(NULL)
     if not bridge.on_exit:
         libc.__register_atfork(before_fork, after_fork_in_parent, after_fork_in_child, NULL)
+        libc.pthread_key_create(address_of(bridge.stack_key), NULL)
+        python = embedding.find_private_python()
+        bridge.reset_stack = embedding.symbol(
+            python, b"PyUnstable_ThreadState_ResetStackProtection"
+        )
+        bridge.set_stack = embedding.symbol(python, b"PyUnstable_ThreadState_SetStackProtection")
     bridge.on_exit = py.share(arguments[0])
     libc.__cxa_atexit(on_process_exit, NULL, NULL)
     return py.share(py.NONE)

@@ -1,0 +1,97 @@
+"""Hosts that start, stop or nest Pythons of their own, and unusual builds of Python."""
+
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+from clpy_runtime._toolchain.system.vendors import libpython
+
+ROOT = Path(__file__).parents[2]
+SOURCE = Path(__file__).parent / "clients/embedder.c"
+# This lets any Python import the package. The dependencies that C programs need are plain Python.
+IMPORTABLE = {"PYTHONPATH": f"{ROOT}:{sysconfig.get_path('platlib')}"}
+# These need extension modules, which must not be the ones that the platform has loaded.
+SAY_SEVEN = "import ctypes, math, struct, zlib; print(math.isqrt(49), flush=True)"
+
+
+@pytest.fixture(scope="module")
+def embedder(c_program):
+    return c_program(SOURCE, "-rdynamic")
+
+
+@pytest.fixture(scope="module")
+def library(c_program):
+    return c_program(SOURCE, "-shared", "-fPIC")
+
+
+@pytest.fixture(params=["this", "python3.14", "python3.11d"])
+def python(request, need):
+    if request.param == "this":
+        return sys.executable
+    need(request.param)
+    return request.param
+
+
+@pytest.fixture
+def embedding(run, python):
+    """The variables with which `embedder` starts that Python."""
+    script = "import sys, clpy_runtime._toolchain.system.vendors as v"
+    script += "; print(v.libpython(), sys.base_prefix)"
+    library, home = run(python, "-c", script, env=IMPORTABLE).stdout.split()
+    return {"LIBPYTHON": library, "PYTHONHOME": home, **IMPORTABLE}
+
+
+@pytest.fixture
+def registered(run, python, tmp_path):
+    """The variables with which a program finds the platform, as that Python registers it."""
+    run(python, "-m", "clpy_runtime._cli", "install", "--dir", tmp_path, env=IMPORTABLE)
+    return {"OCL_ICD_VENDORS": tmp_path}
+
+
+def test_host_starts_its_python_after_listing_platforms(run, embedder, embedding):
+    steps = ("list_platforms", "start_python", SAY_SEVEN, "launch", "stop_python", "launch")
+    process = run(embedder, *steps, env=embedding)
+    assert (process.stdout, process.stderr) == ("7\n42\n42\n", "")
+
+
+def test_objects_outlive_a_restart_of_the_hosts_python(run, embedder, embedding):
+    life = ("start_python", "launch", "print(7, flush=True)", "stop_python")
+    process = run(embedder, *life, *life, env=embedding)
+    assert (process.stdout, process.stderr) == ("42\n7\n" * 2, "")
+
+
+def test_host_that_is_linked_with_libpython(run, c_program):
+    linked = c_program(SOURCE, "-rdynamic", "-Wl,--no-as-needed", libpython())
+    variables = {"LIBPYTHON": libpython(), "PYTHONHOME": sys.base_prefix}
+    variables["LD_LIBRARY_PATH"] = Path(libpython()).parent
+    steps = ("launch", "start_python", SAY_SEVEN, "stop_python", "launch")
+    assert run(linked, *steps, env=variables).stdout == "42\n7\n42\n"
+
+
+def test_restarting_the_python_that_runs_the_platform_is_a_clear_error(run, embedder):
+    variables = {"LIBPYTHON": libpython(), "PYTHONHOME": sys.base_prefix, **IMPORTABLE}
+    steps = ("start_python", "import clpy_runtime", "launch", "stop_python", "start_python")
+    process = run(embedder, *steps, "launch", env=variables, status=3)
+    assert process.stdout == "42\nerror -5\n" and "has been restarted" in process.stderr
+
+
+@pytest.mark.parametrize("first", ["launch_in_sub_interpreter", "launch"])
+def test_sub_interpreter(run, python, library, first):
+    script = f"""import ctypes; host = ctypes.PyDLL({str(library)!r})
+host.{first}(); host.launch_in_sub_interpreter(); host.launch()"""
+    process = run(python, "-c", script, env=IMPORTABLE, timeout=60)
+    assert set(process.stdout.split()) == {"42"} and not process.stderr
+
+
+def test_pyopencl_in_a_sub_interpreter(run_python):
+    inner = f"import runpy; runpy.run_path({str(ROOT / 'examples/demo.py')!r})"
+    script = f"import _testcapi; _testcapi.run_in_subinterp({inner!r})"
+    assert "is right" in run_python(script, env={"PYTHONUNBUFFERED": 1}, timeout=60)
+
+
+def test_releasing_on_a_fibre_frees_memory(run, embedder, registered):
+    steps = ("connect_device", "churn_on_a_fibre", "launch")
+    megabytes, *results = run(embedder, *steps, env=registered).stdout.split()
+    assert int(megabytes) < 100 and results == ["42", "42"]
