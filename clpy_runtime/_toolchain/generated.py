@@ -102,9 +102,19 @@ def library_path(name: str) -> str:
 
 
 def load_extension(name: str) -> "Any":
+    return _load(name, library_path(name))
+
+
+def load_copy_of_extension(name: str) -> "Any":
+    """The copy shares no state with any that is already loaded."""
+    with open(library_path(name), "rb") as file, libraries.as_file(file.read()) as path:
+        return _load(name, path)
+
+
+def _load(name: str, path: str) -> "Any":
     from importlib.machinery import ModuleSpec
 
-    return _imp.create_dynamic(ModuleSpec(name, None, origin=library_path(name)))
+    return _imp.create_dynamic(ModuleSpec(name, None, origin=path))
 
 
 def write_atomically(path: str, data: bytes) -> None:

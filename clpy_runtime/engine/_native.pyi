@@ -114,6 +114,10 @@ def next_announcement() -> Command | None:
     """Sleep, without the GIL, until a command is announced. None asks for a look at other work."""
 
 def wake_notifier() -> None: ...
+def claim() -> bool:
+    """True for the first caller alone. The library's state can serve only one interpreter."""
+
+def is_in_sub_interpreter() -> bool: ...
 def set_fault_hook(hook: Callable[[Command, object], None], /) -> None: ...
 def open_kernel(path: bytes, symbol: bytes, size: int, /) -> int:
     """Have the system load a library of `size` bytes. Raises OSError."""

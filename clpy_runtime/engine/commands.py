@@ -85,16 +85,33 @@ def on_fault(handler: Callable[[object, str], object]) -> None:
 def _start_notifier() -> None:
     if _notifier_started.acquire(blocking=False):
         try:
-            _thread.start_new_thread(_notify, ())
+            if native.is_in_sub_interpreter():
+                _start_notifier_until_exit()
+            else:
+                _thread.start_new_thread(_notify, ())
         except RuntimeError:
             _notifier_started.release()
             raise MemoryError("can't start a thread") from None
 
 
-def _notify() -> None:
+def _start_notifier_until_exit() -> None:
+    """Python aborts if a sub-interpreter ends while it still has a thread."""
+    import atexit
+    import threading
+
+    is_ending = threading.Event()
+    thread = threading.Thread(target=_notify, args=[is_ending.is_set], daemon=True)
+    thread.start()
+    atexit.register(thread.join)
+    atexit.register(call_on_notifier, is_ending.set)  # The later hook runs first.
+
+
+def _notify(is_ending: Callable[[], bool] = bool) -> None:
     while True:
         while _jobs:
             _call(_jobs.popleft())
+        if is_ending():
+            return
         _deliver(native.next_announcement())
 
 

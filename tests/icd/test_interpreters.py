@@ -14,6 +14,18 @@ SOURCE = Path(__file__).parent / "clients/embedder.c"
 IMPORTABLE = {"PYTHONPATH": f"{ROOT}:{sysconfig.get_path('platlib')}"}
 # These need extension modules, which must not be the ones that the platform has loaded.
 SAY_SEVEN = "import ctypes, math, struct, zlib; print(math.isqrt(49), flush=True)"
+USE_THE_API = """
+import threading
+from clpy_runtime.api import *
+context = clCreateContextFromType()
+queue = clCreateCommandQueue(context, clGetDeviceIDs()[0], 0)
+program = clCreateProgramWithSource(context, ["kernel void k() {}"])
+clBuildProgram(program)
+has_ended = threading.Event()
+event = clEnqueueTask(queue, clCreateKernel(program, "k"), event=True)
+clSetEventCallback(event, CL_COMPLETE, lambda *_: has_ended.set())
+print(has_ended.wait(30), flush=True)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -89,6 +101,17 @@ def test_pyopencl_in_a_sub_interpreter(run_python):
     inner = f"import runpy; runpy.run_path({str(ROOT / 'examples/demo.py')!r})"
     script = f"import _testcapi; _testcapi.run_in_subinterp({inner!r})"
     assert "is right" in run_python(script, env={"PYTHONUNBUFFERED": 1}, timeout=60)
+
+
+def test_python_api_in_sub_interpreters(run_python):
+    script = f"""import _testcapi; code = {USE_THE_API!r}
+_testcapi.run_in_subinterp(code); exec(code); _testcapi.run_in_subinterp(code); exec(code)"""
+    assert run_python(script) == "True\n" * 4
+
+
+def test_python_api_after_a_restart(run, embedder, embedding):
+    life = ("start_python", USE_THE_API, "stop_python")
+    assert run(embedder, *life, *life, env=embedding).stdout == "True\n" * 2
 
 
 def test_releasing_on_a_fibre_frees_memory(run, embedder, registered):

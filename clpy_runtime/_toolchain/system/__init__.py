@@ -9,7 +9,8 @@ Each system has a folder, with the same modules and the same names in them:
 
 `system.linker` makes libraries, and `system.native` is the interface for native Python. A warm
 start needs neither, so they are imported by name. So are `system.services`, which loads native
-code of ours, and `system.helpers`, which starts other processes.
+code of ours, and `system.helpers`, which starts other processes. `system.vendors` and
+`system.programs` serve the `clpy` command.
 """
 
 from clpy_runtime._toolchain.system.linux import files, libraries, machine, process

@@ -1,5 +1,6 @@
 """The system, as native Python sees it.
 
+embedding   run a private Python inside another program
 faults      run a function so that its crash is survived, or so that another thread can finish it
 loading     open shared libraries, and find their symbols
 memory      reserve and commit pages
@@ -7,6 +8,13 @@ process     hooks for fork and exit
 threads     threads, semaphores, the clock and the floating-point mode
 """
 
-from clpy_runtime._toolchain.system.linux.native import faults, loading, memory, process, threads
+from clpy_runtime._toolchain.system.linux.native import (
+    embedding,
+    faults,
+    loading,
+    memory,
+    process,
+    threads,
+)
 
-__all__ = ["faults", "loading", "memory", "process", "threads"]
+__all__ = ["embedding", "faults", "loading", "memory", "process", "threads"]

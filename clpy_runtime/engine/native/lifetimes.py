@@ -29,6 +29,7 @@ NOTIFIER_GRACE = 50 * MILLISECOND
 class Interpreter(Struct):
     """Protected by the GIL."""
 
+    is_claimed: int
     command_type: int
     team_type: int
     on_fault: PyObject

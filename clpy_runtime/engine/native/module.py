@@ -136,6 +136,16 @@ def buffer_address(module: PyObject, arguments: Arguments, count: int) -> PyObje
     return py.PyLong_FromLongLong(address)
 
 
+def claim(module: PyObject, arguments: Arguments, count: int) -> PyObject:
+    is_first = not interpreter.is_claimed
+    interpreter.is_claimed = True
+    return py.PyBool_FromLong(is_first)
+
+
+def is_in_sub_interpreter(module: PyObject, arguments: Arguments, count: int) -> PyObject:
+    return py.PyBool_FromLong(py.PyInterpreterState_Get() != py.PyInterpreterState_Main())
+
+
 COMMAND = py.type_specification(
     Command,
     methods={
@@ -165,6 +175,8 @@ STREAM = py.type_specification(
 MODULE = py.module_definition(
     "engine",
     {
+        "claim": claim,
+        "is_in_sub_interpreter": is_in_sub_interpreter,
         "user_command": lifetimes.user_command,
         "next_announcement": lifetimes.next_announcement,
         "wake_notifier": lifetimes.wake_notifier,
@@ -187,6 +199,8 @@ def after_fork_in_child() -> None:
 
 
 def initialise() -> PyObject:
+    if interpreter.is_claimed:  # The caller will load a copy, and use nothing else of this one.
+        return py.PyModule_Create2(MODULE, py.STABLE_ABI)
     if not interpreter.command_type:
         interpreter.command_type = py.PyType_FromSpec(COMMAND)
         interpreter.team_type = py.PyType_FromSpec(TEAM)

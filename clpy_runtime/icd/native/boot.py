@@ -4,6 +4,7 @@ The `python` command lends us its own. Any other host may start, stop or restart
 it likes, so there we start a private one. Either way, each Python function is looked up by name.
 """
 
+from clpy_runtime._toolchain.native import c
 from clpy_runtime._toolchain.native.language import (
     NULL,
     WORD,
@@ -19,8 +20,7 @@ from clpy_runtime._toolchain.native.language import (
     return_address,
     word,
 )
-from clpy_runtime._toolchain.system import embedding
-from clpy_runtime._toolchain.system.linux import libc
+from clpy_runtime._toolchain.system.native import embedding, loading, threads
 from clpy_runtime.icd.native import interpreters
 from clpy_runtime.icd.settings import BLANK_SETTINGS, MARK
 
@@ -42,7 +42,7 @@ class Boot(Struct):
     python: int  # the library of the interpreter that we are talking to
     has_failed: int
     reasons: Array[int] = inline(MESSAGE_SIZE // WORD)
-    started: libc.Semaphore = inline()
+    started: threads.Semaphore = inline()
     dispatch_table: Array[int]
 
 
@@ -79,27 +79,27 @@ boot = Boot()
 
 
 def python(name: bytes) -> int:
-    return embedding.symbol(boot.python, name)
+    return loading.find_symbol(boot.python, name)
 
 
 def is_running(library: int) -> bool:
-    function = embedding.symbol(library, b"Py_IsInitialized")
+    function = loading.find_symbol(library, b"Py_IsInitialized")
     return function != NULL and as_i32(call(function)) != 0
 
 
 def note(problem: bytes, detail: object) -> None:
     """Reasons are printed only if no interpreter serves in the end."""
-    used = libc.strlen(boot.reasons)
+    used = c.strlen(boot.reasons)
     layout = b"; and %s: %s" if used else b"%s: %s"
-    libc.snprintf(boot.reasons + used, MESSAGE_SIZE - used, layout, problem, detail)
+    c.snprintf(boot.reasons + used, MESSAGE_SIZE - used, layout, problem, detail)
 
 
 def split_settings(strings: Array[int]) -> int:
     count = 0
     text = SETTINGS + MARK_SIZE
-    while libc.strlen(text) and count < MOST_SETTINGS:
+    while c.strlen(text) and count < MOST_SETTINGS:
         strings[count] = text
-        text += libc.strlen(text) + 1
+        text += c.strlen(text) + 1
         count += 1
     return count
 
@@ -113,7 +113,7 @@ def load_private_python(strings: Array[int]) -> bool:
         boot.python = library
         return True
     else:
-        note(b"libpython can't be loaded", embedding.load_error() or strings[LIBPYTHON])
+        note(b"libpython can't be loaded", loading.last_error() or strings[LIBPYTHON])
     return False
 
 
@@ -149,23 +149,22 @@ def start_private_python() -> bool:
 
 
 def be_pythons_main_thread(unused: int) -> None:
-    libc.fesetenv(libc.FE_DFL_ENV)
+    threads.use_default_float_mode()
     has_started = start_private_python()
-    libc.sem_post(boot.started)
-    while has_started:  # no thread of the host's may inherit this one's identity
-        libc.pause()
+    threads.post(boot.started)
+    if has_started:  # It never ends, so that no thread of the host's inherits its identity.
+        never = threads.Semaphore()
+        threads.reset(never)
+        threads.wait(never)
 
 
 def embed() -> None:
     if embedding.find_private_python():  # Another copy of this library was quicker.
         return
     embedding.never_unload(boot)
-    blocked = libc.SignalSet()
-    libc.sigfillset(blocked)
-    libc.sem_init(boot.started, 0, 0)
-    if libc.start_thread(word(be_pythons_main_thread), NULL, INTERPRETER_STACK, blocked):
-        while libc.sem_wait(boot.started):
-            pass
+    threads.reset(boot.started)
+    if embedding.start_deaf_thread(word(be_pythons_main_thread), INTERPRETER_STACK):
+        threads.wait(boot.started)
     else:
         note(b"Python failed to start", b"the process can have no more threads")
 
@@ -196,7 +195,7 @@ def call_start(loader: int) -> int:
         return FAILED
     is_private = boot.python != embedding.HOST
     call_method = python(b"PyObject_CallMethod")
-    own = embedding.library_at(boot)
+    own = loading.base_of(boot)
     result = call(call_method, module, b"start", b"LLL", is_private, loader, own)
     table = call(python(b"PyLong_AsLongLong"), result) if result else FAILED
     if not result:
@@ -207,7 +206,7 @@ def call_start(loader: int) -> int:
 
 
 def connect_to_private_python(loader: int) -> int:
-    libc.pthread_once(address_of(boot.once), embed)
+    embedding.run_once(address_of(boot.once), embed)
     library = embedding.find_private_python()
     if not library or not is_running(library):
         return FAILED
@@ -257,12 +256,12 @@ def find_dispatch_table(loader: int) -> Array[int]:
     if table == FAILED:
         boot.has_failed = True
         layout = b"clpy: no OpenCL platform, because %s. Run `clpy info` for advice.\n"
-        libc.dprintf(libc.STDERR, layout, boot.reasons)
+        embedding.print_error(layout, boot.reasons)
     return Array[int](NULL if boot.has_failed else table)
 
 
-def get_platform_ids(room: int, platforms: int, count: libc.Int) -> int:
-    table = find_dispatch_table(embedding.library_at(return_address()))
+def get_platform_ids(room: int, platforms: int, count: c.Int) -> int:
+    table = find_dispatch_table(loading.base_of(return_address()))
     if table:
         boot.dispatch_table = table
         return call(table[GET_PLATFORM_IDS], room, platforms, count)
@@ -278,9 +277,9 @@ def get_platform_info(platform: int, name: int, room: int, value: int, size: int
 
 
 def get_extension_function_address(name: int) -> int:
-    if name and not libc.strcmp(name, b"clIcdGetPlatformIDsKHR"):
+    if name and not c.strcmp(name, b"clIcdGetPlatformIDsKHR"):
         return word(get_platform_ids)
-    if name and not libc.strcmp(name, b"clGetPlatformInfo"):
+    if name and not c.strcmp(name, b"clGetPlatformInfo"):
         return word(get_platform_info)
     return 0
 

@@ -6,6 +6,7 @@ or it may be a destructor that runs after Python has shut down.
 
 from collections.abc import Callable
 
+from clpy_runtime._toolchain.native import c
 from clpy_runtime._toolchain.native import cpython as py
 from clpy_runtime._toolchain.native.cpython import Arguments, PyObject, SavedError
 from clpy_runtime._toolchain.native.language import (
@@ -16,13 +17,11 @@ from clpy_runtime._toolchain.native.language import (
     address_of,
     attributes,
     call,
-    i32,
     inline,
     with_arity,
     word,
 )
-from clpy_runtime._toolchain.system import embedding
-from clpy_runtime._toolchain.system.linux import libc
+from clpy_runtime._toolchain.system.native import embedding, loading, process, threads
 from clpy_runtime.icd.kinds import kind_of
 from clpy_runtime.icd.native import interpreters
 from clpy_runtime.icd.signatures import SIGNATURES
@@ -49,8 +48,8 @@ _CLEAN_UP = (
 class Bridge(Struct):
     marshaller: PyObject
     functions: Array[PyObject] = inline(len(SIGNATURES))
-    thread_key: i32
-    stack_key: i32
+    own_state: threads.Local = inline()
+    own_stack_bottom: threads.Local = inline()
     main_interpreter: int
     set_stack: int  # Python's functions, where it has them and the interpreter is ours
     reset_stack: int
@@ -74,7 +73,7 @@ def take_gil() -> int:
     """A foreign thread keeps its thread state, because making one costs far more than a call."""
     if not py.PyGILState_GetThisThreadState():
         py.PyGILState_Ensure()
-        libc.pthread_setspecific(bridge.thread_key, py.PyEval_SaveThread())
+        threads.set_local(bridge.own_state, py.PyEval_SaveThread())
     return py.PyGILState_Ensure()
 
 
@@ -115,14 +114,14 @@ def raise_deferred(unused: int) -> int:
 
 def call_marshaller(slot: int, words: Array[int], count: int, narrow: int) -> PyObject:
     if not bridge.functions[slot]:
-        function = py.PyObject_CallFunction(bridge.marshaller, b"l", slot)
+        function = py.PyObject_CallFunction(bridge.marshaller, b"L", slot)
         if not function:
             return function
         bridge.functions[slot] = function
     arguments = Objects()
     for index in range(count):
         value = words[index] & 0xFFFFFFFF if narrow >> index & 1 else words[index]
-        arguments.items[index] = py.PyLong_FromUnsignedLong(value)
+        arguments.items[index] = py.PyLong_FromUnsignedLongLong(value)
     result = PyObject(NULL)
     if not py.PyErr_Occurred():
         result = py.PyObject_Vectorcall(bridge.functions[slot], arguments, count, NULL)
@@ -133,26 +132,26 @@ def call_marshaller(slot: int, words: Array[int], count: int, narrow: int) -> Py
 
 def fail(words: Array[int], count: int, style: int) -> int:
     if style == ERROR_CODE and words[count - 1]:
-        libc.Int(words[count - 1]).value = CL_OUT_OF_RESOURCES
+        c.Int(words[count - 1]).value = CL_OUT_OF_RESOURCES
     return CL_OUT_OF_RESOURCES if style == STATUS else NULL
 
 
 def answer_late(words: Array[int], count: int, style: int) -> int:
     if style < NEVER and py.Py_IsInitialized() and not bridge.has_reported_restart:
         bridge.has_reported_restart = True
-        libc.dprintf(libc.STDERR, RESTARTED)
+        embedding.print_error(b"%s", RESTARTED)
     if style == NEVER_WITH_EVENT and words[count - 1]:
         # Any handle will do for an event that can only be waited for and released.
-        libc.Cell(words[count - 1]).value = words[0]
+        c.Cell(words[count - 1]).value = words[0]
     return CL_SUCCESS if style >= NEVER else fail(words, count, style)
 
 
 def describe_stack(here: int) -> None:
     """Python 3.14 takes a fibre below its thread's stack for an overflow, and stops freeing."""
-    bottom = libc.pthread_getspecific(bridge.stack_key)
+    bottom = threads.get_local(bridge.own_stack_bottom)
     if not bottom:
         bottom = embedding.stack_bottom()
-        libc.pthread_setspecific(bridge.stack_key, bottom)
+        threads.set_local(bridge.own_stack_bottom, bottom)
     if here < bottom:
         call(bridge.set_stack, py.PyThreadState_Get(), here - FIBRE_STACK, FIBRE_STACK)
     else:
@@ -262,7 +261,7 @@ def on_process_exit(unused: int) -> None:
 
 
 def dispatch_table(module: PyObject, arguments: Arguments, count: int) -> PyObject:
-    return py.PyLong_FromLong(DISPATCH_TABLE)
+    return py.PyLong_FromLongLong(DISPATCH_TABLE)
 
 
 def connect(module: PyObject, arguments: Arguments, count: int) -> PyObject:
@@ -287,15 +286,15 @@ def adopt_process(module: PyObject, arguments: Arguments, count: int) -> PyObjec
     if not py.has_arguments(count, 1):
         return PyObject(NULL)
     if not bridge.on_exit:
-        libc.__register_atfork(before_fork, after_fork_in_parent, after_fork_in_child, NULL)
-        libc.pthread_key_create(address_of(bridge.stack_key), NULL)
+        process.on_fork(before_fork, after_fork_in_parent, after_fork_in_child)
+        threads.create_local(bridge.own_stack_bottom, NULL)
         python = embedding.find_private_python()
-        bridge.reset_stack = embedding.symbol(
+        bridge.reset_stack = loading.find_symbol(
             python, b"PyUnstable_ThreadState_ResetStackProtection"
         )
-        bridge.set_stack = embedding.symbol(python, b"PyUnstable_ThreadState_SetStackProtection")
+        bridge.set_stack = loading.find_symbol(python, b"PyUnstable_ThreadState_SetStackProtection")
     bridge.on_exit = py.share(arguments[0])
-    libc.__cxa_atexit(on_process_exit, NULL, NULL)
+    process.on_exit(on_process_exit)
     return py.share(py.NONE)
 
 
@@ -338,7 +337,7 @@ MODULE = py.module_definition(
 
 
 def initialise() -> PyObject:
-    libc.pthread_key_create(address_of(bridge.thread_key), on_thread_exit)
+    threads.create_local(bridge.own_state, on_thread_exit)
     return py.PyModule_Create2(MODULE, py.STABLE_ABI)
 
 

@@ -5,7 +5,7 @@ thread holds already (Python 3.11), or stays in the wrong interpreter (later ver
 """
 
 from clpy_runtime._toolchain.native.language import NULL, Array, Struct, call, inline
-from clpy_runtime._toolchain.system import embedding
+from clpy_runtime._toolchain.system.native import embedding, loading
 
 PYTHON_3_12 = 0x030C0000
 
@@ -22,7 +22,7 @@ class ThreadState311(Struct):
 
 
 def function(name: bytes) -> int:
-    return embedding.symbol(embedding.HOST, name)
+    return loading.find_symbol(embedding.HOST, name)
 
 
 def is_recent() -> bool:

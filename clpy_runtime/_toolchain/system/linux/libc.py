@@ -17,10 +17,10 @@ from clpy_runtime._toolchain.native.language import (
 )
 
 CLOCK_REALTIME, CLOCK_MONOTONIC = 0, 1
-PROT_NONE, PROT_READ_WRITE = 0, 3
-MAP_PRIVATE_ANONYMOUS, MAP_FIXED_NOREPLACE, MAP_FAILED = 0x22, 0x100000, -1
+PROT_NONE, PROT_READ, PROT_READ_WRITE = 0, 1, 3
+MAP_SHARED, MAP_PRIVATE_ANONYMOUS, MAP_FIXED_NOREPLACE, MAP_FAILED = 1, 0x22, 0x100000, -1
 MADV_DONTNEED, MADV_HUGEPAGE, MADV_NOHUGEPAGE = 4, 14, 15
-RTLD_DEFAULT, RTLD_NOW, RTLD_NOLOAD, RTLD_GLOBAL, RTLD_NODELETE = 0, 2, 4, 0x100, 0x1000
+RTLD_DEFAULT, RTLD_LAZY, RTLD_NOW, RTLD_NOLOAD, RTLD_NODELETE = 0, 1, 2, 4, 0x1000
 SIGINT, SIGILL, SIGTRAP, SIGBUS, SIGFPE, SIGSEGV, SIGURG = 2, 4, 5, 7, 8, 11, 23
 SIG_DFL, SIG_IGN = 0, 1
 SIG_BLOCK, SIG_SETMASK = 0, 2
@@ -31,6 +31,7 @@ SI_KERNEL = 0x80  # the CPU did not say which address was at fault
 FE_DFL_ENV = -1
 STDERR = 2
 X_OK = 1
+O_CLOEXEC, O_PATH, MFD_CLOEXEC, SEEK_END = 0o2000000, 0o10000000, 1, 2
 
 
 class Timespec(Struct):
@@ -89,9 +90,19 @@ class SymbolInfo(Struct):
 @extern
 def dprintf(descriptor: int, layout: bytes, *arguments: object) -> i32: ...
 @extern
-def snprintf(text: int, room: int, layout: bytes, *arguments: object) -> i32: ...
-@extern
 def access(path: int, mode: int) -> i32: ...
+@extern
+def open64(path: object, flags: int, *mode: int) -> i32: ...
+@extern
+def close(file: int) -> i32: ...
+@extern
+def lseek(file: int, offset: int, whence: int) -> int: ...
+@extern
+def pwrite(file: int, data: int, size: int, offset: int) -> int: ...
+@extern
+def memfd_create(name: bytes, flags: int) -> i32: ...
+@extern
+def readlink(path: bytes, target: int, size: int) -> int: ...
 
 @extern
 def mmap(hint: int, size: int, protection: int, flags: int, file: int, offset: int) -> int: ...
@@ -133,6 +144,12 @@ def sem_timedwait(semaphore: Semaphore, deadline: Timespec) -> i32: ...
 def pthread_attr_init(attributes: ThreadAttributes) -> i32: ...
 @extern
 def pthread_attr_setstacksize(attributes: ThreadAttributes, size: int) -> i32: ...
+@extern
+def pthread_getattr_np(thread: int, attributes: ThreadAttributes) -> i32: ...
+@extern
+def pthread_attr_getstack(attributes: ThreadAttributes, bottom: Cell, size: Cell) -> i32: ...
+@extern
+def pthread_attr_destroy(attributes: ThreadAttributes) -> i32: ...
 @extern
 def pthread_create(thread: Cell, attributes: ThreadAttributes, run: object, data: int) -> i32: ...
 @extern

@@ -1,14 +1,11 @@
 """Give the dynamic loader a shared library that exists only in memory."""
 
 import contextlib
-import itertools
 import os
 from collections.abc import Iterator
 
 SUFFIX = ".so"
 MOST_LISTED = 512  # `dlopen` and `dlclose` take time in proportion to the libraries that are open.
-
-_loads = itertools.count()
 
 
 @contextlib.contextmanager
@@ -24,7 +21,8 @@ def as_file(library: bytes) -> Iterator[str]:
         opened.callback(os.close, file := _anonymous_file(library))
         opened.callback(os.close, folder := os.open(descriptors, os.O_PATH))
         # `dlopen` answers a path that it has seen with the old library, so each spells a number.
-        serial = "".join(".//" if bit == "1" else "./" for bit in f"{next(_loads):b}")
+        # A counter would start again in each of the process's interpreters.
+        serial = "".join(".//" if bit == "1" else "./" for bit in f"{os.fstat(file).st_ino:b}")
         yield f"{descriptors}/{folder}/{serial}{file}"
 
 
