@@ -8,7 +8,7 @@ import sys
 import time
 from pathlib import Path
 
-from clients import conda, suites
+from clients import conda, differences, suites
 from clients.workshop import Workshop
 from conformance.harness.platforms import OURS, platform_environment
 
@@ -62,11 +62,27 @@ RUNS = {
 QUICK = ("pyopencl", "opencv", "clblast", "clfft", "java")
 
 
+def attempt(workshop, name, is_verifying):
+    log = workshop.log(name)
+    log.unlink(missing_ok=True)
+    try:
+        passed, summary = RUNS[name](workshop, name)
+    except (OSError, subprocess.CalledProcessError) as error:
+        return False, f"it can't be set up (see docs/conformance.md): {error}"
+    if is_verifying:
+        is_clean, findings = differences.verdict(name, log.read_text(errors="replace"))
+        passed, summary = passed and is_clean, f"{summary}\n    {findings}"
+    return passed, summary if passed else f"{summary}\n    The log is {log}"
+
+
 def main():
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     parser = argparse.ArgumentParser(prog="python -m clients", description=__doc__)
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(RUNS)} (default: all)")
     parser.add_argument("--quick", action="store_true", help=f"only {', '.join(QUICK)}")
+    parser.add_argument(
+        "--verify", action="store_true", help="run under CLPY_VERIFY=1, and fail on a difference"
+    )
     parser.add_argument(
         "--folder",
         type=Path,
@@ -79,16 +95,12 @@ def main():
 
     all_passed = True
     with platform_environment(OURS) as environment:
-        workshop = Workshop(options.folder.resolve(), environment)
+        verifying = {"CLPY_VERIFY": "1"} if options.verify else {}
+        workshop = Workshop(options.folder.resolve(), environment | verifying)
         for name in options.names or (QUICK if options.quick else RUNS):
             print(f"{name:<15}", end="", flush=True)
             start = time.monotonic()
-            try:
-                passed, summary = RUNS[name](workshop, name)
-            except (OSError, subprocess.CalledProcessError) as error:
-                passed, summary = False, f"it can't be set up (see docs/conformance.md): {error}"
-            else:
-                summary += "" if passed else f"\n    The log is {workshop.log(name)}"
+            passed, summary = attempt(workshop, name, options.verify)
             print(f"{'ok' if passed else 'FAILED':<7}{time.monotonic() - start:5.0f} s  {summary}")
             all_passed &= passed
     return not all_passed

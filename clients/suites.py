@@ -17,6 +17,8 @@ def piglit(workshop):
     workshop.run("piglit", "piglit", "run", "--overwrite", "-1", "--timeout", "600", "cl", results)
     with bz2.open(results / "results.json.bz2") as file:
         tests = json.load(file)["tests"]
+    with workshop.log("piglit").open("a") as log:  # piglit keeps what its tests print.
+        log.writelines(f"{name}: {test['err']}\n" for name, test in tests.items() if test["err"])
     outcomes = {"pass": "passed", "skip": "skipped"}
     return {name: outcomes.get(test["result"], "failed") for name, test in tests.items()}
 
@@ -31,7 +33,7 @@ def pyopencl_tests(workshop):
             archive.extractall(folder, filter="data")
     report = folder / "pyopencl.xml"
     report.unlink(missing_ok=True)
-    pytest = [workshop.python, "-m", "pytest", "-v", "-n1", "--max-worker-restart=99"]
+    pytest = [workshop.python, "-m", "pytest", "-vs", "-n1", "--max-worker-restart=99"]
     workshop.run(
         "pyopencl-tests", *pytest, "--durations=20", f"--junitxml={report}", source / "test"
     )

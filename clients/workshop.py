@@ -30,12 +30,12 @@ class Workshop:
         return self.folder / f"logs/{name}.log"
 
     def run(self, name, *command, variables=None):
-        """Run `command` on the platform. Returns whether it succeeded, and its last line.
+        """Run it on the platform and add to the log. Returns whether it passed, and the last line.
 
         A variable whose value is None is unset.
         """
         environment = self.environment | (variables or {})
-        with self.log(name).open("w") as log:
+        with self.log(name).open("a") as log:
             status = subprocess.run(
                 list(map(os.fspath, command)),
                 cwd=self.folder,

@@ -10,6 +10,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 HOST = Path(__file__).parent / "clients/host.c"
 CASES = re.findall(r"^    CASE\((\w+)\)", HOST.read_text(), re.MULTILINE)
+CRASHING = ("each_fault_reaches_its_owner", "faults_may_be_blocked")
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +21,9 @@ def host(c_program):
 @pytest.mark.parametrize("case", [case for case in CASES if case != "own_crash_is_fatal"])
 def test_host(run, host, case):
     process = run(host, case, env={"LC_ALL": "C.UTF-8", "PYTHONHOME": "/nowhere"})
-    assert (process.stdout, process.stderr) == ("ok\n", "")
+    crash = "clpy: kernel wild accessed invalid memory .*\n"  # It is printed once, however often.
+    assert process.stdout == "ok\n"
+    assert re.fullmatch(crash if case in CRASHING else "", process.stderr)
 
 
 def test_the_hosts_own_crash_is_still_fatal(run, host):
