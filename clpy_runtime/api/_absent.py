@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 from clpy_runtime.api._errors import CLError
 from clpy_runtime.api._registry import entry_point
 from clpy_runtime.api._validate import Properties, device_of, live
-from clpy_runtime.core.constants import *
+from clpy_runtime.core.constants import CL_INVALID_MEM_OBJECT, CL_INVALID_OPERATION
 from clpy_runtime.core.context import Context
 from clpy_runtime.core.device import Device
 from clpy_runtime.core.memory import MemObject

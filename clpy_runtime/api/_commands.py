@@ -6,7 +6,12 @@ from clpy_runtime import engine
 from clpy_runtime.api._errors import CLError
 from clpy_runtime.api._validate import describe
 from clpy_runtime.core.commands import After, Command, Execution
-from clpy_runtime.core.constants import *
+from clpy_runtime.core.constants import (
+    CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
+    CL_INVALID_CONTEXT,
+    CL_INVALID_EVENT_WAIT_LIST,
+    CL_OUT_OF_RESOURCES,
+)
 from clpy_runtime.core.event import Event
 from clpy_runtime.core.queue import CommandQueue
 from clpy_runtime.core.submission import submit

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from clpy_runtime import engine
 from clpy_runtime.api._errors import CLError
 from clpy_runtime.core.address import Address
-from clpy_runtime.core.constants import *
+from clpy_runtime.core.constants import CL_INVALID_HOST_PTR
 from clpy_runtime.core.context import Context
 from clpy_runtime.core.memory import Storage
 

@@ -5,7 +5,7 @@ from clpy_runtime.api._host import HostMemory, bytes_of
 from clpy_runtime.api._registry import entry_point
 from clpy_runtime.api._validate import live
 from clpy_runtime.compiler.contract.abi import Unit
-from clpy_runtime.core.constants import *
+from clpy_runtime.core.constants import CL_INVALID_PROGRAM, CL_INVALID_SPEC_ID, CL_INVALID_VALUE
 from clpy_runtime.core.context import Context
 from clpy_runtime.core.program import Program
 

@@ -6,7 +6,14 @@ from typing import Any, NamedTuple
 from clpy_runtime.api._errors import CLError
 from clpy_runtime.api._registry import Query
 from clpy_runtime.compiler.contract.features import Version
-from clpy_runtime.core.constants import *
+from clpy_runtime.core.constants import (
+    CL_INVALID_VALUE,
+    CL_VERSION_MAJOR_MASK,
+    CL_VERSION_MINOR_BITS,
+    CL_VERSION_MINOR_MASK,
+    CL_VERSION_PATCH_BITS,
+    CL_VERSION_PATCH_MASK,
+)
 from clpy_runtime.core.names import name_of
 
 

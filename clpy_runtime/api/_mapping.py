@@ -17,7 +17,16 @@ from clpy_runtime.api._registry import entry_point
 from clpy_runtime.api._validate import live, member, require_known_bits
 from clpy_runtime.core.address import Address
 from clpy_runtime.core.commands import MapOrUnmap
-from clpy_runtime.core.constants import *
+from clpy_runtime.core.constants import (
+    CL_COMMAND_MAP_BUFFER,
+    CL_COMMAND_MAP_IMAGE,
+    CL_COMMAND_UNMAP_MEM_OBJECT,
+    CL_INVALID_OPERATION,
+    CL_INVALID_VALUE,
+    CL_MAP_READ,
+    CL_MAP_WRITE,
+    CL_MAP_WRITE_INVALIDATE_REGION,
+)
 from clpy_runtime.core.event import Event
 from clpy_runtime.core.image import IMAGE_TYPES, Image
 from clpy_runtime.core.image_formats import CHANNEL_CODES, CHANNELS

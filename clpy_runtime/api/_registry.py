@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 from clpy_runtime.api._errors import CLError
-from clpy_runtime.core.constants import *
+from clpy_runtime.core.constants import CL_OUT_OF_HOST_MEMORY
 from clpy_runtime.core.context import Context, ContextObject, report_error
 from clpy_runtime.core.observers import CHANGE_HOOKS, OBSERVERS, Call
 

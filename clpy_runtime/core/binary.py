@@ -9,7 +9,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from clpy_runtime.compiler.contract.abi import Unit
-from clpy_runtime.core.constants import *
+from clpy_runtime.core.constants import (
+    CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
+    CL_PROGRAM_BINARY_TYPE_EXECUTABLE,
+    CL_PROGRAM_BINARY_TYPE_LIBRARY,
+)
 
 MAGIC = b"\x89CLPYBIN"
 VERSION = 1

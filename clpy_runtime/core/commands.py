@@ -12,7 +12,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from clpy_runtime import engine
-from clpy_runtime.core.constants import *
+from clpy_runtime.core.constants import CL_COMMAND_BARRIER, CL_COMMAND_MARKER
 from clpy_runtime.core.memory import Box, MappedBox, MemObject, line
 from clpy_runtime.core.names import name_of
 from clpy_runtime.core.objects import Lease

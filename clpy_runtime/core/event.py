@@ -3,7 +3,14 @@
 from collections.abc import Callable
 
 from clpy_runtime import engine
-from clpy_runtime.core.constants import *
+from clpy_runtime.core.constants import (
+    CL_COMMAND_USER,
+    CL_COMPLETE,
+    CL_QUEUE_PROFILING_ENABLE,
+    CL_QUEUED,
+    CL_RUNNING,
+    CL_SUBMITTED,
+)
 from clpy_runtime.core.context import Context, ContextObject
 from clpy_runtime.core.names import name_of
 from clpy_runtime.core.objects import CLObject, call_back

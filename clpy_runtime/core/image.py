@@ -3,7 +3,14 @@
 from typing import NamedTuple
 
 from clpy_runtime.compiler.contract.abi import IMAGE_DESCRIPTOR, ImageDescriptor, Size3
-from clpy_runtime.core.constants import *
+from clpy_runtime.core.constants import (
+    CL_MEM_OBJECT_IMAGE1D,
+    CL_MEM_OBJECT_IMAGE1D_ARRAY,
+    CL_MEM_OBJECT_IMAGE1D_BUFFER,
+    CL_MEM_OBJECT_IMAGE2D,
+    CL_MEM_OBJECT_IMAGE2D_ARRAY,
+    CL_MEM_OBJECT_IMAGE3D,
+)
 from clpy_runtime.core.context import Context
 from clpy_runtime.core.image_formats import ImageFormat, pixel_size
 from clpy_runtime.core.limits import MAX_IMAGE_2D, MAX_IMAGE_3D, MAX_IMAGE_BUFFER, MAX_IMAGE_LAYERS

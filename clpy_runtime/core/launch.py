@@ -13,7 +13,7 @@ from clpy_runtime.compiler.contract.abi import ALIGNMENT, ArgInfo, KernelInfo, S
 from clpy_runtime.compiler.contract.variants import LaunchPlan, plan_launch
 from clpy_runtime.core.build import Checks, Executable, LoadedKernel
 from clpy_runtime.core.commands import Access, After, Command, Execution, memory_of
-from clpy_runtime.core.constants import *
+from clpy_runtime.core.constants import CL_MEM_READ_ONLY
 from clpy_runtime.core.device import Device
 from clpy_runtime.core.memory import Box, line
 from clpy_runtime.core.svm import Allocation

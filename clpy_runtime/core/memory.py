@@ -11,7 +11,7 @@ from typing import NamedTuple
 from clpy_runtime import engine
 from clpy_runtime.compiler.contract.abi import Size3
 from clpy_runtime.core.address_map import AddressMap
-from clpy_runtime.core.constants import *
+from clpy_runtime.core.constants import CL_MEM_OBJECT_BUFFER
 from clpy_runtime.core.context import Context, Leased
 from clpy_runtime.core.objects import count_of
 

@@ -6,7 +6,13 @@ from typing import NamedTuple
 from clpy_runtime.compiler.contract.abi import BuildError, OptionError, Unit
 from clpy_runtime.core.binary import TYPE_NAMES, Binary
 from clpy_runtime.core.build import Executable, Product
-from clpy_runtime.core.constants import *
+from clpy_runtime.core.constants import (
+    CL_BUILD_ERROR,
+    CL_BUILD_IN_PROGRESS,
+    CL_BUILD_NONE,
+    CL_BUILD_SUCCESS,
+    CL_PROGRAM_BINARY_TYPE_NONE,
+)
 from clpy_runtime.core.context import Context, ContextObject
 from clpy_runtime.core.device import Device
 

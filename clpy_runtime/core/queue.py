@@ -1,7 +1,10 @@
 """A command-queue. Its stream does the ordering, natively, so there is little left to do here."""
 
 from clpy_runtime import engine
-from clpy_runtime.core.constants import *
+from clpy_runtime.core.constants import (
+    CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE,
+    CL_QUEUE_PROFILING_ENABLE,
+)
 from clpy_runtime.core.context import Context, Leased
 from clpy_runtime.core.device import Device
 
