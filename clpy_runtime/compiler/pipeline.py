@@ -5,6 +5,8 @@ from functools import cached_property, partial
 
 from clpy_runtime._toolchain.llvm import Cpu
 from clpy_runtime.compiler.analysis.context import Pass, PassContext, Setting
+from clpy_runtime.compiler.analysis.spin_waits import summarise
+from clpy_runtime.compiler.analysis.summaries import Summary
 from clpy_runtime.compiler.analysis.uniformity import Uniformity
 from clpy_runtime.compiler.codegen.routine import Routine
 from clpy_runtime.compiler.codegen.scratch import Scratch
@@ -27,6 +29,7 @@ from clpy_runtime.compiler.passes.loops.rows import merge_row_loads
 from clpy_runtime.compiler.passes.scalar.induction import split_inductions
 from clpy_runtime.compiler.passes.scalar.inline import Inliner
 from clpy_runtime.compiler.passes.scalar.promote import promote_private_memory
+from clpy_runtime.compiler.passes.scalar.reading_calls import mark_reading_calls
 from clpy_runtime.compiler.passes.scalar.unroll import unroll_loops
 from clpy_runtime.compiler.passes.scalar.unrotate import unrotate_loops
 from clpy_runtime.compiler.passes.workgroup.item_loops import add_item_loops
@@ -35,6 +38,7 @@ from clpy_runtime.compiler.schedule.choose import choose_schedule, forced
 
 # These run on the kernel and on each function that stays a call, before the schedule is chosen.
 SCALAR_PASSES: list[Pass] = [
+    mark_reading_calls,
     promote_private_memory,
     unrotate_loops,
     unroll_loops,
@@ -78,7 +82,8 @@ class KernelBuild:
         node = program.graph.node(kernel.name)
         self._inlined = choose_inlined(node)
         asked = forced(Schedule(skipped=OPTIMISATIONS if variant.reference else ()), variant)
-        self._setting = Setting(variant, target_of(cpu), asked)
+        self._summaries: dict[str, Summary] = {}
+        self._setting = Setting(variant, target_of(cpu), asked, summaries=self._summaries)
         self._callees: dict[str, PassContext] = {}
         self._routines: dict[CallForm, Routine] = {}
 
@@ -96,16 +101,17 @@ class KernelBuild:
         self.optimisations = tuple(name for name in OPTIMISATIONS if name in manager.applied)
 
     def _simplified(self, inline: Callable[[Inliner], Function]) -> PassContext:
-        """Inline and simplify one function, and then each function that it still calls."""
+        """Inline and simplify one function, after each function that it still calls."""
         with self._manager.timing("inline"):
             function = prune(inline(Inliner(self._program, self._inlined, self._setting.variant)))
         self._manager.show("inline", function)
-        context = self._manager.run(SCALAR_PASSES, PassContext(function, self._setting))
+        context = PassContext(function, self._setting)
         for op in context.structure.ops:
             if op.opcode == "call" and op.attr not in self._callees:
                 node = self._program.graph.node(op.attr)
-                self._callees[op.attr] = self._simplified(partial(Inliner.subroutine, node=node))
-        return context
+                callee = self._simplified(partial(Inliner.subroutine, node=node))
+                self._callees[op.attr], self._summaries[op.attr] = callee, summarise(callee)
+        return self._manager.run(SCALAR_PASSES, context)
 
     def _routine(self, context: PassContext) -> Routine:
         """Finish one function, and each callee in the forms in which it is called."""

@@ -74,7 +74,7 @@ def test_a_grid_stride_loop_is_run_step_by_step(size, group, n):
     }"""
     data = numbers(n, i32)
     built = run(source, (size,), group and (group,), [np.ones(size, i32), data, i32(n)])
-    assert built.ops("prefetch_next_group", "barrier")
+    assert built.ops("interchange_strided_loops", "interleave")
     assert built.outputs[0].tolist() == [data[i::size].sum() for i in range(size)]
     np.testing.assert_array_equal(built.outputs[1], data + 1)
 
@@ -84,7 +84,7 @@ def test_the_rare_path_of_a_math_function_leaves_a_loop_grid_stride():
         for (int i = get_global_id(0); i < n; i += get_global_size(0)) x[i] = sin(x[i]);
     }"""
     built = same_as_one_lane(source, (64,), (32,), [numbers(300) ** 4, i32(300)])
-    assert built.ops("prefetch_next_group", "barrier")
+    assert built.ops("interchange_strided_loops", "interleave")
 
 
 @pytest.mark.parametrize("attribute", ["", "__attribute__((noinline))"])

@@ -2,13 +2,16 @@
 
 import copy
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
 from clpy_runtime.compiler.analysis.addresses import LaneSteps
+from clpy_runtime.compiler.analysis.aliasing import Aliasing
 from clpy_runtime.compiler.analysis.escape import PrivatePointers
+from clpy_runtime.compiler.analysis.loops import LoopInfo
 from clpy_runtime.compiler.analysis.structure import Structure
+from clpy_runtime.compiler.analysis.summaries import Summary
 from clpy_runtime.compiler.analysis.uniformity import Uniformity, varies_along, varies_in_group
 from clpy_runtime.compiler.contract.abi import Variant
 from clpy_runtime.compiler.contract.schedule import Schedule
@@ -24,6 +27,7 @@ class Setting(NamedTuple):
     schedule: Schedule = Schedule()  # The scalar passes run before it is chosen.
     varying: tuple[bool, ...] = ()  # Which parameters differ between the lanes.
     masked: bool = False  # The function may be called with some lanes switched off.
+    summaries: Mapping[str, Summary] = {}  # of the functions that stay calls
 
 
 class PassContext:
@@ -50,6 +54,15 @@ class PassContext:
     @cached_property
     def private_pointers(self) -> PrivatePointers:
         return PrivatePointers(self.function)
+
+    @cached_property
+    def loops(self) -> list[LoopInfo]:
+        """Outer loops come before inner ones."""
+        return [LoopInfo(loop, self.structure) for loop in self.structure.loops]
+
+    @cached_property
+    def aliasing(self) -> Aliasing:
+        return Aliasing(self.structure)
 
     @cached_property
     def group_uniformity(self) -> Uniformity:

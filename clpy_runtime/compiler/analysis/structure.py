@@ -21,6 +21,7 @@ class Structure:
         self.nearest_target: dict[Construct, Construct] = {}
         self.farthest_depth: dict[Construct, int] = {}
         self._loop_depths: dict[Op, int] = {}
+        self._ends: dict[Construct, int] = {}
         self._survey([function.body], 0)
 
     @cached_property
@@ -30,6 +31,18 @@ class Structure:
     @property
     def private_size(self) -> int:
         return sum(slot.size for slot in self.private_slots)
+
+    @cached_property
+    def _positions(self) -> dict[Op, int]:
+        return {op: position for position, op in enumerate(self.ops)}
+
+    def inside(self, construct: Construct) -> list[Op]:
+        """The operations in a construct, at any depth."""
+        return self.ops[self._positions[construct] + 1 : self._ends[construct]]
+
+    def contains(self, construct: Construct, op: Op) -> bool:
+        """A construct contains itself."""
+        return self._positions[construct] <= self._positions[op] < self._ends[construct]
 
     def loop_depth(self, op: Op) -> int:
         """How many loops lie around an operation. A loop counts itself."""
@@ -71,6 +84,7 @@ class Structure:
         if exits:
             self.nearest_target[construct] = path[-exits[0]]
         self.farthest_depth[construct] = farthest
+        self._ends[construct] = len(self.ops)
         return exits
 
 

@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterable
 
 from clpy_runtime.compiler.analysis.structure import Structure
 from clpy_runtime.compiler.ir.attributes import Query
+from clpy_runtime.compiler.ir.match import receivers_of
 from clpy_runtime.compiler.ir.nodes import Construct, If, Jump, Loop, Op, Value
 from clpy_runtime.compiler.ir.opcodes import (
     ITEM_IDS,
@@ -66,9 +67,7 @@ class Uniformity:
         self.varying.add(value)
         for user in dict.fromkeys(self.structure.users.get(value, ())):
             if isinstance(user, Jump | Loop):
-                receivers = user.receivers if isinstance(user, Jump) else user.params
-                pairs = zip(user.args, receivers, strict=True)
-                self._pending += [receiver for arg, receiver in pairs if arg is value]
+                self._pending += receivers_of(user, value)
             elif isinstance(user, If):
                 self._await(user)
             elif user.opcode == "shuffle":

@@ -81,7 +81,7 @@ class Emitter:
         match op.opcode:
             case "atomic":
                 return [emit_atomic(frame, op)]
-            case "call":
+            case "call" | "reading_call":
                 return self.calls.call(frame, op, self.callees[op])
             case "call_libc":
                 args = [frame.get(arg) for arg in op.args]
@@ -94,6 +94,8 @@ class Emitter:
                 return []
             case "fence":
                 code.do("fence seq_cst")
+                return []
+            case "group_fence" | "sub_group_barrier":
                 return []
         return [emit_across_lanes(frame, op)]
 

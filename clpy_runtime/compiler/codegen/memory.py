@@ -9,13 +9,25 @@
 Whatever fails its guard at run time falls back on a small loop over the active lanes.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from clpy_runtime.compiler.codegen.frame import Frame
-from clpy_runtime.compiler.codegen.text import Operand
+from clpy_runtime.compiler.codegen.text import Operand, type_name
 from clpy_runtime.compiler.ir.attributes import LaneLayout
 from clpy_runtime.compiler.ir.match import made_by, number, split_address
-from clpy_runtime.compiler.ir.nodes import I1, I64, NO_FALLBACK, TRUE, Access, Op, Type, Value
+from clpy_runtime.compiler.ir.nodes import (
+    F16,
+    F32,
+    I1,
+    I64,
+    NO_FALLBACK,
+    TRUE,
+    Access,
+    Op,
+    Type,
+    Value,
+)
 
 _PAGE = 4096  # no system has smaller ones
 _BLOCK = 16  # bytes that any CPU shuffles in one instruction
@@ -202,35 +214,45 @@ class _PatternAccess(_Access):
         self.item_size = self.count * self.type.size
         self.low = min(self.steps)
         self.span = max(self.steps) - self.low + self.item_size
+        self.run = self._longest_run()
+        is_one_run = self.run == self.width and number(self.swizzle) == 0
+        self.is_contiguous = is_one_run and self.count == 1
 
     def emit(self) -> Sequence[Operand]:
-        frame, code = self.frame, self.code
-        guard = None if self.guard == TRUE else frame.get(self.guard)
-        run = self._longest_run()
-        contiguous = run == self.width and self.count == 1 and number(self.swizzle) == 0
-        mask = frame.mask
+        guard = None if self.guard == TRUE else self.frame.get(self.guard)
+        mask = self.frame.mask
         if not self.stored and not self.terms and not any(self.steps):
-            return code.mostly(guard, self._broadcast, self._lane_by_lane)
-        if mask is None or (contiguous and self.access.disjoint and not self.stored):
-            return code.mostly(guard, lambda: self._unmasked(run), self._lane_by_lane)
-        if contiguous and self.access.disjoint:
-            return code.mostly(guard, lambda: self._blend(mask), self._lane_by_lane)
-        if contiguous and self._cpu_masks(cheaply=True):
-            return code.mostly(guard, lambda: self._masked(mask), self._lane_by_lane)
+            return self._guarded(guard, self._broadcast)
+        is_own = self.is_contiguous and self.access.disjoint  # Lanes that are off don't matter.
+        if mask is None or (is_own and not self.stored):
+            return self._guarded(guard, self._unmasked)
+        if is_own:
+            return self._guarded(guard, partial(self._blend, mask))
+        if self.is_contiguous and self._cpu_masks(cheaply=True):
+            return self._guarded(guard, partial(self._masked, mask))
+        can_ignore_mask = self._both(guard, self._is_safe_for_all_lanes(mask))
+        return self.code.mostly(can_ignore_mask, self._unmasked, partial(self._some, guard, mask))
 
-        safe = frame.masks.all(mask)
-        if not self.stored and self._is_compact() and self.access.space not in ("frame", "private"):
-            safe = code.binary("or", safe, self._in_one_page())
+    def _guarded(
+        self, guard: Operand | None, usual: Callable[[], Sequence[Operand]]
+    ) -> Sequence[Operand]:
+        return self.code.mostly(guard, usual, self._lane_by_lane)
 
-        def partial() -> Sequence[Operand]:
-            if contiguous and self.stored and self.access.space == "local":
-                fits = self._both(guard, self._in_one_page())  # no other thread can be writing
-                return code.mostly(fits, lambda: self._blend(mask), self._lane_by_lane)
-            if contiguous and self._cpu_masks(cheaply=False):
-                return code.mostly(guard, lambda: self._masked(mask), self._lane_by_lane)
-            return self._lane_by_lane()
+    def _is_safe_for_all_lanes(self, mask: Operand) -> Operand:
+        """Whether all the lanes are on, or it would do no harm to load for those that are off."""
+        all_on = self.frame.masks.all(mask)
+        if self.stored or not self._is_compact() or self.access.space in ("frame", "private"):
+            return all_on
+        return self.code.binary("or", all_on, self._in_one_page())
 
-        return code.mostly(self._both(guard, safe), lambda: self._unmasked(run), partial)
+    def _some(self, guard: Operand | None, mask: Operand) -> Sequence[Operand]:
+        """The access of a vector in which some lanes are off, and the CPU has no cheap mask."""
+        if self.is_contiguous and self.stored and self.access.space == "local":
+            # No other thread can be writing, so the old values may be written back.
+            return self._guarded(self._both(guard, self._in_one_page()), partial(self._blend, mask))
+        if self.is_contiguous and self._cpu_masks(cheaply=False):
+            return self._guarded(guard, partial(self._masked, mask))
+        return self._lane_by_lane()
 
     def _both(self, guard: Operand | None, condition: Operand) -> Operand:
         return self.code.binary("and", guard, condition) if guard else condition
@@ -268,11 +290,26 @@ class _PatternAccess(_Access):
     def _masked(self, mask: Operand) -> list[Operand]:
         pointer, flags = f"ptr align {self.align} {self.first.name}", self.frame.masks.flags(mask)
         if self.stored:
-            value = self.frame.vector(self.stored[0])
+            value = self._opaque(self.frame.vector(self.stored[0]))
             self.code.do(f"call void @llvm.masked.store({value}, {pointer}, {flags})")
             return []
         zeros = Operand(self.type, self.width, "zeroinitializer")
         return [self.code.intrinsic("masked.load", zeros, pointer, flags, zeros)]
+
+    def _opaque(self, value: Operand) -> Operand:
+        """Hide from LLVM how a vector of integers was made. That costs no instruction.
+
+        With AVX-512, LLVM 22 folds a truncation into the masked store. If the mask then turns out
+        to be one constant lane, it stores that lane at its old width, over its neighbours.
+        """
+        if not self.frame.target.has_mask_registers or not value.element.is_int:
+            return value
+        bits = value.lanes * value.element.bits
+        real = F32 if bits >= F32.bits else F16
+        code, count = self.code, bits // real.bits
+        floats = code.let(real, count, f"bitcast {value} to {type_name(real, count)}")
+        fenced = code.intrinsic("arithmetic.fence", floats, floats)
+        return code.let(value.element, value.lanes, f"bitcast {fenced} to {value.type}")
 
     def _blend(self, mask: Operand) -> list[Operand]:
         value = self.frame.vector(self.stored[0])
@@ -294,8 +331,8 @@ class _PatternAccess(_Access):
             vectors = [code.select(is_set, code.shuffle(x, None, picks), x) for x in vectors]
         return vectors
 
-    def _unmasked(self, run: int) -> list[Operand]:
-        return self._swizzled(self._in_pattern_order(run))
+    def _unmasked(self) -> list[Operand]:
+        return self._swizzled(self._in_pattern_order(self.run))
 
     def _in_pattern_order(self, run: int) -> list[Operand]:
         if self.transposes:

@@ -16,6 +16,13 @@ from clpy_runtime.compiler.contract.target import Target
 from clpy_runtime.compiler.ir.match import types_of
 from clpy_runtime.compiler.ir.nodes import PTR, Op, Slot, Type
 
+_ATTRIBUTES = (
+    "nounwind",
+    "null_pointer_is_valid",  # Otherwise LLVM drops an access through null, which has to fault.
+    '"probe-stack"="inline-asm"',  # A big frame hits the stack's guard page, and can't leap it.
+    '"min-legal-vector-width"="512"',
+)
+
 
 class Writer:
     def __init__(self, target: Target, scratch: Scratch, definitions: Mapping[Slot, Slot]) -> None:
@@ -30,9 +37,12 @@ class Writer:
         body = self._body(entry)
         params = "ptr noalias readonly %p0, ptr noalias align 128 %scratch, i64 %p1, i64 %p2"
         self._parts.append(f"define void @{ENTRY_POINT}({params}) #0 {{\n{body}\n}}")
-        # Probing makes a big frame hit the stack's guard page instead of leaping over it.
-        attributes = 'nounwind "probe-stack"="inline-asm" "min-legal-vector-width"="512"'
-        parts = [*self._parts, f"attributes #0 = {{ {attributes} }}", METADATA, *self._loop_ids]
+        parts = [
+            *self._parts,
+            f"attributes #0 = {{ {' '.join(_ATTRIBUTES)} }}",
+            METADATA,
+            *self._loop_ids,
+        ]
         return self._scratch.resolve("\n".join(parts))
 
     def _body(self, routine: Routine) -> str:
@@ -80,6 +90,8 @@ class Writer:
 
     def call(self, frame: Frame, op: Op, callee: Routine) -> Sequence[Operand]:
         args, types = [frame.get(arg) for arg in op.args], types_of(op.results)
+        if op.opcode == "reading_call" and not any(arg.lanes for arg in args):
+            return self._call(frame.code, callee, args)
         if callee.lanes == 1:
             return frame.each_lane(args, types, partial(self._call, frame.code, callee))
         mask = [frame.mask or frame.masks.full] if callee.masked else []

@@ -10,7 +10,7 @@ class Schedule(NamedTuple):
     dimension: int = 0  # The lanes lie along it, in what we call a row.
     flat: bool = False  # The lanes run on from one row into the next.
     strips: bool = False  # A vector goes down all the rows before the next one starts.
-    interleaved: bool = True  # An item may pause in a loop, while the rest of its group catch up.
+    interleaved: bool = False  # The whole group takes each step of a grid-stride loop together.
     skipped: tuple[str, ...] = ()  # The optimisations that are switched off.
     llvm: tuple[str, ...] = ()  # See `_toolchain.llvm.Pipeline`.
     reason: str = ""  # Why there are that many lanes.

@@ -18,6 +18,7 @@ from clpy_runtime.compiler.ir.attributes import LaneLayout, Probe
 from clpy_runtime.compiler.ir.nodes import (
     LAUNCH_ACCESS,
     PTR,
+    Access,
     Const,
     Function,
     If,
@@ -65,7 +66,7 @@ class _Prober(Rewriter):
             self._probe(op.args, Probe("branch"))
         elif op.opcode in ("load", "store", "atomic"):
             target = op.args[0]
-            if op.attr.space != "private" and op.attr != LAUNCH_ACCESS:
+            if op.attr.space != "private" and not _reads_launch(op.attr):
                 size = sum(each.type.size for each in op.results or op.args[1:])
                 self._probe(op.args[:1], Probe(_action(op), size))
             elif op.opcode == "store" and isinstance(target, Slot):
@@ -139,7 +140,7 @@ def notes_on_lanes(function: Function) -> Iterator[Note]:
     for op in walk([function.body]):
         if op.location and op.opcode in ("load", "store", "load_lanes", "store_lanes"):
             access = op.attr.access if isinstance(op.attr, LaneLayout) else op.attr
-            if access.space not in ("private", "frame") and access != LAUNCH_ACCESS:
+            if access.space not in ("private", "frame") and not _reads_launch(access):
                 yield Note(op.location, _action(op), *_manner(op, uniformity))
 
 
@@ -161,6 +162,10 @@ def _manner(op: Op, uniformity: Uniformity) -> tuple[str, str]:
         return "strided", "neighbours, in another order"
     tested = "" if isinstance(guard, Const) else "where a run-time test holds"
     return tone, ", ".join(filter(None, (remark, tested)))
+
+
+def _reads_launch(access: Access) -> bool:
+    return access._replace(argument="") == LAUNCH_ACCESS
 
 
 def _action(op: Op) -> str:

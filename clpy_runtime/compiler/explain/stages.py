@@ -6,7 +6,7 @@ from typing import NamedTuple
 from clpy_runtime._toolchain import llvm
 from clpy_runtime.compiler import driver
 from clpy_runtime.compiler.analysis.call_graph import callers_first
-from clpy_runtime.compiler.contract.abi import KernelInfo, Size3, Unit
+from clpy_runtime.compiler.contract.abi import ENTRY_POINT, KernelInfo, Size3, Unit
 from clpy_runtime.compiler.contract.variants import plan_launch, suggest_local_size
 from clpy_runtime.compiler.explain.notes import Note, notes_on_lanes, notes_on_source
 from clpy_runtime.compiler.frontends import opencl_c, spirv
@@ -97,7 +97,7 @@ def _explain_kernel(program: Program, kernel: KernelInfo, request: Request) -> K
     simplified, last = SCALAR_PASSES[-1].__name__, LANE_PASSES[-1].__name__
 
     def observe(stage: str, function: Function) -> None:
-        if stage in (simplified, last) and stage not in shown:  # The kernel comes before callees.
+        if stage in (simplified, last) and function.name in (kernel.name, ENTRY_POINT):
             shown[stage] = format_function(function)
             accesses.extend(notes_on_lanes(function) if stage == last else ())
 

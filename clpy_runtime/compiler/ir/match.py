@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from clpy_runtime.compiler.ir.nodes import Const, Jump, Loop, Op, Slot, Type, Value
+from clpy_runtime.compiler.ir.nodes import Const, Jump, Loop, Op, Type, Value
 
 
 def made_by(value: Value, *opcodes: str) -> Op | None:
@@ -36,6 +36,12 @@ def latch(loop: Loop) -> Jump | None:
     return last if isinstance(last, Jump) and closes else None
 
 
+def receivers_of(user: Jump | Loop, value: Value) -> list[Value]:
+    """The results or parameters that a jump, or the start of a loop, passes `value` to."""
+    receivers = user.receivers if isinstance(user, Jump) else user.params
+    return [to for arg, to in zip(user.args, receivers, strict=True) if arg is value]
+
+
 def elements(access: Op) -> list[Value]:
     """What a load gives or a store takes; nothing for a declare."""
     return access.results or list(access.args[1:])
@@ -49,10 +55,6 @@ def access_size(access: Op) -> int:
 def is_plain_access(op: Op) -> bool:
     """Whether this is a load or a store that a pass may move, merge or remove."""
     return op.opcode in ("load", "store") and not op.attr.volatile
-
-
-def is_private_slot(value: Value) -> bool:
-    return isinstance(value, Slot) and value.space == "private"
 
 
 def types_of(values: Sequence[Value]) -> list[Type]:

@@ -148,6 +148,8 @@ class Access(NamedTuple):
     volatile: bool = False
     operation: str = ""  # for an atomic, one of `opcodes.ATOMIC_OPERATIONS`
     disjoint: bool = False  # each lane has this element to itself, even while it is inactive
+    # A load of a kernel's pointer argument says whether another may point into the same object.
+    argument: Literal["", "buffer", "restrict"] = ""
 
 
 LAUNCH_ACCESS = Access("constant", 1)  # to the block that holds a launch's sizes and arguments

@@ -123,7 +123,9 @@ OPCODES: dict[str, Opcode] = {
     "atomic": Opcode("ptr, E* -> E", Effect.ORDERS, Access, Trait.PER_ITEM),
     # The life of a private slot begins, with no defined value.
     "declare": Opcode("ptr ->", Effect.ORDERS),
-    "fence": Opcode("->", Effect.ORDERS),
+    # A fence orders this item's accesses for other threads. One thread runs a whole work-group, so
+    # a group fence needs no code; it only holds our passes back.
+    **_alike("fence group_fence", Opcode("->", Effect.ORDERS)),
     # It serves any one lane, and the address need not be valid.
     "prefetch": Opcode("ptr ->", Effect.HINT),
     # Accesses whose lanes follow a pattern. The operands are the address in each lane, the guard
@@ -132,7 +134,11 @@ OPCODES: dict[str, Opcode] = {
     "store_lanes": Opcode("ptr, i1, ptr, i32, ... ->", Effect.ORDERS, LaneLayout),
     # Work-groups. The operand has the CLK_*_MEM_FENCE flags.
     "barrier": Opcode("i32 ->", Effect.ORDERS, traits=Trait.CUTS_ITEM_LOOP),
-    # Sub-groups. A ballot has a bit for each active lane in which the operand holds.
+    # The item pauses for the rest of its group. Unlike a barrier, it is only there for speed.
+    "interleave": Opcode("->", Effect.HINT, traits=Trait.CUTS_ITEM_LOOP),
+    # Sub-groups. Their lanes are in step anyway, so the barrier needs no code.
+    "sub_group_barrier": Opcode("->", Effect.ORDERS, traits=Trait.SUB_GROUP),
+    # A ballot has a bit for each active lane in which the operand holds.
     "ballot": Opcode("i1 -> i32", Effect.SEES_LANES, traits=_ACROSS_SUB_GROUP),
     # `attr` is the opcode that combines the lanes.
     "reduce": Opcode("A -> A", Effect.SEES_LANES, str, _ACROSS_SUB_GROUP),
@@ -145,6 +151,7 @@ OPCODES: dict[str, Opcode] = {
     "lane_zero": Opcode("A -> A", Effect.SEES_LANES, traits=Trait.SAME_IN_ALL_LANES),
     # Calls. `attr` names the function.
     "call": Opcode("... -> ...", Effect.ORDERS, str, Trait.PER_ITEM),
+    "reading_call": Opcode("... -> ...", Effect.READS, str),  # See `Summary.only_reads`.
     "call_libc": Opcode("... -> ...", Effect.ORDERS, LibcFunction, Trait.PER_ITEM),
     # It keeps its operands alive for `clpy explain`, and never reaches the emitter.
     "probe": Opcode("... ->", Effect.ORDERS, Probe),
@@ -197,6 +204,7 @@ SUB_GROUP_OPERATIONS = _with_trait(Trait.SUB_GROUP)
 CUTS_ITEM_LOOP = _with_trait(Trait.CUTS_ITEM_LOOP)
 INTEGER_COMPARISONS = _with_signature("N, N -> i1")
 COMPARISONS = INTEGER_COMPARISONS | _with_signature("F, F -> i1")
+CALLS = frozenset({"call", "reading_call"})
 DIVISIONS = in_families("quotient", "remainder")
 
 # Every atomic is sequentially consistent. "load" has no operand, "cmpxchg" has the expected and

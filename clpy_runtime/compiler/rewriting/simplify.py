@@ -168,26 +168,28 @@ class Simplifier(Builder):
     def _merge_last_exit(self, block: Block) -> bool:
         """`if (c) return x; return y;` becomes `return c ? x : y;`."""
         region, arrivals = self.region, self._arrivals[block]
-        if arrivals[-1] is not region[-1]:
-            return False
+        early, late = arrivals[-2:]
         at = len(region) - 2
         while at > 0 and region[at].opcode in PURE:
             at -= 1
         branch = region[at]
-        if not isinstance(branch, If) or branch.results:
+        if late is not region[-1] or not isinstance(branch, If):
             return False
-        leaves_if_true = branch.regions[0][-1] is arrivals[-2]
-        leaving, staying = branch.regions if leaves_if_true else reversed(branch.regions)
-        if leaving[-1] is not arrivals[-2] or staying != self._arrivals[branch]:
+        leaving = self._arm_that_leaves(branch, early)
+        if leaving is None or not _cheap([*leaving[:-1], *region[at + 1 : -1]]):
             return False
-        if not _cheap([*leaving[:-1], *region[at + 1 : -1]]):
-            return False
-        late, early = arrivals.pop().args, arrivals.pop().args
-        region.pop()
+        del arrivals[-2:], region[-1]
         region[at : at + 1] = leaving[:-1]
-        arms = (early, late) if leaves_if_true else (late, early)
-        self.break_(block, self._choose(branch.args[0], *arms))
+        first, second = (early, late) if leaving is branch.regions[0] else (late, early)
+        self.break_(block, self._choose(branch.args[0], first.args, second.args))
         return True
+
+    def _arm_that_leaves(self, branch: If, jump: Jump) -> Region | None:
+        """The arm that ends with `jump`, provided that the other arm does nothing."""
+        for leaving, staying in (branch.regions, branch.regions[::-1]):
+            if leaving[-1] is jump and staying == self._arrivals[branch] and not branch.results:
+                return leaving
+        return None
 
     def _choose(self, condition: Value, xs: Sequence[Value], ys: Sequence[Value]) -> list[Value]:
         return [self.select(condition, x, y) for x, y in zip(xs, ys, strict=True)]

@@ -28,7 +28,8 @@ class Meetings(Check):
             b.helper("depart", b.site("copy"), 0)
 
     def on_compute(self, op: Op) -> None:
-        if op.opcode not in ("reduce", "scan"):  # ballots and shuffles may leave items out
+        # Ballots and shuffles may leave items out.
+        if op.opcode not in ("reduce", "scan", "sub_group_barrier"):
             return
         b = self.b
         (active,) = b.effect("ballot", (TRUE,), (I32,))

@@ -1,20 +1,20 @@
-"""Choose how many work-items run side by side, and which.
+"""Propose how many work-items run side by side, and which.
 
-First, the dimension along which neighbours touch neighbouring memory. Then, whether lanes pay at
-all: they don't where each has to fetch its own data and little is done with it. Last, how many
-registers wide a value should be: more hide the latency of a chain of arithmetic, until they no
-longer fit in the CPU or take too long to compile.
+First comes the dimension along which neighbours touch neighbouring memory. Then, whether lanes pay
+at all: they don't where each has to fetch its own data and little is done with it. Last, how many
+registers wide a value should be. More of them hide the latency of a chain of arithmetic, until they
+no longer fit in the CPU or take too long to compile.
 """
-
-from collections.abc import Sequence
 
 from clpy_runtime.compiler.analysis.addresses import LaneSteps
 from clpy_runtime.compiler.analysis.context import PassContext
+from clpy_runtime.compiler.analysis.loops import LoopInfo
+from clpy_runtime.compiler.analysis.structure import Structure
 from clpy_runtime.compiler.contract.abi import Variant
 from clpy_runtime.compiler.contract.schedule import Schedule
-from clpy_runtime.compiler.ir.nodes import I1, Loop, Op, Slot, walk
+from clpy_runtime.compiler.ir.nodes import F64, I1, I32, Op
 from clpy_runtime.compiler.ir.opcodes import ITEM_IDS
-from clpy_runtime.compiler.schedule.cost import CostModel
+from clpy_runtime.compiler.schedule.cost import CostModel, cheapest_dimension
 from clpy_runtime.compiler.schedule.legality import Constraints
 
 _LARGE = 500  # operations; wider code would be slow to build and no faster to run
@@ -22,112 +22,112 @@ _TIGHT_LOOP = 48
 _NEAR_BYTES = 16 << 10  # of private memory for all lanes, that stay in the first-level cache
 _MOST_PRIVATE_BYTES = 1 << 20
 _LONG_CHAIN = range(30, 200)  # operations on floats with no loop: bound by latency, yet short
-_TYPICAL_BYTES = 32
-_CLEAR_GAIN = 0.75  # dimension 0 is what programs are tuned for, so another has to be this cheap
 
 
 def best_candidate(context: PassContext, constraints: Constraints) -> Schedule:
-    ops, variant, target = context.structure.ops, context.variant, context.target
+    variant = context.variant
     if variant.width:
-        return _fitted(variant, Schedule(variant.width, reason="it was asked for"))
-    if variant.capacity == 1:
-        return Schedule(1, reason="the work-group has one item")
-    private_size = context.structure.private_size
-    if private_size * target.register_size // 4 > _MOST_PRIVATE_BYTES:
-        reason = "a copy of the private arrays for each lane would not fit in the cache"
+        return _across_rows_if_short(Schedule(variant.width, reason="it was asked for"), variant)
+    if reason := _reason_for_one_lane(context):
         return Schedule(1, reason=reason)
-    queries = (op.attr for op in ops if op.opcode == "work_item")
-    asked = {query.dimension for query in queries if query.name in ITEM_IDS}
-    dimensions = [each for each in sorted(asked) if variant.group_size[each] != 1] or [0]
-    if constraints.needs_linear_order:
-        dimensions = dimensions[:1]
-    # Narrow registers would hide what gathers cost, since values are several registers wide.
-    wide = target._replace(register_size=max(target.register_size, _TYPICAL_BYTES))
-    models = {each: CostModel(context.steps_along(each), wide) for each in dimensions}
-    costs = {each: model.cost([context.function.body]) for each, model in models.items()}
 
-    def handicapped(dimension: int) -> float:
-        idle = max(models[dimension].native / (variant.group_size[dimension] or 64), 1)
-        return costs[dimension].vector * (_CLEAR_GAIN if dimension == dimensions[0] else idle)
-
-    along = min(dimensions, key=handicapped)
-    model, cost = models[along], costs[along]
-    if wide != target:
-        model = CostModel(model.shapes, target)
-        cost = model.cost([context.function.body])
-    if cost.vector > cost.scalar * model.native:
+    dimensions = _dimensions(context, constraints)
+    along = cheapest_dimension(context, dimensions)
+    model = CostModel(context, along, context.target)
+    if not model.do_lanes_pay():
         return Schedule(1, along, reason="lanes would mostly gather, scatter or stand idle")
-
-    lanes, reason = _best_lanes(ops, model)
-    native = min(model.native, lanes)
-    while lanes >= 2 * variant.capacity or (lanes > native and lanes * private_size > _NEAR_BYTES):
-        lanes //= 2
-    row = variant.group_size[along]
-    multiple = row or variant.multiples[along]
-    while lanes > native and multiple % lanes and (multiple % native == 0 or 0 < row < 4 * lanes):
-        lanes //= 2
-    across = next((each for each in dimensions if each != along), None)
-    strips = across is not None and _reuses_across(ops, model, models[across])
-    return _fitted(variant, Schedule(lanes, along, strips=strips, reason=reason))
+    lanes, reason = _lanes_to_hide_latency(context, model)
+    lanes = _fitted_to_group(lanes, model.native, along, context)
+    others = [CostModel(context, each, context.target) for each in dimensions if each != along]
+    strips = bool(others) and _reuses_across(context.structure, model, others[0])
+    return _across_rows_if_short(Schedule(lanes, along, strips=strips, reason=reason), variant)
 
 
-def _fitted(variant: Variant, schedule: Schedule) -> Schedule:
-    return schedule._replace(flat=0 < variant.group_size[schedule.dimension] < schedule.lanes)
+def _reason_for_one_lane(context: PassContext) -> str:
+    if context.variant.capacity == 1:
+        return "the work-group has one item"
+    native = context.target.register_size // I32.size
+    if context.structure.private_size * native > _MOST_PRIVATE_BYTES:
+        return "a copy of the private arrays for each lane would not fit in the cache"
+    return ""
 
 
-def _reuses_across(ops: Sequence[Op], along: CostModel, across: CostModel) -> bool:
-    """Whether the next row would touch the same cache lines as this vector, or the next ones."""
-    for op in ops:
-        if op.opcode in ("load", "store") and op.attr.space == "global":
-            pointer = op.args[0]
-            if pointer not in along.shapes.uniformity.varying:
-                continue
-            if pointer not in across.shapes.uniformity.varying:
-                if along.shapes.uniformity.structure.loop_depth(op):
-                    return True
-            elif across.is_dense(op) and not along.is_dense(op):
-                return True
-    return False
+def _dimensions(context: PassContext, constraints: Constraints) -> list[int]:
+    """Those that the lanes could lie along."""
+    if (required := constraints.required_dimension(context.variant)) is not None:
+        return [required]
+    queries = (op.attr for op in context.structure.ops if op.opcode == "work_item")
+    asked = {query.dimension for query in queries if query.name in ITEM_IDS}
+    return [each for each in sorted(asked) if context.variant.group_size[each] != 1] or [0]
 
 
-def _best_lanes(ops: Sequence[Op], model: CostModel) -> tuple[int, str]:
-    shapes, registers = model.shapes, model.target.registers
-    data = [
-        v for op in ops for v in op.results if v.type.is_float and v in shapes.uniformity.varying
-    ]
-    mostly_double = 2 * sum(value.type.size == 8 for value in data) > len(data)
-    native = model.native // 2 if mostly_double else model.native
+def _lanes_to_hide_latency(context: PassContext, model: CostModel) -> tuple[int, str]:
+    ops, uniformity, registers = context.structure.ops, model.uniformity, context.target.registers
     if len(ops) > _LARGE:
         return model.native, "the kernel is large, so values are one register wide"
-    loops = [op for op in ops if isinstance(op, Loop)]
-    loops = [each for each in loops if all(op.opcode != "barrier" for op in walk([each]))]
-    loop = max(
-        loops,
-        key=lambda each: (shapes.uniformity.structure.loop_depth(each), len(each.regions[0])),
-        default=None,
-    )
-    body = list(walk([loop])) if loop else ops
+    inner = _innermost_loop(context)
+    body = [inner.loop, *inner.ops] if inner else ops
     if any(op.opcode in ("load", "store") and model.is_strided(op) for op in body):
         return model.native, "each lane has a row of its own, and more would crowd the cache"
-    if loop is None:
-        if len(data) in _LONG_CHAIN:
+
+    floats = [v for op in ops for v in op.results if v.type.is_float and v in uniformity.varying]
+    mostly_double = 2 * sum(value.type is F64 for value in floats) > len(floats)
+    native = model.native // 2 if mostly_double else model.native
+    if inner is None:
+        if len(floats) in _LONG_CHAIN:
             return 4 * native, "four registers for each value hide the latency of long arithmetic"
         return 2 * native, "two registers for each value hide latency"
-    held = _held_in(loop, shapes)
-    if loop not in shapes.uniformity.awaited and len(body) <= _TIGHT_LOOP and 8 * held <= registers:
+    held = _vectors_held(inner, model.steps)
+    if inner.loop not in uniformity.awaited and len(body) <= _TIGHT_LOOP and 8 * held <= registers:
         return 4 * native, "a tight loop carries few values, so four registers each hide latency"
     if 2 * held <= registers:
         return 2 * native, "the inner loop's values fit two registers each"
     return native, "the inner loop holds too many values for more than one register each"
 
 
-def _held_in(loop: Loop, shapes: LaneSteps) -> int:
-    """How many vectors stay in registers all through the loop. Affine values are scalars."""
-    body = list(walk(loop.regions[0]))
-    made = {value for op in body for value in op.results}
-    used = {arg for op in body for arg in op.args if arg not in made}
-    carried = {value for value in used if value in loop.params or value.type.is_float}
-    return sum(
-        value.type is not I1 and shapes.stride(value) is None and not isinstance(value, Slot)
-        for value in carried
-    )
+def _innermost_loop(context: PassContext) -> LoopInfo | None:
+    """Of the loops that have no barrier, the deepest, and of those the longest."""
+    loops = (info for info in context.loops if all(op.opcode != "barrier" for op in info.ops))
+    depth = context.structure.loop_depth
+    return max(loops, key=lambda info: (depth(info.loop), len(info.body)), default=None)
+
+
+def _vectors_held(info: LoopInfo, steps: LaneSteps) -> int:
+    """How many vectors stay in registers all through the loop. An index with a stride is scalar."""
+    used = {arg for op in info.ops for arg in op.args}
+    from_outside = {value for value in used if value.type.is_float and not info.defines(value)}
+    held = from_outside | used.intersection(info.loop.params)
+    return sum(value.type is not I1 and steps.stride(value) is None for value in held)
+
+
+def _fitted_to_group(lanes: int, native: int, along: int, context: PassContext) -> int:
+    """Fewer lanes, if that many would mostly be idle or their private arrays too large."""
+    variant, private_size = context.variant, context.structure.private_size
+    row = variant.group_size[along]
+    multiple = row or variant.multiples[along]
+
+    def is_too_many(lanes: int) -> bool:
+        leaves_lanes_idle = multiple % lanes and (multiple % native == 0 or 0 < row < 4 * lanes)
+        return lanes * private_size > _NEAR_BYTES or bool(leaves_lanes_idle)
+
+    while lanes >= 2 * variant.capacity or (lanes > native and is_too_many(lanes)):
+        lanes //= 2
+    return lanes
+
+
+def _across_rows_if_short(schedule: Schedule, variant: Variant) -> Schedule:
+    return schedule._replace(flat=0 < variant.group_size[schedule.dimension] < schedule.lanes)
+
+
+def _reuses_across(structure: Structure, along: CostModel, across: CostModel) -> bool:
+    """Whether the next row would touch the same cache lines as this vector, or the next ones."""
+
+    def reuses(access: Op) -> bool:
+        if access.args[0] not in along.uniformity.varying:
+            return False
+        if access.args[0] not in across.uniformity.varying:
+            return structure.loop_depth(access) > 0
+        return across.is_dense(access) and not along.is_dense(access)
+
+    accesses = (op for op in structure.ops if op.opcode in ("load", "store"))
+    return any(op.attr.space == "global" and reuses(op) for op in accesses)

@@ -1,4 +1,4 @@
-"""Decide a kernel's schedule: the likeliest candidate, then what was forced, then what is legal."""
+"""Decide a kernel's schedule: the best candidate, then what was forced, then what is legal."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,6 +7,10 @@ from clpy_runtime.compiler.analysis.call_graph import Node
 from clpy_runtime.compiler.analysis.context import PassContext
 from clpy_runtime.compiler.contract.abi import Variant
 from clpy_runtime.compiler.contract.schedule import Schedule
+from clpy_runtime.compiler.passes.loops.interchange import (
+    grid_stride_loops,
+    interchange_strided_loops,
+)
 from clpy_runtime.compiler.schedule.candidates import best_candidate
 from clpy_runtime.compiler.schedule.legality import find_constraints, made_legal
 from clpy_runtime.compiler.schedule.llvm_passes import choose_llvm_pipeline
@@ -16,10 +20,13 @@ def choose_schedule(
     context: PassContext, node: Node, callees: Mapping[str, PassContext]
 ) -> Schedule:
     """`context` has the simplified kernel, and `callees` the functions that stay calls."""
-    variant = context.variant
-    constraints = find_constraints(context, node, callees)
+    variant, skipped = context.variant, context.schedule.skipped
+    constraints = find_constraints(context, node)
     schedule = constraints.required_lanes() or best_candidate(context, constraints)
-    schedule = forced(schedule._replace(skipped=context.schedule.skipped), variant)
+    interleaves = interchange_strided_loops.__name__ not in skipped and bool(
+        grid_stride_loops(context.scheduled(schedule))
+    )
+    schedule = forced(schedule._replace(interleaved=interleaves, skipped=skipped), variant)
     schedule = made_legal(schedule, constraints, variant)
     if not schedule.llvm:
         schedule = schedule._replace(llvm=choose_llvm_pipeline(schedule, context, node, callees))

@@ -2,21 +2,27 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
-from clpy_runtime.compiler.analysis.addresses import AFFINE, LaneSteps
-from clpy_runtime.compiler.analysis.spin_waits import is_retry
+from clpy_runtime.compiler.analysis.addresses import RUN_TIME
+from clpy_runtime.compiler.analysis.context import PassContext
+from clpy_runtime.compiler.analysis.loops import LoopInfo
+from clpy_runtime.compiler.analysis.retries import is_retry
 from clpy_runtime.compiler.contract.target import Target
-from clpy_runtime.compiler.ir.match import elements, made_by
-from clpy_runtime.compiler.ir.nodes import Construct, If, Jump, Location, Loop, Op, Slot, Value
-from clpy_runtime.compiler.ir.opcodes import DIVISIONS, PURE, in_families
-from clpy_runtime.compiler.passes.loops.rows import find_row_walk, iteration_steps
+from clpy_runtime.compiler.ir.match import access_size, elements, made_by
+from clpy_runtime.compiler.ir.nodes import Construct, Location, Loop, Op, Slot, Value
+from clpy_runtime.compiler.ir.opcodes import CALLS, DIVISIONS, PURE
+from clpy_runtime.compiler.passes.loops.rows import find_row_walk
 
 _SCALAR_OP = 0.35
 _PACKED_OP = 0.7  # more than its throughput, since a lone work-item waits for each result
 _TRIPS = 16  # a guess for any loop
 _TRIES = 3  # of a compare-and-swap, when lanes get in one another's way
 _IDLE_LANES = 1.6  # how much longer a vector takes where its lanes leave a loop at different times
+_TYPICAL_REGISTER_SIZE = 32
+_TYPICAL_ROW = 64
+_CLEAR_GAIN = 0.75  # Programs are tuned for dimension 0, so another has to be this much cheaper.
 
 
 class Cost(NamedTuple):
@@ -25,14 +31,23 @@ class Cost(NamedTuple):
 
 
 class CostModel:
-    def __init__(self, shapes: LaneSteps, target: Target) -> None:
-        self.shapes = shapes
+    def __init__(self, context: PassContext, dimension: int, target: Target) -> None:
+        self.steps = context.steps_along(dimension)
+        self.uniformity = self.steps.uniformity
+        self.function = context.function
+        self.loops = {info.loop: info for info in context.loops}
         self.target = target
         self.native = target.register_size // 4  # lanes of 32 bits
         self._merged: set[Op] = set()
-        self._linear: dict[Value, bool] = {}
 
-    def cost(self, ops: Sequence[Op]) -> Cost:
+    @cached_property
+    def total(self) -> Cost:
+        return self._cost([self.function.body])
+
+    def do_lanes_pay(self) -> bool:
+        return self.total.vector <= self.total.scalar * self.native
+
+    def _cost(self, ops: Sequence[Op]) -> Cost:
         costs = [self._construct(op) if isinstance(op, Construct) else self._op(op) for op in ops]
         scalar = sum(each.scalar for each in costs) - self._saved_by_packing(ops)
         return Cost(scalar, sum(each.vector for each in costs))
@@ -42,32 +57,34 @@ class CostModel:
         depths: dict[Value, int] = {}
         alike: Counter[tuple[Location | None, str, int]] = Counter()
         for op in ops:
-            if op.opcode in PURE and (result := op.results[0]) in self.shapes.uniformity.varying:
+            if op.opcode in PURE and (result := op.results[0]) in self.uniformity.varying:
                 depths[result] = 1 + max((depths.get(arg, 0) for arg in op.args), default=0)
                 alike[op.location, op.opcode, depths[result]] += 1
         registers = sum(count // self.native for count in alike.values())
         return registers * (self.native * _SCALAR_OP - _PACKED_OP)
 
     def _construct(self, construct: Construct) -> Cost:
-        awaited = construct in self.shapes.uniformity.awaited
-        if isinstance(construct, Loop) and (row := find_row_walk(construct, self.shapes)):
-            self._merged |= row.loads
-        scalar, vector = self.cost([op for region in construct.regions for op in region])
+        awaited = construct in self.uniformity.awaited
+        if isinstance(construct, Loop) and (
+            row := find_row_walk(self.loops[construct], self.steps)
+        ):
+            self._merged |= row.loads.keys()
+        scalar, vector = self._cost([op for region in construct.regions for op in region])
         scalar, vector = scalar + 0.5, vector + 2 * awaited
         if not isinstance(construct, Loop):
             return Cost(scalar, vector)
         if is_retry(construct):
             return Cost(scalar, _TRIES * vector)
-        if _llvm_can_vectorise(construct):
+        if _llvm_can_vectorise(self.loops[construct]):
             scalar /= self.native / 2
         return Cost(_TRIPS * scalar, _TRIPS * vector * (_IDLE_LANES if awaited else 1))
 
     def _op(self, op: Op) -> Cost:
-        varies = not self.shapes.uniformity.varying.isdisjoint([*op.args, *op.results])
+        varies = not self.uniformity.varying.isdisjoint([*op.args, *op.results])
         if op.opcode in ("load", "store"):
             count = len(elements(op))
             scalar = 0.5 * -(-count // self.native)
-            if op.args[0] not in self.shapes.uniformity.varying:
+            if op.args[0] not in self.uniformity.varying:
                 return Cost(scalar, 0.5 * count)
             if self.is_dense(op):
                 return Cost(scalar, count**1.5)
@@ -76,49 +93,51 @@ class CostModel:
         if op.opcode == "atomic":
             cycles = 1.5 if op.attr.space == "local" else 10
             return Cost(cycles, (cycles + 2) * self.native)
-        if op.opcode == "call":
+        if op.opcode in CALLS:
             return Cost(50, 100)
         if op.opcode in DIVISIONS or op.opcode in ("fdiv", "sqrt"):
             return Cost(5, 10)
         if op.opcode not in PURE:
             return Cost(0, 0)
         # The vector of an index that is linear in the lane is never made.
-        return Cost(_SCALAR_OP, 0.5 if varies and not self._is_linear(op.results[0]) else 0.3)
+        return Cost(_SCALAR_OP, 0.5 if varies and self.steps.step(op.results[0]) is None else 0.3)
 
     def is_dense(self, access: Op) -> bool:
         pointer = access.args[0]
-        stride = self.shapes.stride(pointer)
+        stride = self.steps.stride(pointer)
         if stride is not None:
-            return abs(stride) <= 4 * sum(value.type.size for value in elements(access))
-        while (op := made_by(pointer, "offset")) and op.args[
-            1
-        ] not in self.shapes.uniformity.varying:
+            return abs(stride) <= 4 * access_size(access)
+        while (op := made_by(pointer, "offset")) and op.args[1] not in self.uniformity.varying:
             pointer = op.args[0]
         return isinstance(pointer, Slot)  # an interleaved private array
 
     def is_strided(self, access: Op) -> bool:
         """Whether the lanes are evenly spaced, and perhaps so far that they share cache sets."""
-        stride = self.shapes.stride(access.args[0])
-        far = abs(stride) >= 512 if stride is not None else self._is_linear(access.args[0])
+        step = self.steps.step(access.args[0])
+        far = abs(step) >= 512 if isinstance(step, int) else step is RUN_TIME
         return far and access.attr.space == "global"
 
-    def _is_linear(self, value: Value) -> bool:
-        if self.shapes.stride(value) is not None:
-            return True
-        if value not in self._linear:
-            op = made_by(value, *AFFINE, "abs", *in_families("min", "max"))
-            self._linear[value] = op is not None and all(map(self._is_linear, op.args))
-        return self._linear[value]
+
+def cheapest_dimension(context: PassContext, dimensions: Sequence[int]) -> int:
+    """The one to lay the lanes along."""
+    # Narrow registers would hide what gathers cost, since values are several registers wide.
+    size = max(context.target.register_size, _TYPICAL_REGISTER_SIZE)
+
+    def cost_along(dimension: int) -> float:
+        model = CostModel(context, dimension, context.target._replace(register_size=size))
+        idle = max(model.native / (context.variant.group_size[dimension] or _TYPICAL_ROW), 1)
+        return model.total.vector * (_CLEAR_GAIN if dimension == dimensions[0] else idle)
+
+    return min(dimensions, key=cost_along) if len(dimensions) > 1 else dimensions[0]
 
 
-def _llvm_can_vectorise(loop: Loop) -> bool:
+def _llvm_can_vectorise(info: LoopInfo) -> bool:
     """At width 1, LLVM runs the iterations of a simple streaming loop side by side instead."""
-    effects = [op for op in loop.regions[0] if op.opcode not in PURE and not isinstance(op, Jump)]
-    exits = [op for op in effects if isinstance(op, If) and sum(map(len, op.regions)) == 2]
-    accesses = [op for op in effects if op.opcode in ("load", "store")]
-    if len(exits) != 1 or not accesses or len(effects) != len(accesses) + 1:
+    exit = info.only_exit
+    if exit is None or not all(isinstance(info.step(each), int) for each in info.loop.params):
         return False
-    steps = iteration_steps(loop)
-    return all(steps[param] for param in loop.params) and all(
-        steps.get(op.args[0], 0) in (0, elements(op)[0].type.size) for op in accesses
+    effects = [op for op in info.body[:-1] if op.opcode not in PURE and op is not exit.branch]
+    return bool(effects) and all(
+        op.opcode in ("load", "store") and info.step(op.args[0]) in (0, elements(op)[0].type.size)
+        for op in effects
     )

@@ -1,11 +1,10 @@
 """What a schedule has to be like for the kernel to work at all. Speed plays no part here."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from clpy_runtime.compiler.analysis.call_graph import Node
 from clpy_runtime.compiler.analysis.context import PassContext
-from clpy_runtime.compiler.analysis.spin_waits import may_spin
+from clpy_runtime.compiler.analysis.spin_waits import may_wait
 from clpy_runtime.compiler.contract.abi import Variant
 from clpy_runtime.compiler.contract.features import MAX_WORK_GROUP_SIZE, SUB_GROUP_SIZE
 from clpy_runtime.compiler.contract.schedule import Schedule
@@ -21,20 +20,23 @@ class Constraints(NamedTuple):
         if self.uses_sub_groups:
             return Schedule(SUB_GROUP_SIZE, reason="the lanes are a sub-group")
         if self.may_wait:
-            return Schedule(
-                1, reason="a loop may wait on an atomic, and lanes in lockstep could deadlock"
-            )
+            reason = "a loop may wait on an atomic, and lanes in lockstep could deadlock"
+            return Schedule(1, reason=reason)
+        return None
+
+    def required_dimension(self, variant: Variant) -> int | None:
+        if self.uses_sub_groups:
+            return 0
+        if self.needs_linear_order:
+            return next((each for each, size in enumerate(variant.group_size) if size != 1), 0)
         return None
 
 
-def find_constraints(
-    context: PassContext, node: Node, callees: Mapping[str, PassContext]
-) -> Constraints:
+def find_constraints(context: PassContext, node: Node) -> Constraints:
     ops = context.structure.ops
-    called = (op for each in callees.values() for op in each.structure.ops)
     return Constraints(
         uses_sub_groups=node.uses_sub_groups,
-        may_wait=any(op.opcode == "atomic" for op in called) or may_spin(context),
+        may_wait=may_wait(context),
         has_barriers=any(op.opcode == "barrier" for op in ops),
         needs_linear_order=any(op.opcode == "atomic" and op.attr.space == "local" for op in ops),
     )
@@ -42,12 +44,19 @@ def find_constraints(
 
 def made_legal(schedule: Schedule, constraints: Constraints, variant: Variant) -> Schedule:
     """The nearest schedule that gives the right results."""
+    size = variant.group_size
     if required := constraints.required_lanes():
         schedule = schedule._replace(lanes=required.lanes, reason=required.reason)
-    size = variant.group_size
-    if constraints.uses_sub_groups:
-        whole_rows = all(size) and size[0] % SUB_GROUP_SIZE == 0
-        schedule = schedule._replace(dimension=0, strips=False, flat=not whole_rows)
-    # An item that holds a lock must not pause. Pausing also needs an array for the whole group.
-    may_pause = not constraints.may_wait and 1 < variant.capacity <= MAX_WORK_GROUP_SIZE
-    return schedule._replace(interleaved=schedule.interleaved and may_pause)
+    if (dimension := constraints.required_dimension(variant)) is not None:
+        schedule = schedule._replace(dimension=dimension, strips=False)
+    # An item that holds a lock must not pause. Pausing also needs arrays for the whole group.
+    if constraints.may_wait or not 1 < variant.capacity <= MAX_WORK_GROUP_SIZE:
+        schedule = schedule._replace(interleaved=False)
+
+    # A sub-group has consecutive linear ids, even across the end of a row. And arrays with an
+    # element for each item can be laid out by rows only if the rows' size is known.
+    splits_sub_groups = constraints.uses_sub_groups and (not all(size) or size[0] % schedule.lanes)
+    needs_arrays = constraints.has_barriers or schedule.interleaved
+    if splits_sub_groups or (needs_arrays and not all(size)):
+        schedule = schedule._replace(flat=True)
+    return schedule

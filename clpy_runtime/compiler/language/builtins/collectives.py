@@ -107,7 +107,7 @@ def _shuffle(b: Builder, g: Instance, x: Value, lane: Value) -> Value:
 
 
 def _meet(b: Builder) -> None:
-    """Makes no code. It keeps the sub-group in step, and the checker sees that all must come."""
+    """Makes no code, but the checker sees that all the items of the sub-group must come."""
     sub_group_combine(b, "reduce", "or", _ZERO)
 
 
@@ -117,7 +117,7 @@ def _broadcast(b: Builder, g: Instance, x: Value, lane: Value) -> Value:
 
 
 def _sub_group_barrier(b: Builder, g: Instance, flags: Parts, *scope: Parts) -> Parts:
-    _meet(b)
+    b.effect("sub_group_barrier", ())
     return fence(b, g, flags, *scope) if scope else ()  # only a wide scope can need anything more
 
 

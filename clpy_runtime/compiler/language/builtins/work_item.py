@@ -55,7 +55,7 @@ def _barrier(b: Builder, g: Instance, flags: Parts, *scope: Parts) -> Parts:
 
 
 def fence(b: Builder, g: Instance, flags: Parts, *order_and_scope: Parts) -> Parts:
-    # One thread runs a whole work-group, so local memory needs no fence.
+    b.effect("group_fence", ())  # That is all that local memory needs.
     with b.when(b.op("ne", b.op("and", flags[0], ~LOCAL_FENCE), 0)):
         b.effect("fence", ())
     return ()

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from clpy_runtime.compiler.analysis.context import PassContext
 from clpy_runtime.compiler.ir.nodes import Construct, Op, Region
+from clpy_runtime.compiler.ir.opcodes import CALLS
 
 
 class CallForm(NamedTuple):
@@ -30,11 +31,13 @@ def call_forms(context: PassContext, cold: Collection[str]) -> Iterator[tuple[Op
                 for inner in op.regions:
                     yield from visit(inner, masked or uniformity.needs_mask(op))
                 masked = masked or op in uniformity.leaky
-            elif op.opcode == "call" and (lanes == 1 or op.attr in cold):
-                yield op, CallForm(op.attr, 1, (False,) * len(op.args), masked=False)
-            elif op.opcode == "call":
+            elif op.opcode in CALLS:
                 varying = tuple(arg in uniformity.varying for arg in op.args)
-                yield op, CallForm(op.attr, lanes, varying, masked)
+                is_uniform = op.opcode == "reading_call" and not any(varying)
+                if lanes == 1 or op.attr in cold or is_uniform:
+                    yield op, CallForm(op.attr, 1, (False,) * len(varying), masked=False)
+                else:
+                    yield op, CallForm(op.attr, lanes, varying, masked)
 
-    if any(op.opcode == "call" for op in context.structure.ops):
+    if any(op.opcode in CALLS for op in context.structure.ops):
         yield from visit([context.function.body], context.setting.masked)

@@ -7,11 +7,13 @@ same in all of them unless it straddles two rows. Arithmetic wraps, as it does i
 
 import math
 from collections.abc import Callable
+from enum import Enum, auto
 from typing import NamedTuple
 
+from clpy_runtime.compiler.analysis.aliasing import is_object
 from clpy_runtime.compiler.analysis.context import PassContext
 from clpy_runtime.compiler.ir.attributes import Mark
-from clpy_runtime.compiler.ir.match import made_by, number, split_sum
+from clpy_runtime.compiler.ir.match import made_by, number, split_address, split_sum
 from clpy_runtime.compiler.ir.nodes import (
     FALSE,
     I32,
@@ -29,7 +31,8 @@ from clpy_runtime.compiler.rewriting.rewrite import Rewriter
 
 Pattern = tuple[int, ...]  # a number for each lane; the first is 0
 _DEEPEST = 48
-_SMALL = 1 << 30
+_SMALL = 1 << 30  # No object is this large, unless the variant is huge.
+_NEAR = 1 << 28  # Three such distances and a small index still fit in 32 bits with a sign.
 _LONGEST_SPAN = 1024  # that may well fit within one multiple of an unknown divisor
 
 
@@ -51,6 +54,29 @@ class Linear(NamedTuple):
         return max(self.steps) - min(self.steps)
 
 
+class _Extending(Enum):
+    """How to find the form of a 32-bit index once it is extended, though it might wrap mid-vector.
+
+    The active lanes all point into one object, so the index can't wrap between two of them.
+    """
+
+    WITH_GUARD = auto()  # Test at run time that it doesn't wrap. That is always right.
+    AS_LANE_ZERO = auto()  # All the lanes are active, so the others follow from lane 0.
+    # The index counts from the start of the object, so it is small in the active lanes. Lane 0 may
+    # be off, and have -1 for an unsigned index.
+    AS_SIGNED = auto()
+    AS_SIGNED_MASKED = auto()
+
+
+def _how_to_extend(pointer: Value, *, masked: bool) -> _Extending:
+    base, constant = split_address(pointer)
+    indexing = made_by(base, "offset")
+    start, more = split_address(indexing.args[0]) if indexing else (base, 0)
+    if is_object(start) and abs(constant + more) < _NEAR:
+        return _Extending.AS_SIGNED_MASKED if masked else _Extending.AS_SIGNED
+    return _Extending.WITH_GUARD if masked else _Extending.AS_LANE_ZERO
+
+
 class LinearForms:
     """Finds the forms of the old values of a rewrite, and writes the scalar code for them."""
 
@@ -63,6 +89,7 @@ class LinearForms:
         self.zeros = (0,) * width
         self.huge = context.variant.huge
         self.depth = 0
+        self._extending = _Extending.WITH_GUARD
         self.rules: dict[str, Callable[..., Linear | None]] = {
             **dict.fromkeys(("add", "sub", "offset"), self._sum),
             **dict.fromkeys(("mul", "shl"), self._product),
@@ -80,7 +107,7 @@ class LinearForms:
     def of(self, old: Value) -> Linear | None:
         if old not in self.uniformity.varying:
             return self._uniform(self.b.value(old), TRUE)
-        key = ("linear", old, self.b.value(old))
+        key = ("linear", old, self.b.value(old), old.type is PTR and self._extending)
         if key not in self.b.in_scope:
             self.depth += 1
             form = self._derive(old) if self.depth < _DEEPEST and not old.type.is_float else None
@@ -88,6 +115,14 @@ class LinearForms:
             self.b.in_scope[key] = None if form is None or form.guard == FALSE else form
         remembered: Linear | None = self.b.in_scope[key]
         return remembered
+
+    def of_address(self, old: Value, *, masked: bool) -> Linear | None:
+        """The form of an address that the active lanes really use, which spares some guards."""
+        if not self.huge:
+            self._extending = _how_to_extend(old, masked=masked)
+        form = self.of(old)
+        self._extending = _Extending.WITH_GUARD
+        return form
 
     def _derive(self, old: Value) -> Linear | None:
         op = old.op
@@ -134,19 +169,24 @@ class LinearForms:
         return Linear(first, _wrapped(old.type, [k * stride for k in self.lanes]), {}, guard)
 
     def _index(self, old: Value) -> Linear | None:
-        """An index into an object of under 2³⁰ bytes can't have wrapped, whatever its sign."""
+        """The form of an operand of "offset". See `_Extending`."""
         op = made_by(old, "sext", "zext")
-        if op and op.args[0].type is I32 and not self.huge and old in self.uniformity.varying:
-            form = self.of(op.args[0])
-            if form is None:
-                return None
-            if form.span < _SMALL // 2:
-                start, addend = split_sum(form.first)
-                if abs(addend) >= _SMALL // 2:
-                    start, addend = form.first, 0
-                wide = self._widened(form._replace(first=start), "sext", I64)
-                return wide._replace(first=self.b.op("add", wide.first, addend))
-        return self.of(old)
+        is_extended = op and op.args[0].type is I32 and old in self.uniformity.varying
+        if op is None or not is_extended or self._extending is _Extending.WITH_GUARD:
+            return self.of(old)
+        form = self.of(op.args[0])
+        if form is None or form.span >= _NEAR:
+            return form and self.of(old)
+        # Two active lanes prove a lone factor small. Several might cancel out.
+        if len(form.terms) > (self._extending is not _Extending.AS_SIGNED_MASKED):
+            form = self._guarded(form, *self._are_factors_small(form))
+        if self._extending is _Extending.AS_LANE_ZERO:
+            return self._widened(form, op.opcode, I64)
+        start, addend = split_sum(form.first)  # Then LLVM sees that neighbours share a base.
+        if abs(addend) >= _NEAR:
+            start, addend = form.first, 0
+        wide = self._widened(form._replace(first=start), "sext", I64)
+        return wide._replace(first=self.b.op("add", wide.first, addend))
 
     # Helpers
 
@@ -216,12 +256,19 @@ class LinearForms:
             return wide
         if not x.terms:
             return self._guarded(wide, self._ends(x, signed=op.opcode == "sext")[2])
-        patterns = [x.steps, *x.terms]
-        if x.first.type is not I32 or min(map(min, patterns)) < 0 or x.span >= _SMALL // 2:
+        if x.first.type is not I32 or x.span >= _NEAR:
             return None
-        limit = _SMALL // 2 // sum(map(max, x.terms))
-        small = [b.op("ult", factor, limit) for factor in x.terms.values()]
+        if op.opcode == "sext":
+            is_small = b.op("ult", b.op("add", x.first, _SMALL), 2 * _SMALL)
+            return self._guarded(wide, is_small, *self._are_factors_small(x))
+        if min(map(min, [x.steps, *x.terms])) < 0:
+            return None
+        small = [b.op("ult", factor, _largest_factor(x)) for factor in x.terms.values()]
         return self._guarded(wide, b.op("ult", x.first, _SMALL), *small)
+
+    def _are_factors_small(self, form: Linear) -> list[Value]:
+        b, limit = self.b, _largest_factor(form)
+        return [b.op("ult", b.op("add", each, limit), 2 * limit) for each in form.terms.values()]
 
     def _clamp(self, op: Op, x: Linear, y: Linear) -> Linear | None:
         x, bound = (y, x) if _is_edge(x, y) else (x, y)
@@ -247,33 +294,31 @@ class LinearForms:
         return self._divide(x, divisor, remainder=OPCODES[op.opcode].family == "remainder")
 
     def _divide(self, x: Linear, divisor: Value, *, remainder: bool) -> Linear | None:
+        """Think of `x` as running through rows of `divisor` elements, from 0 upwards."""
         b, size = self.b, number(divisor)
         low, _, ordered = self._ends(x, signed=True)
         positive = b.op("and", b.op("sle", 0, low), b.op("slt", 0, divisor))
-        rest = b.op("urem", x.first, divisor)
-        first = rest if remainder else b.op("udiv", x.first, divisor)
-        if x.span < (_LONGEST_SPAN if size is None else size):
+        column = b.op("urem", x.first, divisor)
+        first = column if remainder else b.op("udiv", x.first, divisor)
+        may_fit_in_a_row = x.span < (_LONGEST_SPAN if size is None else size)
+        if may_fit_in_a_row:
             room = b.op("sub", divisor, b.op("urem", low, divisor))
-            fits, steps = b.op("slt", x.span, room), x.steps if remainder else self.zeros
-        elif (
-            size and size > 0 and (x.steps[1] * len(x.steps)) % size == 0
-        ):  # whole rows in each vector
-            fits = b.op("eq", rest, 0)
+            steps, holds = x.steps if remainder else self.zeros, b.op("slt", x.span, room)
+        elif size and size > 0 and x.steps[1] * len(x.steps) % size == 0:
+            # A vector spans whole rows, and so is likely to start at the start of one.
             steps = tuple(k % size if remainder else k // size for k in x.steps)
+            holds = b.op("eq", column, 0)
         else:
             return None
-        return self._guarded(Linear(first, steps, {}, fits), ordered, positive)
+        return self._guarded(Linear(first, steps, {}, holds), ordered, positive)
 
     def _bitwise(self, op: Op, x: Linear, y: Linear) -> Linear | None:
         b = self.b
         x, y = (y, x) if x.is_uniform else (x, y)
         if not y.is_uniform or x.terms:
             return None
-        bits = number(y.first)
-        if bits is not None:
-            touched = (~bits if op.opcode == "and" else bits).bit_length()
-            if (bits < 0) == (op.opcode == "and") and all(k % (1 << touched) == 0 for k in x.steps):
-                return x._replace(first=self._on_firsts(op, x, y))  # only bits that all lanes share
+        if isinstance(y.first, Const) and _changes_only_shared_bits(op.opcode, x, y.first.signed):
+            return x._replace(first=self._on_firsts(op, x, y))
         if op.opcode == "xor" and x.steps == self.lanes and x.first.type.bits >= I32.bits:
             return self._butterfly(x, y.first)
         if op.opcode != "and":
@@ -323,6 +368,17 @@ class LinearForms:
         if _is_edge(y, x):
             return self._guarded(x, condition.first)
         return self._guarded(y, self.b.not_(condition.first)) if _is_edge(x, y) else None
+
+
+def _largest_factor(form: Linear) -> int:
+    """Below this, a form's terms keep all the lanes near lane 0."""
+    return _NEAR // sum(max(map(abs, pattern)) for pattern in form.terms)
+
+
+def _changes_only_shared_bits(opcode: str, form: Linear, operand: int) -> bool:
+    """Whether a bitwise operation touches only low bits that are the same in all the lanes."""
+    touched = ~operand if opcode == "and" else operand
+    return touched >= 0 and all(step % (1 << touched.bit_length()) == 0 for step in form.steps)
 
 
 def _is_edge(form: Linear, other: Linear) -> bool:

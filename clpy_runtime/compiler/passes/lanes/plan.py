@@ -1,7 +1,12 @@
 """Use `linear` to find the accesses that need no gather, and the branches that need no mask.
 
+    if (id < n)               if all the lanes are on one side of n:
+        x[id] = 0;       →        if (first < n) store_lanes &x[first], steps 0, 4, 8, ...
+                              else:
+                                  if (id < n) the same store, under that mask
+
 A branch on the ids, such as a bounds check, goes the same way for all the lanes of nearly every
-vector. It gets a second, unmasked copy for that case.
+vector, so it gets a second, unmasked copy. Whatever is not proven is guarded by a test at run time.
 """
 
 from collections.abc import Sequence
@@ -48,7 +53,7 @@ class _Planner(Rewriter):
 
     def copy_effect(self, op: Op) -> None:
         if op.opcode == "prefetch":
-            if form := self.forms.of(op.args[0]):
+            if form := self.forms.of_address(op.args[0], masked=False):  # It is only a hint.
                 self.effect("prefetch", (form.first,))
             return
         if op.opcode not in ("load", "store") or op.args[0] not in self.uniformity.varying:
@@ -83,7 +88,10 @@ class _Planner(Rewriter):
         return word
 
     def _access(self, op: Op, values: list[Value], types: list[Type]) -> list[Value]:
-        address, form = self.value(op.args[0]), self.forms.of(op.args[0])
+        address, form = (
+            self.value(op.args[0]),
+            self.forms.of_address(op.args[0], masked=self.masked),
+        )
         if form is None:
             return self.effect(op.opcode, [address, *values], types, op.attr)
         key = ("load_lanes", self.memory_version(op.attr), address, *types)

@@ -1,8 +1,10 @@
 """Give every lane its own copy of the private memory that is left after promotion.
 
-If all the accesses to a slot are in sight and have one size, the copies are interleaved: element
-`i` of all the lanes lies side by side, so a uniform index makes a plain vector access. Otherwise
-the copies follow each other, since the program may treat its own as a run of bytes.
+    float a[8]; ... a[j] ...        →        float a[8][lanes]; ... a[j][lane] ...
+
+If all the accesses to a slot are in sight and have one size, the copies are interleaved like that,
+so a uniform index makes a plain vector access. Otherwise the copies follow each other, since the
+program may treat its own as a run of bytes.
 """
 
 from clpy_runtime.compiler.analysis.context import PassContext

@@ -1,72 +1,60 @@
 """Split a loop that carries more values than the CPU has registers.
 
-The components of a `float16`, or the accumulators of a tile, don't depend on each other. If the
-loop changes no memory, it can run once for each batch of them that fits. Every batch gets a whole
-copy of the loop, and `prune` removes from it what belongs to the others.
+    for (...) { a = f(a); ... p = f(p); }    →    for (...) { a = f(a); ... h = f(h); }
+                                                  for (...) { i = f(i); ... p = f(p); }
+
+The components of a `float16`, or the accumulators of a tile, don't depend on each other. Every
+batch of them gets a whole copy of the loop, and `prune` removes from it what belongs to the others.
+That is valid if the loop changes no memory.
 """
 
 from collections.abc import Iterable
 
 from clpy_runtime.compiler.analysis.addresses import LaneSteps
 from clpy_runtime.compiler.analysis.context import PassContext
-from clpy_runtime.compiler.ir.match import latch
-from clpy_runtime.compiler.ir.nodes import Function, If, Jump, Loop, Value, walk
+from clpy_runtime.compiler.analysis.loops import LoopInfo
+from clpy_runtime.compiler.ir.nodes import I32, Function, Jump, Loop, Value
 from clpy_runtime.compiler.ir.opcodes import PURE
 from clpy_runtime.compiler.rewriting.prune import prune
 from clpy_runtime.compiler.rewriting.rewrite import Rewriter
 
 _SPARE_REGISTERS = 3  # for what lives within one iteration
+_FEWEST_REGISTERS = 4
 _MOST_REPEATED_WORK = 1.3
 
 
 def split_crowded_loops(function: Function, context: PassContext) -> Function | None:
-    if context.schedule.lanes == 1 or context.variant.huge:
+    target, lanes = context.target, context.schedule.lanes
+    room = target.registers * target.register_size // (I32.size * lanes) - _SPARE_REGISTERS
+    if lanes == 1 or room < _FEWEST_REGISTERS:
         return None
-    shapes = context.lane_steps
-    target = context.target
-    registers = target.registers * target.register_size // (4 * context.schedule.lanes)
-    room = registers - _SPARE_REGISTERS
     batches = {
-        op: found
-        for op in walk([function.body])
-        if isinstance(op, Loop) and len(op.results) > room // 2 > 1 and _is_plain(op, shapes)
-        if len(found := _batches(op, shapes, room)) > 1
+        info.loop: found
+        for info in context.loops
+        if len(info.loop.results) > room // 2 and (exit := _plain_exit(info, context))
+        if len(found := _batches(info, exit, context.lane_steps, room)) > 1
     }
     return prune(_Splitter(batches).rewrite(function)) if batches else None
 
 
-def _is_plain(loop: Loop, shapes: LaneSteps) -> bool:
-    """It only computes and loads, and has one exit, which all lanes take together."""
-    if (
-        loop in shapes.uniformity.awaited
-        or not latch(loop)
-        or len(shapes.uniformity.structure.breaks[loop]) != 1
-    ):
-        return False
-    exit = shapes.uniformity.structure.breaks[loop][0]
-    return all(
-        op.opcode in PURE
-        or (op.opcode == "load" and not op.attr.volatile)
-        or (
-            isinstance(op, If)
-            and op is shapes.uniformity.structure.parents[exit]
-            and not op.results
-        )
-        or (isinstance(op, Jump) and op.target in (loop, shapes.uniformity.structure.parents[exit]))
-        for op in walk(loop.regions[0])
-    )
+def _plain_exit(info: LoopInfo, context: PassContext) -> Jump | None:
+    """The one exit of a loop that only computes and loads, if all lanes take it together."""
+    exit = info.only_exit
+    if exit is None or info.loop in context.lane_uniformity.awaited:
+        return None
+    others = (op for op in info.body[:-1] if op is not exit.branch and op.opcode not in PURE)
+    return exit.jump if all(op.opcode == "load" and not op.attr.volatile for op in others) else None
 
 
-def _batches(loop: Loop, shapes: LaneSteps, room: int) -> list[list[Value]]:
-    again, inner = latch(loop), set(walk(loop.regions[0]))
-    assert again is not None
-    following = dict(zip(loop.params, again.args, strict=True))
+def _batches(info: LoopInfo, exit: Jump, lanes: LaneSteps, room: int) -> list[list[Value]]:
+    loop, following, inner = info.loop, info.following, set(info.ops)
 
     def needs(value: Value) -> set[Value]:
+        """The vectors that go into a value, in this iteration or an earlier one."""
         found, pending = set(), [value]
         while pending:
             value = pending.pop()
-            if value not in found and shapes.stride(value) is None:
+            if value not in found and lanes.stride(value) is None:
                 found.add(value)
                 if value.op is not None and value.op in inner:
                     pending += value.op.args
@@ -75,12 +63,11 @@ def _batches(loop: Loop, shapes: LaneSteps, room: int) -> list[list[Value]]:
         return found
 
     def held(values: Iterable[Value]) -> int:
+        """How many of them occupy a register all through the loop."""
         return sum(value.op not in inner for value in values)
 
     batches: list[tuple[list[Value], set[Value]]] = []
-    for result, source in zip(
-        loop.results, shapes.uniformity.structure.breaks[loop][0].args, strict=True
-    ):
+    for result, source in zip(loop.results, exit.args, strict=True):
         own = needs(source)
         if not batches or held(batches[-1][1] | own) > max(room, held(batches[-1][1])):
             batches.append(([], set()))

@@ -1,8 +1,10 @@
 """Ask for the memory that the next work-group will touch.
 
+    v = a[y * n + x];        →        prefetch(&a[y * n + x + group_width]); v = a[y * n + x];
+
 A two-dimensional group touches a cache line or two in each of many rows. The CPU's prefetcher
 follows long runs, so it sees nothing coming. But the address follows from the ids, and the same
-thread will most likely run the next group too. This edits the function in place.
+thread will most likely run the next group too. A prefetch is only a hint, so it is always valid.
 """
 
 from clpy_runtime.compiler.analysis.addresses import LaneSteps

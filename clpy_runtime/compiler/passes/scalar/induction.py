@@ -1,14 +1,14 @@
 """Split a loop variable that starts at a different value in each work-item but moves in step.
 
-`for (i = id; i < n; i += size)` becomes a uniform counter `t`, with `i = id + t`. The counter is
-one scalar, and `i` is plainly affine and never has to be kept across a barrier.
+    for (i = id; i < n; i += size)    →    for (t = 0; i = id + t, i < n; t += size)
+
+The counter `t` is one scalar, and `i` is plainly affine and never has to be kept across a barrier.
+Arithmetic wraps, so this is always valid.
 """
 
 from collections.abc import Sequence
 
 from clpy_runtime.compiler.analysis.context import PassContext
-from clpy_runtime.compiler.analysis.uniformity import Uniformity
-from clpy_runtime.compiler.ir.match import latch
 from clpy_runtime.compiler.ir.nodes import (
     I64,
     PTR,
@@ -23,39 +23,24 @@ from clpy_runtime.compiler.ir.nodes import (
 from clpy_runtime.compiler.rewriting.prune import prune
 from clpy_runtime.compiler.rewriting.rewrite import Rewriter
 
+Increments = list[tuple[Op, Value]]
+
 
 def split_inductions(function: Function, context: PassContext) -> Function | None:
-    loops = context.structure.loops
-    if not loops:
+    if not context.loops:
         return None
-    shapes = context.group_uniformity
-    steps: dict[Value, list[Op]] = {}
-    for loop in loops:
-        if again := latch(loop):
-            for start, param, following in zip(loop.args, loop.params, again.args, strict=True):
-                if start in shapes.varying and (chain := _steps(param, following, shapes)):
-                    steps[param] = chain
+    varying = context.group_uniformity.varying
+    steps = {
+        param: chain
+        for info in context.loops
+        for start, param in zip(info.loop.args, info.loop.params, strict=True)
+        if start in varying and (chain := info.increments(param, lambda x: x not in varying))
+    }
     return prune(_Splitter(steps).rewrite(function)) if steps else None
 
 
-def _steps(param: Value, following: Value, shapes: Uniformity) -> list[Op]:
-    """The additions of uniform amounts that lead from `param` to its next value."""
-    chain = []
-    while following is not param:
-        op = following.op
-        if op is None or op.opcode not in ("add", "sub", "offset"):
-            return []
-        if op.opcode == "add" and op.args[0] not in shapes.varying:
-            op.args = op.args[::-1]
-        if op.args[1] in shapes.varying:
-            return []
-        chain.append(op)
-        following = op.args[0]
-    return chain
-
-
 class _Splitter(Rewriter):
-    def __init__(self, steps: dict[Value, list[Op]]) -> None:
+    def __init__(self, steps: dict[Value, Increments]) -> None:
         super().__init__()
         self.steps = steps
         self.counters: dict[Value, Value] = {}
@@ -71,8 +56,8 @@ class _Splitter(Rewriter):
 
     def _advance(self, param: Value) -> Value:
         counter = self.counters[param]
-        for op in self.steps[param]:
-            amount = self.value(op.args[1])
+        for op, old_amount in self.steps[param]:
+            amount = self.value(old_amount)
             if op.opcode == "offset":
                 counter = self.op("add", counter, self.op("mul", amount, op.attr))
             else:

@@ -1,7 +1,9 @@
 """Inline the calls that `budget` chose, and bind a kernel to its launch block.
 
+    kernel void k(global int *p) { f(p); }    →    k(launch) { p = load launch + offset; ...f... }
+
 A function that stays a call can't see the work-item loop, so the ids and sizes that it asks for
-become extra parameters.
+become extra parameters. This is where the pipeline gets its functions from, and so is no pass.
 """
 
 from collections.abc import Sequence
@@ -80,6 +82,10 @@ class Inliner(Rewriter):
                 values.append(self.offset(LOCAL_ARGUMENTS, start))
             elif arg.kind == "image" or (arg.kind == "value" and not arg.element):
                 values.append(place)
+            elif arg.kind == "buffer":
+                restricted = "restrict" in arg.qualifiers
+                access = LAUNCH_ACCESS._replace(argument="restrict" if restricted else "buffer")
+                values += self.load(place, PTR, access)
             else:
                 for index in range(arg.components):
                     values += self.load(self.offset(place, index * type.size), type, LAUNCH_ACCESS)

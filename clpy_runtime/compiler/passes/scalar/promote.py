@@ -1,5 +1,7 @@
 """Turn private memory into SSA values.
 
+    store @x, 1; if (c) store @x, 2; %y = load @x        →        %y = select c, 2, 1
+
 A slot qualifies if it doesn't escape and every access to it is at a constant offset. It is cut
 into cells at the edges of those accesses. While the function is copied, each cell has a current
 value; a construct that changes the cell gets a result for it, and a loop a parameter as well.

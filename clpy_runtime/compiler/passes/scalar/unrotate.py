@@ -1,38 +1,51 @@
 """Move a loop's test from its bottom back to its top, where the other passes look for it.
 
-LLVM turns `while (c) body` into `if (c) do body while (c)`, and SPIR-V arrives in that form. The
-test may go back wherever it is known to pass on entry: it is constant, or an `If` has just made it.
+    if (0 < n) do { body; } while (++j < n);    →    if (0 < n) for (; j < n; ++j) body;
+
+LLVM rotates loops into the first form, and SPIR-V arrives that way. The test may go back wherever
+it is known to pass on entry: it is constant, or an `If` has just made it.
 """
 
 from clpy_runtime.compiler.analysis.context import PassContext
-from clpy_runtime.compiler.ir.match import latch
-from clpy_runtime.compiler.ir.nodes import FALSE, Const, Function, If, Jump, Loop, Op, Value, walk
+from clpy_runtime.compiler.analysis.loops import ExitTest, LoopInfo
+from clpy_runtime.compiler.ir.match import made_by
+from clpy_runtime.compiler.ir.nodes import (
+    I1,
+    Const,
+    Function,
+    If,
+    Loop,
+    Op,
+    Value,
+    walk,
+)
 from clpy_runtime.compiler.ir.opcodes import INTEGER_COMPARISONS
 from clpy_runtime.compiler.rewriting.prune import prune
 from clpy_runtime.compiler.rewriting.rewrite import Rewriter
 
 
 def unrotate_loops(function: Function, context: PassContext) -> Function | None:
-    if any(map(_last_exit, context.structure.loops)):
-        return prune(_Unrotator().rewrite(function))
-    return None
+    exits = {info.loop: test for info in context.loops if (test := _last_exit(info))}
+    if not exits:
+        return None
+    unrotator = _Unrotator(exits)
+    unrotated = unrotator.rewrite(function)
+    return prune(unrotated) if unrotator.has_moved else None
 
 
-def _last_exit(loop: Loop) -> tuple[If, Op, Jump] | None:
-    """The `if (comparison) break` that ends the loop's body: the branch, the test and the jump."""
-    branch = loop.regions[0][-2] if latch(loop) and len(loop.regions[0]) > 1 else None
-    if not isinstance(branch, If) or branch.results:
+def _last_exit(info: LoopInfo) -> ExitTest | None:
+    """The `if (comparison) break` that ends the loop's body."""
+    test = info.exit_tests[-1] if info.latch and info.exit_tests else None
+    if test is None or test.branch is not info.body[-2] or not test.is_bare:
         return None
-    test, (leave, *_), (stay, *_) = branch.args[0].op, *branch.regions
-    if not (test and isinstance(leave, Jump) and isinstance(stay, Jump)):
-        return None
-    fits = test.opcode in INTEGER_COMPARISONS and leave.target is loop and stay.target is branch
-    return (branch, test, leave) if fits and leave.opcode == "break" else None
+    return test if made_by(test.branch.args[0], *INTEGER_COMPARISONS) else None
 
 
 class _Unrotator(Rewriter):
-    def __init__(self) -> None:
+    def __init__(self, exits: dict[Loop, ExitTest]) -> None:
         super().__init__()
+        self.exits = exits
+        self.has_moved = False
         self.arms: list[tuple[Value, bool]] = []  # the conditions around us, and whether each holds
 
     def copy_arm(self, old: If, index: int) -> None:
@@ -41,23 +54,27 @@ class _Unrotator(Rewriter):
         self.arms.pop()
 
     def copy_loop(self, old: Loop) -> None:
-        if found := _last_exit(old):
-            self._move_test(old, *found)
+        if exit := self.exits.pop(old, None):
+            self._move_test(old, exit)
         super().copy_loop(old)
 
-    def _is_false(self, test: Value) -> bool:
-        return test == FALSE or (test, False) in self.arms or (self.not_(test), True) in self.arms
+    def _is_known(self, test: Value, holds: bool) -> bool:
+        is_guarded = (test, holds) in self.arms or (self.not_(test), not holds) in self.arms
+        return is_guarded or test == Const(I1, holds)
 
-    def _move_test(self, loop: Loop, branch: If, test: Op, leave: Jump) -> None:
-        body = loop.regions[0]
+    def _move_test(self, loop: Loop, exit: ExitTest) -> None:
+        """This edits the old loop, before it is copied."""
+        body, branch, leave, test = loop.regions[0], exit.branch, exit.jump, exit.branch.args[0].op
+        assert test is not None
         again = body[-1]
         inner = {*loop.params, *(value for op in walk(body) for value in op.results)}
         first = dict(zip(again.args, loop.args, strict=True))
         if any(arg in inner and arg not in first for arg in test.args):
             return
         on_entry = [first[arg] if arg in inner else arg for arg in test.args]
-        if not self._is_false(self.op(test.opcode, *self.all(on_entry))):
+        if not self._is_known(self.op(test.opcode, *self.all(on_entry)), not exit.leaves_if):
             return
+        self.has_moved = True
         params = dict(zip(again.args, loop.params, strict=True))
 
         def next_time(value: Value) -> Value:
@@ -68,6 +85,6 @@ class _Unrotator(Rewriter):
                 loop.args, again.args = [*loop.args, Const(value.type, 0)], [*again.args, value]
             return params[value] if value in inner else value
 
-        moved = Op(test.opcode, [*map(next_time, test.args)], (FALSE.type,), None, test.location)
+        moved = Op(test.opcode, [*map(next_time, test.args)], (I1,), None, test.location)
         branch.args, leave.args = moved.results, [*map(next_time, leave.args)]
         body[:] = [moved, branch, *body[:-2], again]

@@ -1,5 +1,9 @@
 """Turn what one work-item does into what a run of work-groups does, following `spine`'s plan.
 
+    t[id] = a[id];            for each group:
+    barrier();           →        for each vector of items: t[id] = a[id];
+    b[id] = t[n - id];            for each vector of items: b[id] = t[n - id];
+
 Where the items of a group may part ways on the spine, each has a *state*: 0 while it is active,
 and otherwise the number of the construct at whose end it waits. The group visits all the code that
 any of its items needs, and never goes on with none active.
@@ -50,9 +54,6 @@ def add_item_loops(kernel: Function, context: PassContext) -> Function:
     spine = Spine(kernel)
     entry = Function(ENTRY_POINT, [PTR, I64, I64], [], kernel.hints, kernel.location)
     launch, first, end = entry.params
-    # Arrays with an element for each item are laid out by rows only if the rows' size is known.
-    if spine.has_barriers and not all(variant.group_size):
-        schedule = schedule._replace(flat=True)
     writer = _GroupWriter(spine, launch, variant, schedule)
     writer.bind(kernel.params, [launch])
     with writer.inside(entry.body), writer.range.groups(first, end):
@@ -201,27 +202,33 @@ class _GroupWriter(Rewriter):
 
     def _write_segment(self, segment: Segment) -> None:
         end = segment.end
-        parks = isinstance(end, Jump) and self.spine.is_awaited(end)
+        # A jump at the end may make the items wait, or just pass values that live in arrays.
+        parking = end if isinstance(end, Jump) and self.spine.is_awaited(end) else None
         receivers = end.receivers if isinstance(end, Jump) else getattr(end, "params", [])
         hands_over = not self.spine.kept.isdisjoint(receivers)
-        if not (
-            parks or hands_over or segment.kept or any(op.opcode not in PURE for op in segment.ops)
-        ):
+        has_work = bool(segment.kept) or any(op.opcode not in PURE for op in segment.ops)
+        if not (has_work or parking or hands_over):
             return
-        exits = self._awaited_exits(segment.ops)
-        may_run_dry = bool(exits) and not parks
-        if may_run_dry:
-            self.store(self.any_active, [_NO], _SCALAR)
-        with self._active_items(segment):
+        may_run_dry = not parking and bool(self._awaited_exits(segment.ops))
+        with self._skipping_on_if_none_left(may_run_dry), self._active_items(segment):
             self.copy_region(segment.ops)
-            for value in [] if self.terminated else segment.kept:
+            if self.terminated:
+                return
+            for value in segment.kept:
                 self._keep(value, self.value(value))
-            if isinstance(end, Jump) and parks and not self.terminated:
-                self.copy_jump(end)
-            elif end and hands_over and not self.terminated:
+            if parking:
+                self.copy_jump(parking)
+            elif end and hands_over:
                 self._hand_over(end.args, receivers)
             if may_run_dry:
                 self.store(self.any_active, [_YES], _SCALAR)
+
+    @contextmanager
+    def _skipping_on_if_none_left(self, may_run_dry: bool) -> Iterator[None]:
+        """If every item has gone off to wait, the group goes to where they are waiting."""
+        if may_run_dry:
+            self.store(self.any_active, [_NO], _SCALAR)
+        yield
         if may_run_dry:
             self._unless(self.any_active)
 

@@ -28,7 +28,7 @@ from clpy_runtime.compiler.ir.nodes import (
     Value,
     walk,
 )
-from clpy_runtime.compiler.ir.opcodes import DIVISIONS, PURE
+from clpy_runtime.compiler.ir.opcodes import CUTS_ITEM_LOOP, DIVISIONS, PURE, REMOVABLE
 
 _RECOMPUTE_BUDGET = 40
 
@@ -77,7 +77,7 @@ class Spine:
     def _find_barriers(self, construct: Construct) -> bool:
         for region in construct.regions:
             for op in region:
-                if op.opcode == "barrier" or (
+                if op.opcode in CUTS_ITEM_LOOP or (
                     isinstance(op, Construct) and self._find_barriers(op)
                 ):
                     self.constructs.add(construct)
@@ -88,7 +88,7 @@ class Spine:
         last = region[-1]
         assert isinstance(last, Jump)
         start = len(region) - 1
-        while start and region[start - 1].opcode != "barrier":
+        while start and region[start - 1].opcode not in CUTS_ITEM_LOOP:
             if region[start - 1] in self.constructs:
                 break
             start -= 1
@@ -146,7 +146,7 @@ class Spine:
         segments = [Segment()]
         for op in ops:
             segment = segments[-1]
-            if isinstance(op, Jump) or op.opcode == "barrier" or op in self.constructs:
+            if isinstance(op, Jump) or op.opcode in CUTS_ITEM_LOOP or op in self.constructs:
                 segment.end = op
                 segments += [] if isinstance(op, Jump) else [Segment()]
                 if isinstance(op, Construct):
@@ -155,7 +155,7 @@ class Spine:
                 segment.shared.append(op)
             else:
                 segment.ops.append(op)
-                segment.has_effects |= op.opcode not in PURE and op.opcode != "load"
+                segment.has_effects |= op.opcode not in REMOVABLE
                 self.homes.update(dict.fromkeys(op.results, segment))
                 self._segment_of.update(dict.fromkeys(walk([op]), segment))
         return segments
@@ -198,7 +198,7 @@ class Spine:
                 home.kept.append(value)
 
     def _cost(self, value: Value) -> int:
-        """Of computing it again from the ids and what the group shares."""
+        """The cost of recomputing `value` after a barrier, instead of saving it."""
         op = value.op
         if op is None or value not in self.homes:
             in_array = value in self.kept and value in self.uniformity.varying
