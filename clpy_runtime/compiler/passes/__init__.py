@@ -1,1 +1,1 @@
-"""Transformations and analyses of the IR. `compiler.pipeline` gives their order."""
+"""Transformations of the IR. `compiler.pipeline` gives their order."""
