@@ -4,13 +4,21 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 READY = $(VENV)/.ready
 
-.PHONY: demo test lint bench soak test-aarch64
+.PHONY: demo test test-levels lint bench soak test-aarch64
 
 demo: $(READY)
 	$(BIN)/clpy run -- $(BIN)/python examples/demo.py
 
 test: $(READY)
 	$(BIN)/pytest -n 2
+
+# The tests that depend most on the instruction set, at each level of x86-64 that this CPU runs.
+LEVELS = $(shell $(BIN)/python -c 'from clpy_runtime._toolchain import cpu; print(*cpu.levels())')
+LEVEL_TESTS = tests/kernels/test_divergence.py \
+	$(foreach name,conversions floating_point collectives,tests/builtins/test_$(name).py)
+
+test-levels: $(READY)
+	set -e; for level in $(LEVELS); do echo $$level; CLPY_CPU=$$level $(BIN)/pytest -q $(LEVEL_TESTS); done
 
 lint: $(READY)
 	$(BIN)/ruff format --check

@@ -5,18 +5,19 @@ import contextlib
 import os
 import queue
 import sys
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 from rich.console import Console
 from rich.progress import track
 
-from clpy_runtime._toolchain import cpu
-from conformance.harness.platforms import platform_environment
+from clpy_runtime.compiler.pipeline import OPTIMISATIONS
+from conformance.harness.platforms import OURS, platform_environment
 
 from .case import describe
 from .compare import Bench
 from .device import SPIRV_LEVEL
-from .seeds import SHAPES_BY_NAME, WIDTHS, Setting, generate, setting_for
+from .seeds import ENOUGH_SEEDS, LEVELS, SHAPES_BY_NAME, WIDTHS, generate, setting_for
 
 BATCH = 100  # twins in one run of gcc
 
@@ -35,20 +36,27 @@ def parse():
         choices=WIDTHS,
         help="0 is the compiler's choice (default: one that depends on the seed)",
     )
-    parser.add_argument("--cpu", choices=cpu.levels(), help="(default: it depends on the seed)")
+    parser.add_argument(
+        "--cpu", choices=[*filter(None, LEVELS)], help="(default: it depends on the seed)"
+    )
     parser.add_argument("--shape", choices=[*SHAPES_BY_NAME, "large"], help="make only this kind")
-    parser.add_argument("--platform", default="clpy", help="part of a name, or a vendors folder")
+    parser.add_argument(
+        "--check-ir", action="store_true", help="verify, print and parse the IR after every pass"
+    )
+    parser.add_argument("--platform", default=OURS, help="part of a name, or a vendors folder")
     parser.add_argument("--spirv", choices=("O0", "O2"), help="go through clang, at this level")
     return parser.parse_args()
 
 
 def check_batch(bench, seeds, options):
-    """The seeds that failed."""
-    cases, failed = [generate(seed, options.shape) for seed in seeds], []
+    """The seeds that failed, and in how many each optimisation fired."""
+    cases, failed, fired = [generate(seed, options.shape) for seed in seeds], [], Counter()
     for seed, case, expected in zip(seeds, cases, bench.expect(cases), strict=True):
         usual = setting_for(seed)
-        settings = [Setting(w, options.cpu or usual.level) for w in options.widths or [usual.width]]
+        usual = usual._replace(level=options.cpu or usual.level)
+        settings = [usual._replace(width=width) for width in options.widths or [usual.width]]
         outcomes = {setting: bench.check(case, setting, expected) for setting in settings}
+        fired.update({name for each in outcomes.values() for name in each.optimisations})
         faults = {setting: each.fault for setting, each in outcomes.items() if each.fault}
         if faults:
             failed.append(seed)
@@ -57,7 +65,7 @@ def check_batch(bench, seeds, options):
                 bench.shrink(case, next(iter(faults)))
                 report.append(describe(case))
             print("\n".join(report), flush=True)
-    return failed
+    return failed, fired
 
 
 def check_all(seeds, options):
@@ -68,7 +76,7 @@ def check_all(seeds, options):
             environment[SPIRV_LEVEL] = f"-{options.spirv}"
         idle = queue.SimpleQueue()
         for _ in range(options.jobs):
-            idle.put(stack.enter_context(Bench(environment)))
+            idle.put(stack.enter_context(Bench(environment, checks_ir=options.check_ir)))
 
         def job(batch):
             bench = idle.get()
@@ -97,10 +105,20 @@ def main():
         for seed in seeds:
             print(f"// Seed {seed}, {setting_for(seed)}\n{describe(generate(seed, options.shape))}")
         return 0
-    failed = [seed for batch in check_all(seeds, options) for seed in batch]
+    batches = check_all(seeds, options)
+    failed = [seed for batch, _ in batches for seed in batch]
+    fired, idle = sum((counts for _, counts in batches), Counter()), []
+    if options.platform == OURS:
+        print("Seeds in which each optimisation fired:")
+        for name in OPTIMISATIONS:
+            print(f"{fired[name]:8}  {name}")
+        if len(seeds) >= ENOUGH_SEEDS and not (options.shape or options.widths):
+            idle = [name for name in OPTIMISATIONS if not fired[name]]
+    if idle:
+        print(f"No kernel tries {', '.join(idle)}: the generator needs a shape for each.")
     print(f"{len(seeds) - len(failed)} of {len(seeds)} kernels passed. Failing seeds: {failed}")
     print(f"They took {sum(os.times()[:4]):.0f} CPU seconds.")
-    return bool(failed)
+    return bool(failed or idle)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from .source import render
 
 class Outcome(NamedTuple):
     fault: str  # "wrong: ...", "error: ...", "lost: ..." or "invalid: ...", or nothing
+    optimisations: frozenset[str] = frozenset()  # those that changed the kernel
 
     @property
     def kind(self):
@@ -21,9 +22,9 @@ class Outcome(NamedTuple):
 class Bench:
     """The processes in which one job runs its kernels and their twins."""
 
-    def __init__(self, environment):
-        # A job compiles in its own process, where its time is counted and its compiler is in view.
-        self._kernels = Worker(environment | {"CLPY_COMPILERS": "0"})
+    def __init__(self, environment, *, checks_ir=False):
+        self._kernels = Worker(environment)
+        self._checks_ir = checks_ir
         self._twins = Worker(environment, timeout=30)
 
     def __enter__(self):
@@ -46,15 +47,15 @@ class Bench:
         expected = expected or self.expect([case])[0]
         if isinstance(expected, InvalidKernel):
             return Outcome(f"invalid: {expected}")
-        source = render(case.statements, "opencl")
+        source, launch = render(case.statements, "opencl"), case._replace(statements=[])
         try:
-            result = self._kernels.call(device.run, source, case._replace(statements=[]), setting)
+            result = self._kernels.call(device.run, source, launch, setting, self._checks_ir)
         except WorkerLost as lost:
             return Outcome(f"lost: {lost}")
         if result.error:
             self._kernels.stop()  # a stray store may have spoilt the process
             return Outcome(f"error: {result.error}")
-        return Outcome(_difference(result.buffers, expected))
+        return Outcome(_difference(result.buffers, expected), result.optimisations)
 
     def shrink(self, case, setting):
         """Delete and unwrap statements, in place, while the same kind of fault remains."""

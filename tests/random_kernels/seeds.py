@@ -3,8 +3,6 @@
 import random
 from typing import NamedTuple
 
-from clpy_runtime._toolchain import cpu
-
 from .choices import Choices
 from .large.program import large_case
 from .pointed.program import SHAPES, pointed_case
@@ -12,17 +10,23 @@ from .pointed.program import SHAPES, pointed_case
 DEFAULT_WIDTH = 0
 # How often each is drawn. The widest take longest to build.
 WIDTHS = {DEFAULT_WIDTH: 45, 1: 4, 2: 5, 4: 15, 8: 18, 16: 10, 32: 2, 64: 1}
-LEVELS = ("sse2", "avx2", "avx512", "")  # the last is this very CPU, as is one that it lacks
-LARGE_EVERY = 16
+LEVELS = {"": 2, "sse2": 3, "avx2": 2, "avx512": 2}
+_DECISIONS = ("dimension=1", "dimension=2", "strips=1", "flat=1", "interleaved=0")
+LARGE_EVERY = 10
+ENOUGH_SEEDS = 1000  # for every optimisation to fire
 SHAPES_BY_NAME = {shape.__name__: shape for shape in SHAPES}
 
 
 class Setting(NamedTuple):
-    width: int
-    level: str = ""
+    width: int = DEFAULT_WIDTH
+    level: str = ""  # of x86-64, or nothing for this very CPU
+    general: bool = False  # These three are for `tests.watching`.
+    huge: bool = False
+    forced: str = ""
 
     def __str__(self):
-        return f"width {self.width}, {self.level or 'this CPU'}"
+        chosen = [name for name in ("general", "huge") if getattr(self, name)]
+        return ", ".join(filter(None, [f"width {self.width}", self.level, *chosen, self.forced]))
 
 
 def generate(seed, shape=None):
@@ -34,5 +38,6 @@ def generate(seed, shape=None):
 
 def setting_for(seed):
     choices = Choices(random.Random(f"setting {seed}"))
-    width, level = choices.weighted(WIDTHS), choices.pick(*LEVELS)
-    return Setting(width, level if level in cpu.levels() else "")
+    width, level = choices.weighted(WIDTHS), choices.weighted(LEVELS)
+    forced = [decision for decision in _DECISIONS if choices.chance(0.03)]
+    return Setting(width, level, choices.chance(0.08), choices.chance(0.03), " ".join(forced))

@@ -5,22 +5,30 @@ import random
 import numpy as np
 import pytest
 
+from clpy_runtime.compiler.pipeline import OPTIMISATIONS
 from conformance.harness.platforms import OURS, platform_environment
 from tests.random_kernels.case import Case, Launch, Pointer, describe
 from tests.random_kernels.compare import Bench
 from tests.random_kernels.pointed.loops import Loops
 from tests.random_kernels.pointed.terms import BUILT_INS, Rejected, Term, arity, call, exact
 from tests.random_kernels.scalars import INTEGERS, ULONG
-from tests.random_kernels.seeds import LARGE_EVERY, WIDTHS, Setting, generate, setting_for
+from tests.random_kernels.seeds import (
+    ENOUGH_SEEDS,
+    LARGE_EVERY,
+    WIDTHS,
+    Setting,
+    generate,
+    setting_for,
+)
 from tests.random_kernels.source import braces, line, render
 
-SEEDS = range(140)
+FEWEST_SEEDS, BATCH = 120, 60
 
 
 @pytest.fixture(scope="module")
 def bench(need):
     need("gcc")
-    with platform_environment(OURS) as environment, Bench(environment) as bench:
+    with platform_environment(OURS) as environment, Bench(environment, checks_ir=True) as bench:
         yield bench
 
 
@@ -32,11 +40,19 @@ def case_of(*statements, length=16, dtype=np.int32):
     return Case([kernel], launch, {"a": np.ones(length, dtype)}, [Pointer("a")], "-cl-std=CL3.0")
 
 
-def test_random_kernels_agree_with_gcc(bench):
-    cases = list(map(generate, SEEDS))
-    runs = zip(cases, map(setting_for, SEEDS), bench.expect(cases), strict=True)
-    outcomes = {seed: bench.check(*run) for seed, run in zip(SEEDS, runs, strict=True)}
-    assert {seed: each.fault for seed, each in outcomes.items() if each.fault} == {}
+def test_random_kernels_agree_with_gcc_and_make_each_optimisation_fire(bench):
+    """The bench also verifies, prints and parses their IR after every pass."""
+    idle = set(OPTIMISATIONS)
+    for first in range(0, ENOUGH_SEEDS, BATCH):
+        if first >= FEWEST_SEEDS and not idle:
+            break
+        seeds = range(first, first + BATCH)
+        cases = list(map(generate, seeds))
+        for seed, case, expected in zip(seeds, cases, bench.expect(cases), strict=True):
+            outcome = bench.check(case, setting_for(seed), expected)
+            assert outcome.fault == "", f"seed {seed}"
+            idle -= outcome.optimisations
+    assert not idle, "the generator needs a shape for each of these"
 
 
 @pytest.mark.parametrize("width", WIDTHS)

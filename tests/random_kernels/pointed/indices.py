@@ -209,7 +209,7 @@ class Indices(Kernel):
         low, high = self.ends(term)
         if high - low >= 16 * _WIDEST_SPAN:
             term = self.below(term, self.pick(64, 100, 1000, _WIDEST_SPAN))
-        if self.chance(0.15):
+        if self.is_odd(0.2):
             term = attempt(lambda: self._far_away(term), term)
         return self.based(term)
 
@@ -260,9 +260,9 @@ class Indices(Kernel):
         return attempt(draw, constant(1))
 
     def sometimes(self, probability, term=None):
-        """With that probability, the statements run under a condition."""
+        """Now and then, the statements run under a condition."""
         return (
             self.when(self.condition(term))
-            if self.chance(probability)
+            if self.is_odd(probability)
             else contextlib.nullcontext()
         )

@@ -51,7 +51,13 @@ class Kernel(Choices):
         self.scalars = {}
         self.ids = {}
         self._definitions = {}
+        self._oddness = self.pick(0.1, 0.3, 0.6, 1.2)
         self._define_ids()
+
+    def is_odd(self, probability):
+        """Whether to depart from the plain shape here. Many kernels are plain in most places, since
+        a pass is fooled only by what it takes for its own shape."""
+        return self.chance(probability * self._oddness)
 
     # Ids and numbers
 

@@ -1,6 +1,7 @@
 """Shapes that are a loop."""
 
 from ..scalars import DOUBLE, FLOAT, INT, SCALARS, UCHAR, UINT, ULONG
+from ..source import line
 from .kernel import Data, working_type
 from .memory import component, vector
 from .ownership import Owned
@@ -16,17 +17,17 @@ def _fold(k, total, data):
 
 def _row(k, length):
     """Where a work-item's row of about `length` elements starts."""
-    row = k.item if k.chance(0.7) else k.below(k.twisted(k.id()), 300)
+    row = k.below(k.twisted(k.id()), 300) if k.is_odd(0.4) else k.item
     return row * k.number(length + k.pick(0, 0, 1, 5), 0.3)
 
 
 def row_walk(k):
     """`sum += a[id * n + f(j)]`, where f is nothing, or nearly nothing, or anything."""
-    type, most = k.pick(FLOAT, FLOAT, UINT, *SCALARS), k.pick(5, 9, 13, 18)
+    type, most = k.pick(FLOAT, FLOAT, UINT, *SCALARS), k.pick(7, 10, 13, 18)
     total, row = k.variable(working_type(type), 0), _row(k, most)
     with k.counted(most, varying=0.08) as j:
         k.perhaps_leave(j, 0.05)
-        column = k.twisted(j, k.pick(0, 0, 1, 1, 1, 2))
+        column = k.twisted(j, k.pick(0, 0, 0, 1, 1, 1, 1, 2))
         low, high = k.ends(column)
         if high - low > 200:
             column = k.below(column, most)
@@ -88,7 +89,7 @@ def grid_stride(k):
     total = k.variable(UINT, 0)
 
     def body(i):
-        value = k.at(source(k), k.index(k.twisted(i, k.pick(0, 0, 0, 1))))
+        value = k.at(source(k), k.index(k.twisted(i, k.is_odd(0.4))))
         if k.chance(0.5):
             _fold(k, total, value)
         else:
@@ -111,13 +112,13 @@ def grid_stride(k):
 
 def crowded_loop(k):
     """More accumulators than there are registers. Some may depend on each other."""
-    type, count = k.pick(FLOAT, FLOAT, UINT, UINT, DOUBLE), k.pick(8, 10, 16, 16, 20)
+    type, count = k.pick(FLOAT, FLOAT, UINT, UINT, DOUBLE), k.pick(8, 14, 16, 18, 20)
     first, kind = k.variable(type, k.own_data().to(type)), k.pick("scalars", "array", "vector")
     name = k.name("s")
     if kind == "scalars":
         totals = [k.variable(type, f"{first} + {n}") for n in range(count)]
     elif kind == "array":
-        k.emit(f"{type.name} {name}[{count}] = {{{first}, 1}};")
+        k.emit(f"{type.name} {name}[{count}] = {{{', '.join([first.text] * count)}}};")
         totals = [Data(f"{name}[{n}]", type) for n in range(count)]
     else:
         k.emit(
@@ -197,6 +198,54 @@ def invariant_load(k):
             k.mix(k.at(*owned.any_place()))
         with k.sometimes(0.3, j):
             k.store(*owned.place(j), Data(f"(hash + {j})", UINT))
+
+
+def reading_calls(k):
+    """Calls that only read. One may stand for another, unless a store comes between them."""
+    type = k.pick(*SCALARS)
+    owned = Owned(k, type, k.pick(1, 2, 3), aliasing=0.5)
+    table, view = source(k, type), owned.views[0]
+    parameters = [f"const {k.pointee(view)} *p", "long i"]
+    reader = k.helper(type.name, parameters, [line("return p[i];")], stays_call=1)
+    if k.chance(0.3):
+        reader = k.helper(type.name, parameters, [line(f"return {reader}(p, i);")], stays_call=0.7)
+    places = [owned.place(k.random.randrange(owned.slots), view) for _ in range(2)]
+    places += [(table, k.number(k.random.randrange(50))), (table, k.item)]
+    places = k.random.sample(places, 2)
+
+    def calls():
+        for _ in range(k.pick(2, 3)):
+            with k.sometimes(0.4):
+                array, index = k.pick(*places)
+                k.touch(array, index, "r")
+                k.mix(Data(f"{reader}({array.name}, {index})", type))
+            if k.chance(0.4):
+                with k.sometimes(0.3):
+                    k.store(*owned.any_place(), k.own_data())
+
+    if k.chance(0.6):
+        calls()
+    else:
+        with k.loop(0, k.trips(3, varying=0.5)):
+            calls()
+
+
+def matrix_product(k):
+    """`c[y][x] = Σ a[y][j] * b[j][x]`, with any of them transposed. Rows share their loads."""
+    type, depth = k.pick(FLOAT, FLOAT, UINT, DOUBLE), k.pick(3, 6, 9)
+    sizes, ids = (*k.launch.global_size, 1), [k.ids["x"], k.ids.get("y", constant(0))]
+    owned = Owned(k, type, 1)
+    with k.when(binary(k.pick(*ids), "<", k.among(ids[0]))) if k.is_odd(0.5) else k.block():
+        total = k.at(*owned.place(0), "rw") if k.chance(0.35) else k.variable(type, 0)
+        with k.loop(0, k.trips(depth)) as j:
+            factors = []
+            for id, size in zip(ids, sizes, strict=False):
+                column = k.twisted(j, k.is_odd(0.2))
+                is_row = k.chance(0.5)
+                index = id * k.number(depth) + column if is_row else column * k.number(size) + id
+                factors.append(k.at(source(k, type), k.index(index)))
+            k.emit(f"{total} += {factors[0]} * {factors[1]};")
+        k.mix(total)
 
 
 def private_array(k):

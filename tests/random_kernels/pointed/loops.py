@@ -8,7 +8,7 @@ from ..scalars import INT, LONG, SHORT, SIZE_T, UCHAR, UINT, USHORT
 from .indices import Indices, attempt
 from .terms import Term, binary, cast, constant, exact, holds, require, wrapped
 
-_COUNTER_TYPES = (*[INT] * 8, UINT, UINT, UINT, LONG, SIZE_T, SIZE_T, UCHAR, SHORT, USHORT)
+_COUNTER_TYPES = (INT, INT, INT, UINT, UINT, LONG, LONG, SIZE_T, UCHAR, SHORT, USHORT)
 _MOST_TRIPS = 32
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "!=": "!="}
 
@@ -20,17 +20,19 @@ class Loops(Indices):
 
     def trips(self, most, varying=0.15):
         """How often a loop runs: perhaps never, and perhaps not alike in all work-items."""
-        if not self.chance(varying):
-            return self.number(self.pick(0, 1, most, *[self.random.randint(2, most)] * 9), 0.25)
+        if not self.is_odd(varying):
+            return self.number(
+                self.pick(0, 1, most, *[self.random.randint(most // 3 + 1, most)] * 9), 0.25
+            )
         if self.chance(0.5):
             return self.below(self.twisted(self.id()), most + 1)
         return self.from_memory([self.random.randint(0, most) for _ in range(self.launch.items)])
 
     @contextmanager
-    def loop(self, first, end, step=1, downwards=0.15):
+    def loop(self, first, end, step=1, downwards=0.25):
         """A loop over the numbers from `first` up to `end`, or over about those in reverse."""
         first, end, step = (constant(x) if isinstance(x, int) else x for x in (first, end, step))
-        is_down = self.chance(downwards)
+        is_down = self.is_odd(downwards)
         counter, start, test, runs = attempt(lambda: self._counting(first, end, step, is_down))
         sign = "-" if is_down else "+"
         advance = f"{counter}{sign * 2}" if step.text == "1" else f"{counter} {sign}= {step}"
@@ -42,15 +44,15 @@ class Loops(Indices):
             (f"for ({declaration};; {advance}) if (!{test}) break; else", "}"): 1,
             (f"{declaration}; do", f"{advance}; }} while {test};"): 1 * runs[0].all(),
         }
-        head, tail = self.weighted(spellings)
-        if self.chance(0.06) and head.startswith("for"):
+        head, tail = self.weighted(spellings) if self.is_odd(1) else next(iter(spellings))
+        if self.is_odd(0.1) and head.startswith("for"):
             head = f'«_Pragma("unroll{self.pick("", " 2", " 4")}") ¦»{head}'
         with self.block(head, tail, runs):
             yield counter
 
     def _counting(self, first, end, step, is_down):
         """Draw a counter and its test, and work out which iterations they make."""
-        type = self.pick(*_COUNTER_TYPES)
+        type = self.pick(*_COUNTER_TYPES) if self.is_odd(1) else self.pick(INT, INT, UINT, SIZE_T)
         trips = np.maximum(-((first.values - end.values) // step.values), 0)
         require(trips <= _MOST_TRIPS)
         iterations = self.iterations(max(trips.max(), 1) + 1)
@@ -75,7 +77,7 @@ class Loops(Indices):
     @contextmanager
     def counted(self, most, varying=0.15):
         """A loop of up to `most` iterations, whose counter starts near zero or near an edge."""
-        trips, step = self.trips(most, varying), self.pick(*[1] * 7, 2, 3)
+        trips, step = self.trips(most, varying), self.pick(2, 3) if self.is_odd(0.25) else 1
         length = trips if step == 1 else trips * step
         edges = (UCHAR.high, INT.high - most * step - 4, UINT.high)
         start = self.pick(*[0] * 8, 1, -1, -most // 2, -most // 2, self.pick(*edges) - most // 2)
@@ -85,7 +87,7 @@ class Loops(Indices):
 
     def perhaps_leave(self, counter, probability=0.1):
         """The rest of the loop's body may be cut off by a `break`."""
-        if self.chance(probability):
+        if self.is_odd(probability):
             condition = self.condition(counter)
             self.emit(f"if ({condition}) break;")
             leaves = (condition.values != 0) & self.active

@@ -16,23 +16,26 @@ SHAPES = {
     straight_shapes.members: 7,
     straight_shapes.neighbours: 4,
     straight_shapes.stencil: 4,
+    straight_shapes.histogram: 2,
     straight_shapes.whole_elements: 2,
     straight_shapes.vector_loads: 2,
     straight_shapes.wide_vectors: 2,
     loop_shapes.row_walk: 12,
     loop_shapes.pointer_walk: 2,
     loop_shapes.row_update: 2,
-    loop_shapes.grid_stride: 4,
-    loop_shapes.crowded_loop: 2,
+    loop_shapes.grid_stride: 5,
+    loop_shapes.crowded_loop: 3,
     loop_shapes.accumulator: 8,
     loop_shapes.invariant_load: 2,
+    loop_shapes.reading_calls: 3,
+    loop_shapes.matrix_product: 3,
     loop_shapes.private_array: 2,
     group_shapes.phases: 7,
     group_shapes.collectives: 3,
     group_shapes.tile: 5,
 }
 _TILE_SIZES = ((4, 4), (8, 4), (8, 8), (16, 4), (16, 8), (5, 6), (2, 16), (32, 4), (16,), (64,))
-_TILED = (group_shapes.tile, straight_shapes.stencil)
+_TILED = (group_shapes.tile, straight_shapes.stencil, loop_shapes.matrix_product)
 
 
 def pointed_case(random, shape=None):
@@ -55,11 +58,11 @@ def _case(random, shapes):
     launch = random_launch(random, has_groups=needs_group or random.random() < 0.65, sizes=sizes)
     require(launch.items >= 16 or random.random() < 0.2)  # fewer hardly fill a vector
     k = Loops(random, launch)
-    if not needs_group and k.chance(0.12):
+    if not needs_group and k.is_odd(0.2):
         k.return_if(unary("!", k.condition()))
     for shape in shapes:
-        outline = k.outlined() if k.chance(0.1) else contextlib.nullcontext()
-        with k.sometimes(0 if _needs_group(shape) else 0.12), outline:
+        outline = k.outlined() if k.is_odd(0.2) else contextlib.nullcontext()
+        with k.sometimes(0 if _needs_group(shape) else 0.2), outline:
             shape(k)
     case = k.case()
     require(case.buffers)

@@ -62,7 +62,7 @@ def narrowing_store(k):
     target = k.buffer(narrow)
     if k.chance(0.7):  # the neighbours are part of the buffer
         k.touch(target, index, "r")
-    with k.sometimes(0.9):
+    with k.when(k.condition()):
         value = k.at(source(k, wide), index)
         if not wide.is_float and k.chance(0.3):
             value = Data(f"({value} >> {k.random.randrange(1, narrow.bits)})", wide)
@@ -124,6 +124,17 @@ def stencil(k):
         k.mix(k.at(array, index))
     if y and width * height == k.launch.items and k.chance(0.4):
         k.store(k.buffer(array.element), x * k.number(height) + y, Data("hash", UINT))
+
+
+def histogram(k):
+    """Atomics on bins that work-items share. Their order doesn't show."""
+    bins, operation = k.buffer(UINT), k.pick("add", "add", "xor", "or", "min", "max")
+    bins.memory.is_written = True
+    for _ in range(k.pick(1, 1, 2)):
+        with k.sometimes(0.5):
+            index = k.below(k.twisted(k.pick(k.id, k.id, k.small)()), k.pick(1, 4, 64, 300))
+            value = k.pick(k.own_data().text, "1u", k.at(source(k), k.item).to(UINT))
+            k.emit(f"atomic_{operation}(&{k.at(bins, index)}, {value});")
 
 
 def whole_elements(k):
