@@ -34,6 +34,7 @@ def pytest_configure(config):
         config.add_cleanup(cleanup.close)
         patch = cleanup.enter_context(pytest.MonkeyPatch.context())
         environment = cleanup.enter_context(platform_environment(config.option.platform))
+        environment.setdefault("CLPY_TIER", "best")  # Few of these kernels would ever get hot.
         for name, value in environment.items():
             patch.setenv(name, value)
 

@@ -19,6 +19,7 @@ def pytest_configure(config):
     config.add_cleanup(scratch.cleanup)
     os.environ["XDG_CACHE_HOME"] = f"{scratch.name}/cache"
     os.environ["PYOPENCL_NO_CACHE"] = "1"
+    os.environ.setdefault("CLPY_TIER", "best")  # Most kernels here would never get hot.
     select_alone(Path(scratch.name, "vendors"), os.environ)
 
 

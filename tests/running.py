@@ -65,9 +65,10 @@ class Runtime:
         name="k",
         width=0,
         cpu="",
+        tier="",
         guards_start=False,
     ):
-        """Build a kernel and run it to its end. `width` and `cpu` set CLPY_WIDTH and CLPY_CPU.
+        """Build a kernel and run it to its end. `width`, `cpu` and `tier` set CLPY_WIDTH etc.
 
         An array becomes a buffer that ends at a guard page, or starts at one, and is updated in
         place. An array that is given twice is one buffer. Other arguments go to PyOpenCL.
@@ -80,7 +81,7 @@ class Runtime:
             for key, copy in copies.items()
         }
         passed = [_argument(arg, buffers) for arg in args]
-        settings = {"CLPY_WIDTH": width, "CLPY_CPU": cpu}
+        settings = {"CLPY_WIDTH": width, "CLPY_CPU": cpu, "CLPY_TIER": tier}
         with mock.patch.dict(os.environ, {k: str(v) for k, v in settings.items() if v}):
             kernel = self.kernel(program, options, name)
             for position, each in enumerate(passed):

@@ -15,7 +15,8 @@ from clpy_runtime._toolchain.system import linker, machine, process
 
 # A pipeline is a list of steps. It may start with LLVM's own "O1" to "O3", which has a vectoriser
 # only where "+slp" or "+loops" follows. "-name=1" or "-name=0" flips a switch of the code
-# generator. Any other step names one pass, as llvmlite's `add_*_pass` methods do.
+# generator, and "codegen0" or "codegen1" lowers its effort. Any other step names one pass, as
+# llvmlite's `add_*_pass` methods do.
 Pipeline = Sequence[str]
 
 
@@ -53,7 +54,7 @@ def _own_cpu() -> Cpu:
 def compile_ir(text: str, cpu: Cpu, pipeline: Pipeline = ("O2",)) -> bytes:
     """A position-independent ELF object."""
     with _optimised(text, cpu, pipeline) as module:
-        object_code = bytes(_machine(cpu).emit_object(module))
+        object_code = bytes(_machine(cpu, _effort(pipeline)).emit_object(module))
     _run_hooks()
     return object_code
 
@@ -67,22 +68,26 @@ def _run_hooks() -> None:
 def listings(text: str, cpu: Cpu, pipeline: Pipeline = ("O2",)) -> tuple[str, str]:
     """The optimised IR and the assembly that `compile_ir` would make an object of."""
     with _optimised(text, cpu, pipeline) as module:
-        return str(module), _machine(cpu).emit_assembly(module)
+        return str(module), _machine(cpu, _effort(pipeline)).emit_assembly(module)
+
+
+def _effort(pipeline: Pipeline) -> int:
+    return next((int(step[-1]) for step in pipeline if step.startswith("codegen")), 2)
 
 
 @functools.cache
-def _machine(cpu: Cpu) -> Any:
+def _machine(cpu: Cpu, effort: int) -> Any:
     binding.initialize_all_targets()
     binding.initialize_all_asmprinters()
     binding.initialize_native_asmparser()
     _run_hooks()
     target = binding.Target.from_triple(linker.triple(cpu.architecture))
-    return target.create_target_machine(cpu.name, cpu.features, 2, "pic", "small")
+    return target.create_target_machine(cpu.name, cpu.features, effort, "pic", "small")
 
 
 @contextmanager
 def _optimised(text: str, cpu: Cpu, pipeline: Pipeline) -> Iterator[Any]:
-    target = _machine(cpu)
+    target = _machine(cpu, _effort(pipeline))
     # A context keeps every type and constant that it has seen, so each build has its own.
     with binding.create_context() as context, binding.parse_assembly(text, context) as module:
         module.triple = target.triple
@@ -108,7 +113,7 @@ def _switched(switches: Sequence[str]) -> Iterator[None]:
 
 def _run(pipeline: Pipeline, module: Any, target: Any) -> None:
     """All in one run, since each leaks a little."""
-    steps = [step for step in pipeline if not step.startswith("-")]
+    steps = [step for step in pipeline if not step.startswith(("-", "codegen"))]
     preset = steps.pop(0) if steps and steps[0].startswith("O") else ""
     with binding.create_pipeline_tuning_options(int(preset[1:2] or 2)) as tuning:
         tuning.loop_vectorization = tuning.loop_interleaving = "+loops" in preset

@@ -1,5 +1,6 @@
 """Answer the runtime's requests, in a helper process or in the host itself."""
 
+import time
 from collections.abc import Callable, Container, Iterator, Mapping
 
 from clpy_runtime._toolchain.system.linker import shared_library
@@ -59,14 +60,15 @@ class Service:
         return driver.compile_unit(unit, read_disk=False)
 
     def _generate(self, request: Generate) -> Code:
-        linked, notes = self._executables[request.program], None
+        linked, notes, began = self._executables[request.program], None, time.thread_time()
         if request.checks is not None:
             from clpy_runtime.compiler.sanitizer.build import generate
 
             code, notes = generate(linked, request.kernel, request.variant, request.checks)
         else:
             code = linked.generate(request.kernel, request.variant)
-        return Code(shared_library(code.object_code), code.scratch_size, plain(notes))
+        library = shared_library(code.object_code)
+        return Code(library, code.scratch_size, plain(notes), time.thread_time() - began)
 
 
 class _Disk(Mapping[str, bytes | None]):

@@ -8,11 +8,9 @@ compiler is started or imported.
 import marshal
 import struct
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
 
 from clpy_runtime import engine
 from clpy_runtime.compiler.contract.abi import (
-    ENTRY_POINT,
     ArgInfo,
     KernelInfo,
     Unit,
@@ -21,24 +19,16 @@ from clpy_runtime.compiler.contract.abi import (
 )
 from clpy_runtime.compiler.contract.facts import Facts, plain
 from clpy_runtime.compiler.contract.files import read_file
-from clpy_runtime.core import cache, settings
+from clpy_runtime.core import cache, settings, tiers
 from clpy_runtime.core.binary import Binary, encode_units
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.device import Device
+from clpy_runtime.core.recipe import MARSHAL_VERSION, Checks, LoadedKernel, Recipe
 from clpy_runtime.core.source import Source
 
 UNIFORM_GROUPS = "-cl-uniform-work-group-size"
 
-Checks = frozenset[str] | None  # What the sanitizer looks for. None is ordinary code.
-
-_MARSHAL_VERSION = 4  # every Python that may share the cache reads it
 _WORD = struct.Struct("=Q")
-
-
-class LoadedKernel(NamedTuple):
-    code: engine.Code
-    scratch_size: int
-    notes: Any = None  # Checked code has the sanitizer's `Notes`.
 
 
 class Product:
@@ -58,9 +48,12 @@ class Executable(Product):
         self.kernels = {kernel.name: kernel for kernel in facts.kernels}
         self.width = settings.simd_width()
         self.forced = settings.forced_schedule()
-        self.digest = cache.digest(encode_units(self.binary.units))
+        self.digest = source.digest
+        self._is_new = source.seconds > 0
         self._loaded: dict[tuple[str, Checks], dict[Variant, LoadedKernel]] = {}
         self._variables: dict[Device, engine.Memory] = {}
+        if len(self.kernels) == 1:
+            self.expect(*self.kernels)
 
     def variables_on(self, device: Device) -> engine.Memory | None:
         """The program's `global` variables. Each device has its own, from its first launch on."""
@@ -78,26 +71,26 @@ class Executable(Product):
         """Those that have been loaded so far."""
         return self._loaded.setdefault((name, checks), {})
 
-    def load(self, name: str, variant: Variant, checks: Checks = None) -> LoadedKernel:
+    def expect(self, name: str) -> None:
+        """The kernel will probably be launched. After a cache hit, its code is likely there too."""
+        if self._is_new and not self.forced:
+            from clpy_runtime.core import prefetch
+
+            prefetch.expect(self.source, self.kernels[name], self.width)
+
+    def load(
+        self, name: str, variant: Variant, checks: Checks = None, *, may_be_quick: bool = False
+    ) -> LoadedKernel:
         """Raises BuildError if code can't be generated, and OSError if it can't be loaded."""
-        loaded = self.variants(name, checks)
+        loaded, recipe = self.variants(name, checks), Recipe(self.source, name, variant, checks)
         if variant not in loaded:
-            what = name, variant, None if checks is None else sorted(checks)
-            key = cache.make_key(b"kernel", self.digest, repr(what).encode())
-            if entry := cache.load(key):
-                library, scratch_size, notes = marshal.loads(entry)
-            else:
-                from clpy_runtime.core import compilers
+            if self._is_new:
+                from clpy_runtime.core import prefetch
 
-                code = compilers.generate(self.source, name, variant, checks)
-                library, scratch_size, notes = code
-                cache.store(key, marshal.dumps(plain(code), _MARSHAL_VERSION))
-            if notes:
-                from clpy_runtime.compiler.sanitizer.records import notes_from_plain
-
-                notes = notes_from_plain(notes)
-            kernel = LoadedKernel(engine.Code(library, ENTRY_POINT), scratch_size, notes)
-            loaded.setdefault(variant, kernel)
+                prefetch.cancel(self.source, name)
+            loaded.setdefault(variant, tiers.load(recipe, may_be_quick=may_be_quick))
+        elif loaded[variant].code.is_provisional and not may_be_quick:
+            tiers.promote_now(recipe, loaded[variant])
         return loaded[variant]
 
 
@@ -132,7 +125,7 @@ def _build(binary: Binary, inputs: Sequence[Product] = (), *, read_disk: bool) -
 
 def _memorise(facts: Facts, files: Mapping[str, bytes | None]) -> bytes:
     """A cache entry. Unlike a pickle it holds only plain values, and reading it runs nothing."""
-    return marshal.dumps((_digests(files), *plain(facts)), _MARSHAL_VERSION)
+    return marshal.dumps((_digests(files), *plain(facts)), MARSHAL_VERSION)
 
 
 def _recall(entry: bytes) -> tuple[Facts, Mapping[str, bytes | None]] | None:

@@ -69,6 +69,9 @@ class Kernel(ContextObject):
         self.owners: dict[int, object] | None = None  # see `gather_owners`
         self.huge_offsets = False
         self.setups: dict[Hashable, Setup] = {}
+        for executable in program.executables:
+            if info.name in executable.kernels:
+                executable.expect(info.name)
 
     def clone(self) -> "Kernel":
         twin = Kernel(self.program, self.info)

@@ -11,12 +11,14 @@ from typing import NamedTuple
 from clpy_runtime import engine
 from clpy_runtime.compiler.contract.abi import ALIGNMENT, ArgInfo, KernelInfo, Size3
 from clpy_runtime.compiler.contract.variants import LaunchPlan, plan_launch
-from clpy_runtime.core.build import Checks, Executable, LoadedKernel
+from clpy_runtime.core.build import Executable
 from clpy_runtime.core.commands import Access, After, Command, Execution, memory_of
 from clpy_runtime.core.constants import CL_MEM_READ_ONLY
 from clpy_runtime.core.device import Device
 from clpy_runtime.core.memory import Box, line
+from clpy_runtime.core.recipe import Checks, LoadedKernel
 from clpy_runtime.core.svm import Allocation
+from clpy_runtime.core.tiers import suits_quick_code
 
 ADDRESS = struct.Struct("=Q")
 INDIRECT = -1  # among a launch's owners, the key of those that clSetKernelExecInfo named
@@ -100,7 +102,9 @@ class Setup:
             variables=variables.address if variables else 0,
             local_arguments_size=local_size,
         )
-        return Plan(cut, executable.load(name, cut.variant, checks), local_size)
+        may_be_quick = suits_quick_code(info, cut.groups, self.device.compute_units)
+        loaded = executable.load(name, cut.variant, checks, may_be_quick=may_be_quick)
+        return Plan(cut, loaded, local_size)
 
 
 class Pointer(NamedTuple):

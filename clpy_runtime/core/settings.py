@@ -3,9 +3,12 @@
 import functools
 import os
 import sys
+from typing import TypeVar
 
 from clpy_runtime.compiler.contract.schedule import Forced, parse_forced
 from clpy_runtime.core.constants import *
+
+T = TypeVar("T")
 
 _DEVICE_TYPES = {
     "cpu": CL_DEVICE_TYPE_CPU,
@@ -13,6 +16,8 @@ _DEVICE_TYPES = {
     "accelerator": CL_DEVICE_TYPE_ACCELERATOR,
 }
 _WIDTHS = {str(width): width for width in (0, 1, 2, 4, 8, 16, 32, 64)}
+_TIERS = {name: name for name in ("auto", "quick", "best")}
+_TOOLS = ("CLPY_VERIFY", "CLPY_CHECK")
 _DEFAULT_CACHE_MEGABYTES = 512
 
 
@@ -33,6 +38,12 @@ def forced_schedule() -> Forced:
     except ValueError:
         _warn("_CLPY_SCHEDULE", text, "decisions such as 'lanes=16 strips=1'")
         return ()
+
+
+def tier() -> str:
+    """The tools look at the best code, since that is what runs in the end."""
+    has_tool = any(os.environ.get(name, "0") not in ("", "0", "off") for name in _TOOLS)
+    return _choice("CLPY_TIER", _TIERS, "best" if has_tool else "auto")
 
 
 def cache_enabled() -> bool:
@@ -59,7 +70,7 @@ def _number(name: str, unit: str, default: int) -> int:
     return int(text) if text.isdecimal() else default
 
 
-def _choice(name: str, choices: dict[str, int], default: int) -> int:
+def _choice(name: str, choices: dict[str, T], default: T) -> T:
     text = os.environ.get(name, "").lower()
     if text and text not in choices:
         _warn(name, text, f"one of {', '.join(choices)}")

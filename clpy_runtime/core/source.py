@@ -1,8 +1,10 @@
 """A program as compilers know it."""
 
+import functools
 import itertools
 
-from clpy_runtime.core.binary import Binary
+from clpy_runtime.core import cache
+from clpy_runtime.core.binary import Binary, encode_units
 
 _numbers = itertools.count()
 
@@ -13,4 +15,9 @@ class Source:
     def __init__(self, binary: Binary) -> None:
         self.number = next(_numbers)
         self.binary = binary
-        self.seconds = 0.0  # The front end took so long.
+        self.seconds = 0.0  # The front end took so long. It is 0 after a cache hit.
+
+    @functools.cached_property
+    def digest(self) -> bytes:
+        """It is first asked for when `binary` has the files that the program includes."""
+        return cache.digest(encode_units(self.binary.units))

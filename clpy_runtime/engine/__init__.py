@@ -7,7 +7,7 @@ of that needs Python, so work goes on while the host program holds the GIL.
 `_native.pyi` describes the native objects. Their code is in `native/`.
 """
 
-from clpy_runtime.engine.code import Code, link
+from clpy_runtime.engine.code import Code, link, report_hot_code
 from clpy_runtime.engine.commands import (
     Command,
     Stream,
@@ -36,6 +36,7 @@ __all__ = [
     "call_on_notifier",
     "link",
     "on_fault",
+    "report_hot_code",
     "team",
     "team_of_one",
     "thread_count",

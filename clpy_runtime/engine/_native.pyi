@@ -125,7 +125,18 @@ def open_kernel(path: bytes, symbol: bytes, size: int, /) -> int:
 def adopt_kernel(entry_point: int, start: int, size: int, /) -> int:
     """A kernel whose code the caller has mapped, and keeps mapped."""
 
-def close_kernel(kernel: int, /) -> None: ...
+def close_kernel(kernel: int, /) -> bool:
+    """True if it was hot, and `next_hot_kernel` had not yet said so."""
+
+def watch_kernel(kernel: int, nanoseconds: int, /) -> None:
+    """Make it provisional. When it has run for so long it is hot, and wakes the notifier."""
+
+def next_hot_kernel() -> int:
+    """0 if there is none."""
+
+def replace_kernel(kernel: int, replacement: int, more_scratch: int, /) -> None:
+    """From their next chunk on, all its launches run `replacement`, which must outlive it."""
+
 def map_pages(size: int, huge: bool, /) -> int:
     """Zeroed pages between two fences, or 0."""
 

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable
 
 from clpy_runtime._toolchain.system import process
+from clpy_runtime.engine.code import report_hot_code
 from clpy_runtime.engine.loader import native
 from clpy_runtime.engine.status import COMPLETE, FAULTED, RUNNING
 
@@ -113,6 +114,7 @@ def _notify(is_ending: Callable[[], bool] = bool) -> None:
         if is_ending():
             return
         _deliver(native.next_announcement())
+        _call(report_hot_code)
 
 
 def _deliver(command: Command | None) -> None:

@@ -107,7 +107,7 @@ def test_a_crash_fails_the_event_and_names_the_kernel(w):
 
 
 def test_code_that_cannot_be_loaded_is_a_resource_error(w, monkeypatch):
-    def refuse(*_):
+    def refuse(*_, **__):
         raise OSError("too many mappings")
 
     monkeypatch.setattr(Executable, "load", refuse)

@@ -152,3 +152,54 @@ def test_a_helper_forgets_old_programs_and_learns_them_again(world, monkeypatch)
     for kernel in [world.kernel(source.format(digit), out) for digit in range(1, 6)]:
         world.launch(kernel, 1)
     assert world.read(out)[0] == 12345
+
+
+def test_a_long_build_holds_up_no_other_threads_work(host):
+    script = """
+        evaluate(1)
+        slow = threading.Thread(target=evaluate, args=[1, "int f(void);" * 900_000], daemon=True)
+        slow.start()
+        while not compilers._pool.helpers[0].is_busy:
+            time.sleep(0.001)
+        print(evaluate(2), slow.is_alive(), len(compilers.process_ids()))
+    """
+    assert host(script, CLPY_COMPILERS=2) == "2 True 2\n"
+
+
+def test_a_spare_helper_leaves_when_it_is_idle(host):
+    script = """
+        evaluate(1)
+        compilers._SCRIPT = compilers._SCRIPT.replace(
+            "main(", "sys.modules[main.__module__]._SPARE_IDLE_SECONDS = 0.2; main("
+        )
+        compilers._pool.helpers[0].is_busy = True
+        evaluate(2)
+        first, spare = compilers.process_ids()
+        while os.path.exists(f"/proc/{spare}/cwd"):
+            time.sleep(0.01)
+        print(evaluate(3), os.path.exists(f"/proc/{first}/cwd"))
+    """
+    assert host(script, CLPY_COMPILERS=2) == "3 True\n"
+
+
+@pytest.mark.parametrize("on_a_terminal", [True, False])
+def test_a_long_wait_is_announced_once_and_only_on_a_terminal(host, on_a_terminal):
+    script = f"""
+        from clpy_runtime.core import waiting
+        reader, writer = os.openpty() if {on_a_terminal} else os.pipe()
+        os.dup2(writer, 2)
+        ask = compilers._pool.run
+        def slowly(source, request, *rest):
+            if isinstance(request, compilers.Generate):
+                time.sleep(0.5)
+            waiting._SECONDS = 0.01
+            return ask(source, request, *rest)
+        waiting._SECONDS, compilers._pool.run = 1000, slowly
+        evaluate(1)
+        os.write(2, b".")
+        text = b""
+        while not text.endswith(b"."):
+            text += os.read(reader, 100)
+        print(*text.decode().split())
+    """
+    assert host(script) == ("clpy: still compiling kernel k .\n" if on_a_terminal else ".\n")

@@ -17,7 +17,7 @@ from conformance.harness.platforms import OURS, platform_environment
 from .case import describe
 from .compare import Bench
 from .device import SPIRV_LEVEL
-from .seeds import ENOUGH_SEEDS, LEVELS, SHAPES_BY_NAME, WIDTHS, generate, setting_for
+from .seeds import ENOUGH_SEEDS, LEVELS, SHAPES_BY_NAME, TIERS, WIDTHS, generate, setting_for
 
 BATCH = 100  # twins in one run of gcc
 
@@ -39,6 +39,7 @@ def parse():
     parser.add_argument(
         "--cpu", choices=[*filter(None, LEVELS)], help="(default: it depends on the seed)"
     )
+    parser.add_argument("--tier", choices=TIERS, help="(default: it depends on the seed)")
     parser.add_argument("--shape", choices=[*SHAPES_BY_NAME, "large"], help="make only this kind")
     parser.add_argument(
         "--check-ir", action="store_true", help="verify, print and parse the IR after every pass"
@@ -53,7 +54,7 @@ def check_batch(bench, seeds, options):
     cases, failed, fired = [generate(seed, options.shape) for seed in seeds], [], Counter()
     for seed, case, expected in zip(seeds, cases, bench.expect(cases), strict=True):
         usual = setting_for(seed)
-        usual = usual._replace(level=options.cpu or usual.level)
+        usual = usual._replace(level=options.cpu or usual.level, tier=options.tier or usual.tier)
         settings = [usual._replace(width=width) for width in options.widths or [usual.width]]
         outcomes = {setting: bench.check(case, setting, expected) for setting in settings}
         fired.update({name for each in outcomes.values() for name in each.optimisations})

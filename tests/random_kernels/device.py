@@ -49,6 +49,7 @@ def run(source, case, setting, checks_ir):
                 name="test",
                 width=setting.width,
                 cpu=setting.level * runs_here,
+                tier=setting.tier,
                 guards_start=case.guards_start,
             )
     except (cl.Error, KernelError) as error:

@@ -11,6 +11,7 @@ DEFAULT_WIDTH = 0
 # How often each is drawn. The widest take longest to build.
 WIDTHS = {DEFAULT_WIDTH: 45, 1: 4, 2: 5, 4: 15, 8: 18, 16: 10, 32: 2, 64: 1}
 LEVELS = {"": 2, "sse2": 3, "avx2": 2, "avx512": 2}
+TIERS = {"best": 4, "quick": 1}
 _DECISIONS = ("dimension=1", "dimension=2", "strips=1", "flat=1", "interleaved=0")
 LARGE_EVERY = 10
 ENOUGH_SEEDS = 1000  # for every optimisation to fire
@@ -23,10 +24,12 @@ class Setting(NamedTuple):
     general: bool = False  # These three are for `tests.watching`.
     huge: bool = False
     forced: str = ""
+    tier: str = "best"
 
     def __str__(self):
         chosen = [name for name in ("general", "huge") if getattr(self, name)]
-        return ", ".join(filter(None, [f"width {self.width}", self.level, *chosen, self.forced]))
+        parts = [f"width {self.width}", self.level, *chosen, self.forced, f"{self.tier} code"]
+        return ", ".join(filter(None, parts))
 
 
 def generate(seed, shape=None):
@@ -40,4 +43,5 @@ def setting_for(seed):
     choices = Choices(random.Random(f"setting {seed}"))
     width, level = choices.weighted(WIDTHS), choices.weighted(LEVELS)
     forced = [decision for decision in _DECISIONS if choices.chance(0.03)]
-    return Setting(width, level, choices.chance(0.08), choices.chance(0.03), " ".join(forced))
+    general, huge = choices.chance(0.08), choices.chance(0.03)
+    return Setting(width, level, general, huge, " ".join(forced), choices.weighted(TIERS))

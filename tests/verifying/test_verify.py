@@ -28,7 +28,7 @@ class Bench:
             (right,), (wrong,) = kernel.program.executables, build(miscompiled).program.executables
             load = right.load
 
-            def stage(name, variant, *rest):
+            def stage(name, variant, *rest, **_):
                 return (load if variant.reference else wrong.load)(name, variant, *rest)
 
             self._monkeypatch.setattr(right, "load", stage)

@@ -102,6 +102,7 @@ class KernelInfo(NamedTuple):
     observes_groups: bool  # False if it can't tell how the range is cut into work-groups
     required_sub_groups: int = 0  # in each work-group; only SPIR-V can ask for a number
     cooperates: bool = True  # False if all it does with its work-group is ask for ids and sizes
+    has_loops: bool = True
 
 
 class VariableBlock(NamedTuple):
@@ -134,6 +135,7 @@ class Variant(NamedTuple):
     width: int = 0  # work-items side by side in SIMD lanes; 0 leaves the choice to the compiler
     forced: Forced = ()  # for tests and benchmarks
     reference: bool = False  # The code is not optimised, and prints nothing. See CLPY_VERIFY.
+    quick: bool = False  # A short build matters more than fast code.
 
 
 class KernelCode(NamedTuple):

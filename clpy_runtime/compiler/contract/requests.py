@@ -34,7 +34,8 @@ class Generate(NamedTuple):
 class Code(NamedTuple):
     library: bytes
     scratch_size: int
-    notes: Any = None  # The sanitizer's `Notes`, as plain values.
+    notes: Any  # The sanitizer's `Notes`, as plain values, or None.
+    seconds: float  # Generating it took so much processor time.
 
 
 Request = Translate | Generate

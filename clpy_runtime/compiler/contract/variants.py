@@ -81,6 +81,22 @@ def plan_launch(
     return LaunchPlan(variant, header, math.prod(groups))
 
 
+def general_variant(kernel: KernelInfo, width: int) -> Variant:
+    """One that serves most launches of the kernel, for when none is known yet."""
+    if size := kernel.observes_groups and kernel.required_group_size:
+        return Variant(size, math.prod(size), width=width)
+    capacity = _GROUP_ITEMS if kernel.observes_groups else _TILE_ITEMS * _TILE_ROWS
+    return Variant(capacity=capacity, width=width)
+
+
+def serves(general: Variant, wanted: Variant) -> bool:
+    """Whether code for `general` can run every launch that code for `wanted` can."""
+    shaped = wanted._replace(capacity=general.capacity, multiples=(1, 1, 1), quick=general.quick)
+    if not any(general.group_size):
+        shaped = shaped._replace(group_size=general.group_size)
+    return wanted.capacity <= general.capacity and shaped == general
+
+
 def _as_groups(base: Variant, global_size: Size3, local_size: Size3) -> tuple[Variant, Variant]:
     """The general variant, and the special one."""
     items = math.prod(local_size)

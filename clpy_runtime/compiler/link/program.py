@@ -86,6 +86,7 @@ class Program:
             private_size=sum(slot.size for slot in node.slots if slot.space == "private"),
             observes_groups=cooperates or any(query in GROUP_QUERIES for query, _ in node.queries),
             cooperates=cooperates,
+            has_loops="loop" in node.opcodes,
         )
 
     def _check_calls_between_units(self) -> None:

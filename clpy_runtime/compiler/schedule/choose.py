@@ -14,6 +14,7 @@ from clpy_runtime.compiler.passes.loops.interchange import (
 from clpy_runtime.compiler.schedule.candidates import best_candidate
 from clpy_runtime.compiler.schedule.legality import find_constraints, made_legal
 from clpy_runtime.compiler.schedule.llvm_passes import choose_llvm_pipeline
+from clpy_runtime.compiler.schedule.quick import quickened
 
 
 def choose_schedule(
@@ -23,6 +24,8 @@ def choose_schedule(
     variant, skipped = context.variant, context.schedule.skipped
     constraints = find_constraints(context, node)
     schedule = constraints.required_lanes() or best_candidate(context, constraints)
+    if variant.quick:
+        schedule = quickened(schedule, context, callees)
     interleaves = interchange_strided_loops.__name__ not in skipped and bool(
         grid_stride_loops(context.scheduled(schedule))
     )

@@ -5,7 +5,7 @@ from clpy_runtime._toolchain.native import cpython as py
 from clpy_runtime._toolchain.native.cpython import Arguments, PyObject, integer
 from clpy_runtime._toolchain.native.language import NULL, Array, sizeof
 from clpy_runtime._toolchain.system.native import faults, loading, memory, process, threads
-from clpy_runtime.engine.native import lifetimes, pages, runners, streams, workers
+from clpy_runtime.engine.native import lifetimes, pages, runners, streams, tiers, workers
 from clpy_runtime.engine.native.lifetimes import interpreter
 from clpy_runtime.engine.native.records import Command, Kernel, Stream, Team, engine, lock, unlock
 
@@ -87,11 +87,12 @@ def close_kernel(module: PyObject, arguments: Arguments, count: int) -> PyObject
     if not py.are_integers(arguments, count, 1):
         return PyObject(NULL)
     kernel = Kernel(integer(arguments[0]))
+    was_hot = tiers.forget(kernel)
     if kernel.library:
         loading.close_library(kernel.library)
     py.Py_DecRef(kernel.last_block)
     c.free(kernel)
-    return py.share(py.NONE)
+    return py.PyBool_FromLong(was_hot)
 
 
 def map_pages(module: PyObject, arguments: Arguments, count: int) -> PyObject:
@@ -184,6 +185,9 @@ MODULE = py.module_definition(
         "open_kernel": open_kernel,
         "adopt_kernel": adopt_kernel,
         "close_kernel": close_kernel,
+        "watch_kernel": tiers.watch_kernel,
+        "next_hot_kernel": tiers.next_hot_kernel,
+        "replace_kernel": tiers.replace_kernel,
         "map_pages": map_pages,
         "discard_pages": discard_pages,
         "unmap_pages": unmap_pages,

@@ -52,6 +52,15 @@ class Kernel(Struct):
     last_block: PyObject  # the arguments of the latest launch; protected by the GIL
     last_duration: int  # of the latest launch that ended; 0 if none has
 
+    # See `tiers`.
+    replacement: Kernel
+    more_scratch: int  # what a replacement needs beyond the code that it replaces
+    is_provisional: int
+    is_watched: int
+    heat: int  # how long it has run
+    patience: int  # the heat at which Python is told
+    next_hot: Kernel
+
 
 class Command(PyObject):
     # What Python reads.
@@ -86,7 +95,7 @@ class Command(PyObject):
     number: int
     follows_all: int  # it can't end before any older command of its stream
 
-    # Its work: `run(command, scratch, first, end)` does some of the `items`.
+    # Its work: `run(command, scratch, first, end)` or the kernel does some of the `items`.
     run: int
     items: int
     next_item: int  # atomic
@@ -95,6 +104,7 @@ class Command(PyObject):
     is_tiny: int  # probably over before another thread could wake
     is_brief: int  # probably over before a user would miss Ctrl-C
     kernel: Kernel
+    pace: int  # how many work-groups of a provisional kernel make a short chunk
     scratch_size: int
     target: int
     source: int  # of a copy; a fill's pattern; a kernel's launch block
@@ -128,6 +138,7 @@ class Engine(Struct):
     is_locked: int
     ended: List = inline()  # commands whose Python objects have yet to be released
     announced: List = inline()
+    hot: Kernel  # the first of those that Python has yet to be told of
     teams: Team
     runners: Runner
     own_runner: threads.Local = inline()

@@ -7,6 +7,7 @@ fault guard. The thread's own stack and mode are untouched.
 from clpy_runtime._toolchain.native.cpython import Py_IsInitialized
 from clpy_runtime._toolchain.native.language import compare_and_swap, sizeof, word
 from clpy_runtime._toolchain.system.native import faults, threads
+from clpy_runtime.engine.native import tiers
 from clpy_runtime.engine.native.pages import FENCE, map_fenced, unmap_fenced
 from clpy_runtime.engine.native.records import Command, Runner, engine, lock, unlock
 from clpy_runtime.engine.status import ABANDONED, FAULTED
@@ -75,15 +76,42 @@ def run_chunk(runner: Runner, command: Command) -> int:
     first = command.next_item
     if first >= command.items:
         return 0
-    end = first + chunk_size(command, command.items - first)
+    size = chunk_size(command, command.items - first)
+    if command.kernel and command.kernel.is_provisional:
+        size = min(size, max(command.pace, 1))
+    end = first + size
     if not compare_and_swap(command.next_item, first, end):
         return faults.RETURNED
     if not Py_IsInitialized():  # The memory that the command uses may now be freed at any time.
         give_up(command, ABANDONED)
         return 0
-    how = faults.run(runner.guard, command.run, command, runner.scratch, first, end)
+    if command.kernel:
+        how = run_groups(runner, command, first, end)
+    else:
+        how = faults.run(runner.guard, command.run, command, runner.scratch, first, end)
     note_any_crash(runner, how)
     return how
+
+
+def run_groups(runner: Runner, command: Command, first: int, end: int) -> int:
+    kernel = command.kernel.replacement or command.kernel
+    if not has_scratch(runner, command.scratch_size + kernel.more_scratch):
+        give_up(command, FAULTED)
+        return 0
+    if runner.guard.movable_size:
+        runner.guard.movable_start = kernel.code_start
+        runner.guard.movable_size = kernel.code_size
+    began = threads.now() if kernel.is_provisional else 0
+    how = faults.run(runner.guard, kernel.entry_point, command.source, runner.scratch, first, end)
+    if began:
+        tiers.note_chunk(command, end - first, threads.now() - began)
+    return how
+
+
+def has_scratch(runner: Runner, size: int) -> bool:
+    if size > runner.scratch_size:
+        resize_scratch(runner, size)
+    return size <= runner.scratch_size
 
 
 def note_any_crash(runner: Runner, how: int) -> None:
@@ -99,9 +127,7 @@ def give_up(command: Command, status: int) -> None:
 
 
 def enter_command(runner: Runner, command: Command, saved: threads.FloatMode) -> None:
-    if command.scratch_size > runner.scratch_size:
-        resize_scratch(runner, command.scratch_size)
-    if command.scratch_size > runner.scratch_size or not equip(runner):
+    if not has_scratch(runner, command.scratch_size) or not equip(runner):
         give_up(command, FAULTED)
     if command.kernel:
         claim_faults()

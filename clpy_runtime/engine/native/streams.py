@@ -6,7 +6,7 @@ The first two arguments are always `after` and `keep`. Everything here is called
 from clpy_runtime._toolchain.native import c
 from clpy_runtime._toolchain.native import cpython as py
 from clpy_runtime._toolchain.native.cpython import Arguments, PyObject, integer
-from clpy_runtime._toolchain.native.language import NULL, Array, call, sizeof, word
+from clpy_runtime._toolchain.native.language import NULL, Array, sizeof
 from clpy_runtime._toolchain.system.native import faults
 from clpy_runtime.engine.native import graph, lifetimes, runners, workers
 from clpy_runtime.engine.native.lifetimes import interpreter
@@ -120,10 +120,6 @@ def start_in_background(command: Command) -> None:
     workers.summon(command.team)
 
 
-def run_groups(command: Command, scratch: int, first: int, end: int) -> None:
-    call(command.kernel.entry_point, command.source, scratch, first, end)
-
-
 def repeats_last_launch(kernel: Kernel, block: PyObject) -> bool:
     last = kernel.last_block
     size = py.PyBytes_Size(block)
@@ -145,7 +141,6 @@ def launch(stream: Stream, arguments: Arguments, count: int) -> PyObject:
     command.source = py.PyBytes_AsString(command.data)
     command.items = integer(arguments[4])
     command.scratch_size = integer(arguments[5])
-    command.run = word(run_groups)
     if not py.PyErr_Occurred():
         duration = kernel.last_duration or workers.BRIEF
         command.is_tiny = duration < workers.TINY

@@ -35,7 +35,7 @@ class Channel:
 
     def send(self, message: bytes) -> None:
         if not self._owns(self._socket):
-            raise ConnectionError("the host has closed our socket")
+            raise BrokenPipeError("the host has closed our socket")
         socket = _socket.socket(fileno=self._socket)
         try:
             socket.setblocking(True)  # The host may have set a default timeout.

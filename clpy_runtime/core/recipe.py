@@ -1,0 +1,69 @@
+"""One piece of machine code: what it is made from, and its entry in the cache."""
+
+import marshal
+from typing import Any, NamedTuple
+
+from clpy_runtime import engine
+from clpy_runtime.compiler.contract.abi import ENTRY_POINT, Variant
+from clpy_runtime.core import cache
+from clpy_runtime.core.source import Source
+
+Checks = frozenset[str] | None  # What the sanitizer looks for. None is ordinary code.
+
+MARSHAL_VERSION = 4  # Every Python that may share the cache reads it.
+
+
+class LoadedKernel(NamedTuple):
+    code: engine.Code
+    scratch_size: int
+    notes: Any = None  # Checked code has the sanitizer's `Notes`.
+
+
+class Entry(NamedTuple):
+    library: bytes
+    scratch_size: int
+    notes: Any  # They are plain values here.
+    seconds: float  # Generating it took so long.
+    hot_runs: int = 0  # So many processes have found this quick code hot.
+
+    def load(self) -> LoadedKernel:
+        """Raises OSError."""
+        notes = None
+        if self.notes:
+            from clpy_runtime.compiler.sanitizer.records import notes_from_plain
+
+            notes = notes_from_plain(self.notes)
+        return LoadedKernel(engine.Code(self.library, ENTRY_POINT), self.scratch_size, notes)
+
+
+class Recipe(NamedTuple):
+    source: Source
+    kernel: str
+    variant: Variant
+    checks: Checks = None
+
+    @property
+    def quick(self) -> "Recipe":
+        return self._replace(variant=self.variant._replace(quick=True))
+
+    def recall(self) -> Entry | None:
+        data = cache.load(self._key())
+        return Entry(*marshal.loads(data)) if data else None
+
+    def remember(self, entry: Entry) -> Entry:
+        cache.store(self._key(), marshal.dumps(tuple(entry), MARSHAL_VERSION))
+        return entry
+
+    def generate(self, seconds: float | None = None) -> Entry:
+        """In the background, `seconds` is how long it may take. Raises BuildError."""
+        from clpy_runtime.core import compilers
+
+        code = compilers.generate(self.source, self.kernel, self.variant, self.checks, seconds)
+        return self.remember(Entry(*code))
+
+    def obtain(self) -> Entry:
+        return self.recall() or self.generate()
+
+    def _key(self) -> str:
+        what = self.kernel, self.variant, None if self.checks is None else sorted(self.checks)
+        return cache.make_key(b"kernel", self.source.digest, repr(what).encode())

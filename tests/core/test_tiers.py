@@ -1,0 +1,214 @@
+"""A first launch gets quick code. Hot kernels get the best code, and the cache keeps it."""
+
+import sys
+
+import numpy as np
+import pytest
+
+from clpy_runtime._toolchain import llvm
+from clpy_runtime.api import *
+from clpy_runtime.compiler import driver
+from clpy_runtime.compiler.contract.abi import Unit, Variant
+from clpy_runtime.compiler.contract.variants import general_variant, serves
+from clpy_runtime.compiler.pipeline import KernelBuild
+from clpy_runtime.core import background, compilers, prefetch, tiers
+from tests.api.world import World, eventually, set_args
+from tests.running import run
+
+ITEMS = 1 << 16
+SPIN = """kernel void k(global float *x, int turns) {
+    float value = get_global_id(0);
+    for (int i = 0; i < turns; i++) value = value * 0.999f + 1.5f;
+    x[get_global_id(0)] = value;
+}"""
+SHORT_RUN = f"""
+import os, sys
+from clpy_runtime.api import *
+context = clCreateContextFromType()
+queue = clCreateCommandQueue(context, clGetDeviceIDs()[0])
+program = clCreateProgramWithSource(context, {SPIN!r})
+clBuildProgram(program)
+kernel = clCreateKernel(program, "k")
+clSetKernelArg(kernel, 0, clCreateBuffer(context, 0, 4 * {ITEMS}))
+clSetKernelArg(kernel, 1, (2000).to_bytes(4, "little"))
+if sys.argv[1] == "abrupt":  # The process ends before the work in the background does.
+    from clpy_runtime.core import background
+    background.start = lambda job: None
+clEnqueueNDRangeKernel(queue, kernel, None, {ITEMS})
+(loaded,) = program.executables[0].variants("k").values()
+print("quick" if loaded.code._is_watched else "best")
+clFinish(queue)
+from clpy_runtime.core import tiers
+tiers._EXIT_SECONDS = 60
+"""
+
+
+@pytest.fixture
+def world(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("CLPY_TIER", "auto")
+    monkeypatch.setenv("CLPY_COMPILERS", "2")
+    world = World()
+    world.out = world.buffer(4 * ITEMS)
+    yield world
+    world.close()
+    tiers.settle()
+
+
+@pytest.fixture
+def builds(monkeypatch):
+    """Each kernel that is generated, its tier, and whether that was done in the background."""
+    log, generate = [], compilers.generate
+
+    def logging(source, kernel, variant, checks, seconds):
+        code = generate(source, kernel, variant, checks, seconds)
+        log.append((kernel, "quick" if variant.quick else "best", seconds is not None))
+        return code
+
+    monkeypatch.setattr(compilers, "generate", logging)
+    return log
+
+
+def spin(world, turns, size=ITEMS, group=None, kernel=None):
+    kernel = kernel or world.kernel(SPIN, world.out, np.int32(turns))
+    world.launch(kernel, size, group)
+    result = world.read(world.out)
+    tiers.settle()
+    return kernel, result
+
+
+def test_a_hot_kernel_is_optimised_in_the_background_and_gives_the_same_bits(world, builds):
+    kernel, first = spin(world, 2000)
+    assert builds == [("k", "quick", False), ("k", "best", True)]
+    (loaded,) = kernel.program.executables[0].variants("k").values()
+    assert not loaded.code.is_provisional
+    assert first.any() and (spin(world, 2000, kernel=kernel)[1] == first).all()
+    assert (spin(world, 2000)[1] == first).all()  # A new program finds the best code in the cache.
+    assert len(builds) == 2
+
+
+def test_a_kernel_that_stays_cold_is_built_once(world, builds, monkeypatch):
+    monkeypatch.setattr(tiers, "_LEAST_HEAT", 1000)
+    spin(world, 1), spin(world, 1)
+    assert builds == [("k", "quick", False)]
+
+
+def test_a_few_groups_that_may_be_long_never_run_quick_code(world, builds, monkeypatch):
+    monkeypatch.setattr(tiers, "_LEAST_HEAT", 1000)
+    source = SPIN.replace("get_global_id(0);", "get_group_id(0);")
+    kernel = world.kernel(source, world.out, np.int32(1))
+    spin(world, 1, ITEMS, 16, kernel)
+    spin(world, 1, 16, 16, kernel)
+    spin(world, 1, 8, 8, kernel)
+    assert [tier for _, tier, _ in builds] == ["quick", "best", "best"]
+    variants = kernel.program.executables[0].variants("k")
+    assert not any(loaded.code.is_provisional for loaded in variants.values())
+
+
+@pytest.mark.parametrize("variable", ["CLPY_TIER=best", "CLPY_COMPILERS=1"])
+def test_the_best_code_comes_first_without_a_background(world, builds, monkeypatch, variable):
+    monkeypatch.setenv(*variable.split("="))
+    spin(world, 1)
+    assert builds == [("k", "best", False)]
+
+
+@pytest.mark.parametrize(
+    ("ending", "expected"), [("normal", "quick best"), ("abrupt", "quick quick best")]
+)
+@pytest.mark.usefixtures("world")
+def test_a_program_of_short_runs_gets_the_best_code(run, ending, expected):
+    runs = [run(sys.executable, "-c", SHORT_RUN, ending).stdout.strip() for _ in expected.split()]
+    assert " ".join(runs) == expected
+
+
+def test_kernels_that_are_created_together_are_built_ahead(world, builds, monkeypatch):
+    monkeypatch.setattr(tiers, "_LEAST_HEAT", 1000)
+    monkeypatch.setattr(prefetch, "_latest", None)
+    program = world.program("""
+        kernel void tiled(global int *x) { x[get_global_id(0)] = 1; }
+        kernel void grouped(global int *x) {
+            local int ids[64];
+            ids[get_local_id(0)] = get_local_id(0);
+            barrier(CLK_LOCAL_MEM_FENCE);
+            x[get_global_id(0)] += ids[get_local_size(0) - 1];
+        }
+        kernel void last(global int *x) { x[get_global_id(0)] *= 2; }
+        kernel void unused(global int *x) {}""")
+    names = ("tiled", "grouped", "last")
+    tiled, grouped, last = (set_args(clCreateKernel(program, n), world.out) for n in names)
+    eventually(lambda: len(builds) == 2)
+    for kernel, group in ((tiled, None), (grouped, 10), (grouped, 50), (last, None)):
+        world.launch(kernel, 1000, group)
+    assert set(world.read(world.out)[:1000]) == {(1 + 9 + 49) * 2}
+    assert builds == [
+        ("tiled", "quick", True),
+        ("grouped", "quick", True),
+        ("last", "quick", False),
+    ]
+
+
+def test_a_kernel_that_is_launched_at_once_is_not_guessed_at(world, monkeypatch):
+    monkeypatch.setattr(prefetch, "_latest", None)
+    jobs = []
+    monkeypatch.setattr(background, "start", lambda _, is_guess=False: jobs.append(is_guess))
+    for value in range(3):
+        world.launch(
+            world.kernel(f"kernel void k(global int *x) {{ *x = {value}; }}", world.out), 1
+        )
+    assert world.read(world.out)[0] == 2 and not any(jobs)
+
+
+def linked(source):
+    return driver.link([driver.compile_unit(Unit("opencl-c", source.encode(), "", {}, {}))])
+
+
+@pytest.mark.parametrize(
+    ("wanted", "is_served"),
+    [
+        (Variant((8, 8, 1), 64), True),
+        (Variant((0, 1, 1), 256, (8, 1, 1)), True),
+        (Variant((512, 1, 1), 512), False),
+        (Variant(capacity=64, huge=True), False),
+        (Variant(capacity=64, merged_size=(2, 1, 1)), False),
+        (Variant(capacity=64, width=4), False),
+    ],
+)
+def test_general_code_stands_in_only_where_it_is_valid(wanted, is_served):
+    (kernel,) = linked("kernel void k(global int *x) { *x = get_local_id(0); }").kernels
+    assert serves(general_variant(kernel, 0), wanted) == is_served
+
+
+def test_quick_code_keeps_its_lanes_unless_it_would_be_huge():
+    def lanes(source):
+        program = linked(source)
+        builds = (
+            KernelBuild(program.program, *program.kernels, Variant(quick=q), llvm.LEVELS["avx2"])
+            for q in (False, True)
+        )
+        return [driver.run_job(lambda: next(builds)).schedule.lanes for _ in range(2)]
+
+    assert lanes(SPIN) == [32, 32]
+    look_ups = "v = (v * v + 3) * v ^ t[v >> 24] * (v + 7) * (v - 9);" * 400
+    best, quick = lanes(f"""kernel void k(global uint *x, constant uint *t) {{
+        uint v = get_global_id(0); {look_ups} x[get_global_id(0)] = v; }}""")
+    assert best > quick == 1
+
+
+@pytest.mark.parametrize("type", [np.float32, np.float64])
+def test_both_tiers_give_the_same_bits_for_special_values(type):
+    special = [0.0, -0.0, 1.0, -1.5, 1e-40, 3e38, np.inf, -np.inf, np.nan, 0.1, 12345.678]
+    x, y = (each.ravel() for each in np.meshgrid(type(special), type(special)))
+    forms = ["a * b + a", "a / b", "a < b ? a : b", "sqrt(a)", "rint(a)", "sin(a)"]
+    forms += [f"{name}(a, b)" for name in ("fmin", "fmax", "min", "max", "fmod", "pow")]
+    lines = "".join(f"out[{n} * {len(x)} + i] = {form};" for n, form in enumerate(forms))
+    source = f"""kernel void k(global T *out, global T *x, global T *y) {{
+        int i = get_global_id(0); T a = x[i], b = y[i]; {lines} }}"""
+    results = []
+    for tier in ("quick", "best"):
+        out = np.zeros(len(forms) * len(x), type)
+        options = f"-DT={'float' if type is np.float32 else 'double'}"
+        run(source, x.shape, out, x, y, options=options, tier=tier)
+        results.append(
+            np.where(np.isnan(out), np.nan, out).view(f"u{out.itemsize}")
+        )  # NaNs may differ.
+    np.testing.assert_array_equal(*results)
