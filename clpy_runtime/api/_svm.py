@@ -21,7 +21,7 @@ from clpy_runtime.api._validate import live, require_known_bits
 from clpy_runtime.compiler.contract.variants import HUGE
 from clpy_runtime.core import limits
 from clpy_runtime.core.address import Address
-from clpy_runtime.core.commands import Copy, Fill, HostCall, NoWork
+from clpy_runtime.core.commands import Copy, Fill, FreeShared, HostCall, NoWork
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.context import Context
 from clpy_runtime.core.event import Event
@@ -105,7 +105,7 @@ def clEnqueueSVMFree(
         free = functools.partial(pfn_free_func, queue, pointers, user_data)
         return enqueue(queue, HostCall(kind, free), event_wait_list, event)
     doomed = {_allocation(queue.context, p, "an entry of svm_pointers") for p in pointers if p}
-    made = enqueue(queue, NoWork(kind, list(doomed)), event_wait_list, event)
+    made = enqueue(queue, FreeShared(list(doomed)), event_wait_list, event)
     for allocation in doomed:
         queue.context.heap.free(allocation)
     return made

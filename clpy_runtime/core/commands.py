@@ -12,10 +12,16 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from clpy_runtime import engine
-from clpy_runtime.core.constants import CL_COMMAND_BARRIER, CL_COMMAND_MARKER
+from clpy_runtime.core.constants import (
+    CL_COMMAND_BARRIER,
+    CL_COMMAND_MARKER,
+    CL_COMMAND_SVM_FREE,
+    CL_COMMAND_UNMAP_MEM_OBJECT,
+)
 from clpy_runtime.core.memory import Box, MappedBox, MemObject, line
 from clpy_runtime.core.names import name_of
 from clpy_runtime.core.objects import Lease
+from clpy_runtime.core.svm import Allocation
 
 Execution = engine.Command
 After = tuple[Execution, ...]
@@ -195,6 +201,24 @@ class MapOrUnmap(NoWork):
         super().__init__(type, [memory.lease])
         self.memory = memory
         self.mapped = mapped
+
+    def accesses(self) -> Iterable[Access]:
+        """The host reads from the map on, and what it writes counts until the unmap."""
+        if self.mapped.for_writing or self.type != CL_COMMAND_UNMAP_MEM_OBJECT:
+            yield Access(self.mapped.box, self.mapped.for_writing, self.owners[0])
+
+
+class FreeShared(NoWork):
+    """The allocations last until it has ended, since it is their last owner."""
+
+    __slots__ = ("allocations",)
+
+    def __init__(self, allocations: Sequence[Allocation]) -> None:
+        super().__init__(CL_COMMAND_SVM_FREE)
+        self.allocations = allocations
+
+    def accesses(self) -> Iterable[Access]:
+        return [Access(line(each.address, each.size), True, each) for each in self.allocations]
 
 
 class Marker(Command):

@@ -14,6 +14,7 @@ from clpy_runtime.core.constants import (
 from clpy_runtime.core.context import Context, ContextObject
 from clpy_runtime.core.names import name_of
 from clpy_runtime.core.objects import CLObject, call_back
+from clpy_runtime.core.observers import OBSERVERS
 from clpy_runtime.core.queue import CommandQueue
 
 _STATUS_NAMES = {
@@ -39,6 +40,8 @@ class Event(ContextObject):
         """The event stays valid until the callback has returned, even if it is released."""
 
         def run(reached: int) -> None:
+            for observer in OBSERVERS.copy() if reached <= CL_COMPLETE else ():
+                observer.calling_back(self.execution)
             call_back(callback, reached)
             self.drop()
 

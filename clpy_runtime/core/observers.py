@@ -33,7 +33,7 @@ class Call:
 
 
 class Observer:
-    """Each hook runs on the thread that made the call. All of them do nothing by default."""
+    """Each hook runs on the thread of its occasion. All of them do nothing by default."""
 
     def start(self) -> None:
         OBSERVERS.insert(0, self)
@@ -48,6 +48,9 @@ class Observer:
 
     def returned(self, call: Call) -> None:
         """The call now has its `result`, or its `error`."""
+
+    def calling_back(self, execution: Execution) -> None:
+        """A callback of the program's is about to hear that this has ended."""
 
     def replace(self, queue: CommandQueue, command: Command) -> Command:
         """What to run for a command that is being submitted: itself, or a `StandIn`."""

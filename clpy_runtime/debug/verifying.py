@@ -181,7 +181,9 @@ class _VerifiedLaunch(StandIn):
         launch = self._launch
         values = [arg for arg in launch.setup.info.args if arg.kind == "value"]
         inputs = [memoryview(launch.arguments)[a.offset : a.offset + a.size] for a in values]
-        inputs += [engine.view(box.address, box.span)[-box.address % 8 :] for box in self._boxes]
+        extents = {each.extent for each in launch.pointers() if each.arg.kind != "image"}
+        for box in filter(None, [*extents, self._variables]):
+            inputs.append(engine.view(box.address, box.span)[-box.address % ADDRESS.size :])
         if any(self._verifier.holds_pointer(each, self._context, self._boxes) for each in inputs):
             raise _CannotVerify("its input holds pointers, which would lead out of the copy")
         self._copies = [_Copy.of(box) for box in self._boxes]

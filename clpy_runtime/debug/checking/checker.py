@@ -2,15 +2,14 @@
 
 import atexit
 import functools
-import linecache
 import os
 import sys
 from collections.abc import Iterator
-from typing import Any
 
 from clpy_runtime._toolchain.system import process
 from clpy_runtime.compiler.sanitizer.records import KERNEL_CHECKS
-from clpy_runtime.core.commands import Command, MapOrUnmap
+from clpy_runtime.core.commands import After, Command, Execution, FreeShared, MapOrUnmap
+from clpy_runtime.core.context import Context
 from clpy_runtime.core.errors import CLError
 from clpy_runtime.core.event import UserEvent
 from clpy_runtime.core.launch import Launch
@@ -19,13 +18,15 @@ from clpy_runtime.core.names import name_of
 from clpy_runtime.core.objects import LIVE_OBJECTS, CLObject, count_of
 from clpy_runtime.core.observers import Call, Observer
 from clpy_runtime.core.queue import CommandQueue
+from clpy_runtime.debug.checking.arguments import mistyped_argument
+from clpy_runtime.debug.checking.freed import Quarantine, freed_too_early
+from clpy_runtime.debug.checking.host_races import HostRaces
 from clpy_runtime.debug.checking.launch import CheckedLaunch, Surroundings, collect_all
 from clpy_runtime.debug.checking.reporter import Reporter, Tally, load_suppressions, parse_checks
-from clpy_runtime.debug.checking.reports import CHECKS, NOWHERE, Place, Report
+from clpy_runtime.debug.checking.reports import CHECKS, Place, Report, caller
 from clpy_runtime.debug.checking.shadows import Shadows
 
 _MAKERS = ("clCreate", "clClone", "clLink", "clEnqueue")  # how the names of such calls start
-_NOT_THE_CALLER = ("clpy_runtime", "pyopencl", "pytools")
 
 
 def start_from_environment() -> None:
@@ -48,6 +49,7 @@ def _finish(checker: "Checker", pid: int) -> None:
     if os.getpid() != pid:  # a forked child has only a copy of its parent's objects and reports
         return
     collect_all()
+    checker.report_host_races()
     checker.report_leaks()
     if reporter.journal or not reporter.tally.reports:  # `clpy check` sums up for all its children
         return
@@ -67,37 +69,86 @@ class Checker(Observer):
         self._checks = reporter.checks
         self._shadows = Shadows()
         self._mapped: dict[MemObject, None] = {}
+        self._freed = Quarantine()
+        self._races: HostRaces
         self._births: dict[CLObject, tuple[Call, Place]] = {}
 
     def start(self) -> None:
         self._shadows.clear()  # they have missed whatever happened since `stop`
+        self._races = HostRaces(self.reporter, finds_races="races" in self._checks)
         for each in list(LIVE_OBJECTS):
             if isinstance(each, MemObject) and each.maps:
                 self._note_mapped(each)
         super().start()
 
+    def stop(self) -> None:
+        super().stop()
+        self.report_host_races()
+
+    def calling(self, call: Call) -> None:
+        self._races.calling(call)
+        if call.name == "clSVMFree" and call.arguments:
+            self._before_free(call.arguments.get("context"), call.arguments.get("svm_pointer"))
+
     def returned(self, call: Call) -> None:
+        if call.arguments is not None:
+            self._races.returned(call)
         if isinstance(call.error, CLError):
             self._report_failure(call, call.error)
+        elif call.name == "clSetKernelArg" and call.arguments and not call.error:
+            given = (call.arguments[name] for name in ("kernel", "arg_index", "arg_value"))
+            if warning := mistyped_argument(*given):
+                self.reporter([warning])
         elif call.name.startswith(_MAKERS):
             result = call.result
             for each in result if isinstance(result, list) else [getattr(result, "event", result)]:
                 if isinstance(each, CLObject):
                     self._note_birth(call, each)
 
+    def calling_back(self, execution: Execution) -> None:
+        self._races.calling_back(execution)
+
     def replace(self, queue: CommandQueue, command: Command) -> Command:
+        heap, races = queue.context.heap, self._races
         if isinstance(command, Launch) and (checks := self._checks & KERNEL_CHECKS):
-            around = Surroundings(self._shadows, self._mapped, queue.context.heap)
-            return CheckedLaunch(command, checks, around, self.reporter)
-        if isinstance(command, MapOrUnmap):
+            around = Surroundings(
+                self._shadows, self._mapped, heap, self._freed, races.has_rivals(queue)
+            )
+            checked = CheckedLaunch(command, checks, around, self.reporter)
+            races.prepare(queue, command, checked.take_histories())
+            return checked
+        races.prepare(queue, command, {})
+        if isinstance(command, FreeShared):
+            for allocation in command.allocations:
+                self._freed.add(allocation)
+        elif isinstance(command, MapOrUnmap):
             self._note_mapped(command.memory)
+        else:
+            self.reporter(self._freed.reports(command, races.function or command.name, heap))
         return self._shadows.follow(command)
+
+    def submitted(
+        self, queue: CommandQueue, command: Command, after: After, execution: Execution
+    ) -> None:
+        self._races.submitted(queue, command, after, execution)
 
     def settle(self) -> Tally:
         """Wait for the kernels in flight, hand over the reports so far, and start afresh."""
-        _finish_queues()
+        self._races.settle(_finish_queues())
         tally, self.reporter.tally = self.reporter.tally, Tally()
         return tally
+
+    def report_host_races(self) -> None:
+        """Also those of commands that the host has not waited for."""
+        self._races.settle([])
+
+    def _before_free(self, context: object, pointer: object) -> None:
+        if isinstance(context, Context) and isinstance(pointer, int):
+            allocation = context.heap.at(pointer)
+            if allocation and allocation.address == pointer:
+                users = self._races.pending_users(allocation)
+                self.reporter(freed_too_early(allocation, user) for user in users[-1:])
+                self._freed.add(allocation)
 
     def _note_mapped(self, memory: MemObject) -> None:
         if memory not in self._mapped:  # it may be released while mapped, and its address reused
@@ -105,7 +156,7 @@ class Checker(Observer):
             memory.add_destructor(functools.partial(self._mapped.pop, memory))
 
     def _report_failure(self, call: Call, error: CLError) -> None:
-        place, code = _caller(), name_of(error.code)
+        place, code = caller(), name_of(error.code)
         report = Report(
             "failed-call",
             f"{call.name} {code} {place}",
@@ -122,7 +173,7 @@ class Checker(Observer):
             self._shadows.created(made)
         if "leaks" in self._checks:
             # The call's arguments must not be kept: they may be large arrays.
-            self._births[made] = Call(call.name, call.spec, None), _caller()
+            self._births[made] = Call(call.name, call.spec, None), caller()
             made.add_destructor(functools.partial(self._births.pop, made))
 
     def report_leaks(self) -> None:
@@ -144,20 +195,12 @@ class Checker(Observer):
                 )
 
 
-def _finish_queues() -> None:
+def _finish_queues() -> list[CommandQueue]:
     """Unless a user event is open: what waits for that might never end."""
     live = list(LIVE_OBJECTS)
-    if not any(isinstance(each, UserEvent) and each.execution.status > 0 for each in live):
-        for queue in (each for each in live if isinstance(each, CommandQueue)):
-            queue.stream.finish()
-
-
-def _caller() -> Place:
-    """The line of the host program that is calling, if that program is Python."""
-    frame: Any = sys._getframe(1)
-    while frame:
-        module, file = frame.f_globals.get("__name__"), frame.f_code.co_filename
-        if module and not module.startswith(_NOT_THE_CALLER):
-            return Place(file, frame.f_lineno, 0, linecache.getline(file, frame.f_lineno).rstrip())
-        frame = frame.f_back
-    return NOWHERE
+    if any(isinstance(each, UserEvent) and each.execution.status > 0 for each in live):
+        return []
+    queues = [each for each in live if isinstance(each, CommandQueue)]
+    for queue in queues:
+        queue.stream.finish()
+    return queues

@@ -184,7 +184,9 @@ def _bad_access(site: Site, subject: Subject, position: int) -> _Verdict:
         detail = f"It is at {where}, and needs a multiple of {site.align} bytes."
         return _Verdict("misaligned", f"misaligned {what} in '{subject.name}'", [detail], facts)
     kind = (subject.unreadable if site.action == "read" else subject.unwritable) or "out-of-bounds"
-    message = f"{what} in '{subject.name}', which is {kind}"
+    message = (
+        f"{what} in '{subject.name}', which is {'freed' if kind == 'use-after-free' else kind}"
+    )
     return _Verdict(kind, message, [f"It is at {where}."], facts)
 
 

@@ -22,13 +22,19 @@ from clpy_runtime.core.memory import MemObject
 from clpy_runtime.core.observers import StandIn
 from clpy_runtime.core.svm import Allocation, SharedHeap
 from clpy_runtime.debug.checking.findings import Grid, Subject, Translator
+from clpy_runtime.debug.checking.freed import Quarantine
 from clpy_runtime.debug.checking.reports import Report
 from clpy_runtime.debug.checking.shadows import Shadows, Zeros
+from clpy_runtime.debug.checking.uses import History
+from clpy_runtime.debug.differences import Contents
 
 _WORD = struct.Struct("=Q")
 _ADDRESS_SPACE = 1 << 62
+_FREED_TO_SEARCH = 64  # the latest; a search takes time for each
+_STRUCT_GRANULE = 4
 _PATIENCE, _PATIENCE_PER_ITEM = 100_000_000, 100
 
+Whole = tuple[int, int]  # the address and the size of a buffer or an allocation
 Sink = Callable[[Iterable[Report]], None]
 
 
@@ -38,12 +44,14 @@ class Surroundings(NamedTuple):
     shadows: Shadows
     mapped: Collection[MemObject]  # the objects that may have a live map
     heap: SharedHeap
+    freed: Quarantine
+    has_rivals: bool  # whether another command may be unordered with it
 
 
 class CheckedLaunch(StandIn):
     """Only its execution keeps it, so it ends before a wait for that returns."""
 
-    __slots__ = ("_block", "_is_serial", "_outcome", "_plan")
+    __slots__ = ("_block", "_histories", "_is_serial", "_outcome", "_plan")
 
     def __init__(
         self, launch: Launch, checks: frozenset[str], around: Surroundings, report: Sink
@@ -65,7 +73,13 @@ class CheckedLaunch(StandIn):
         state = _State(checks, notes, launch, around, grid)
         translator = Translator(launch.name, setup.executable.digest, notes, state.subjects, grid)
         self._block = plan.header + _WORD.pack(state.block.address) + arguments
+        self._histories = state.wanted_histories
         self._outcome = _Outcome(state, translator, report)
+
+    def take_histories(self) -> dict[Whole, History]:
+        """Those that a host race could be found in. They are complete when the launch has ended."""
+        histories, self._histories = self._histories, {}
+        return histories
 
     def start(self, stream: engine.Stream, after: After, keep: object) -> Execution:
         assert self._outcome
@@ -120,9 +134,10 @@ class _Piece(NamedTuple):
 
     subject: Subject
     address: int = 0  # 0 for what only the kernel can locate
-    whole: tuple[int, int] = (0, 0)  # the address and size of the allocation that holds it
+    whole: Whole = (0, 0)  # what holds it
     start: int = 0
     is_const: bool = False
+    element: int = 0  # the size of what it points to, if a host race could be found in it
 
 
 class _State:
@@ -133,12 +148,16 @@ class _State:
         self._shadows = around.shadows
         self._notes = notes
         self._kept: list[object] = []
-        self._histories: dict[tuple[int, int], int] = {}
+        self._histories: dict[Whole, History] = {}
 
         pieces = [_argument(launch, index, around) for index in range(len(launch.setup.info.args))]
         pieces += [_Piece(Subject(*variable, "variable")) for variable in notes.shared]
-        wholes = list(_wholes(around.heap, pieces)) if notes.searches else []
+        wholes = list(_wholes(around, pieces)) if notes.searches else []
         self._written = {piece.whole for piece in pieces + wholes if not piece.is_const}
+        # For host races, reads count too, and no granule may join elements of which one is unused.
+        self._finest: dict[Whole, int] = {}
+        for piece in (each for each in pieces if each.element):
+            self._finest[piece.whole] = min(piece.element, self._finest.get(piece.whole, ALIGNMENT))
         anything = dict.fromkeys(("size", "readable", "writable"), _ADDRESS_SPACE)
         objects = [
             OBJECT.pack(),
@@ -146,6 +165,7 @@ class _State:
             *(self._object(piece, address=0) for piece in pieces),
             *(self._object(piece, address=piece.address) for piece in wholes),
         ]
+        self.wanted_histories = {k: v for k, v in self._histories.items() if k in self._finest}
         unknown = Subject("", "", 0, "")
         self.subjects = [unknown, unknown, *(piece.subject for piece in pieces + wholes)]
 
@@ -201,9 +221,10 @@ class _State:
         )
 
     def _history(self, piece: _Piece) -> dict[str, int]:
-        """Arguments that share bytes share their history. What is only read needs none."""
+        """Arguments that share bytes share their history. What is only read seldom needs one."""
         is_local = piece.subject.space == "local"
         granule = self._notes.granules["local" if is_local else "global"]
+        granule = min(granule, self._finest.get(piece.whole, granule))
         slots = 2 if is_local or granule > 1 else 1  # so it is at most 8 times a buffer's size
 
         def length(size: int) -> int:
@@ -211,11 +232,13 @@ class _State:
 
         if not piece.address:
             history = self._allocate(length(piece.subject.size))
-        elif piece.whole in self._written:
+        elif piece.whole in self._written or piece.whole in self._finest:
             start, size = piece.whole
             if piece.whole not in self._histories:
-                self._histories[piece.whole] = self._allocate(length(size + ALIGNMENT))
-            history = self._histories[piece.whole] + length(piece.address - start)
+                self._histories[piece.whole] = History(
+                    start, Zeros(length(size + ALIGNMENT)), granule, slots
+                )
+            history = self._histories[piece.whole].entries.address + length(piece.address - start)
         else:
             history = 0
         return {
@@ -235,16 +258,29 @@ def _argument(launch: Launch, index: int, around: Surroundings) -> _Piece:
     is_const = arg.address_space == "constant" or "const" in arg.qualifiers
     if not (pointer := launch.pointer(index)):
         return _Piece(subject)
-    if buffer := memory_of(pointer.owner):
+    buffer = memory_of(pointer.owner)
+    if freed := around.freed.find(pointer.address, pointer.owner, around.heap):
+        return _freed_piece(subject, freed)._replace(start=pointer.address - freed.address)
+    element = 0
+    if around.has_rivals or (buffer and buffer.flags & CL_MEM_USE_HOST_PTR):
+        contents = Contents.behind(pointer)
+        element = contents.scalar_size if contents.code else _STRUCT_GRANULE
+    if buffer:
         root = buffer.parent or buffer
         subject = _restricted(subject._replace(size=buffer.size), buffer, around.mapped)
-        return _Piece(subject, buffer.address, (root.address, root.size), 0, is_const)
+        return _Piece(subject, buffer.address, (root.address, root.size), 0, is_const, element)
     if isinstance(found := pointer.owner, Allocation):
-        whole = found.address, found.size
+        whole, start = (found.address, found.size), pointer.address - found.address
         subject = subject._replace(size=found.size)
-        return _Piece(subject, found.address, whole, pointer.address - found.address, is_const)
+        return _Piece(subject, found.address, whole, start, is_const, element)
     # It is any memory of the host's, whose bounds we can't know.
     return _Piece(subject._replace(size=_ADDRESS_SPACE, role=""), start=pointer.address)
+
+
+def _freed_piece(subject: Subject, freed: Allocation) -> _Piece:
+    kind = "use-after-free"
+    subject = subject._replace(size=freed.size, unreadable=kind, unwritable=kind)
+    return _Piece(subject, freed.address, (freed.address, freed.size), is_const=True)
 
 
 def _restricted(subject: Subject, buffer: MemObject, mapped: Collection[MemObject]) -> Subject:
@@ -262,7 +298,7 @@ def _restricted(subject: Subject, buffer: MemObject, mapped: Collection[MemObjec
     )
 
 
-def _wholes(heap: SharedHeap, pieces: list[_Piece]) -> Iterator[_Piece]:
+def _wholes(around: Surroundings, pieces: list[_Piece]) -> Iterator[_Piece]:
     """What a pointer that lost its origin may point into. No two of them overlap."""
     seen = set()
     for piece in (each for each in pieces if each.address):
@@ -274,7 +310,10 @@ def _wholes(heap: SharedHeap, pieces: list[_Piece]) -> Iterator[_Piece]:
                 piece.subject if alone else piece.subject._replace(unreadable="", unwritable="")
             )
             yield _Piece(subject._replace(size=size), address, piece.whole, is_const=True)
-    for allocation in heap.values():
+    for freed in around.freed.latest(_FREED_TO_SEARCH):
+        if (freed.address, freed.size) not in seen:
+            yield _freed_piece(Subject(f"{freed.address:#x}", "global", 0, "SVM allocation"), freed)
+    for allocation in around.heap.values():
         address, size = allocation.address, allocation.size
         if (address, size) not in seen:
             yield _Piece(

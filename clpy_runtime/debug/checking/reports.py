@@ -1,5 +1,7 @@
 """A report: what went wrong, where, and which rule that breaks."""
 
+import linecache
+import sys
 from typing import Any, NamedTuple
 
 CHECKS = ("memory", "races", "divergence", "uninitialised", "calls", "leaks")
@@ -36,6 +38,17 @@ KINDS = {
         "Unmap a buffer before a kernel writes to it, or reads it while the host may write.",
         "OpenCL API 5.5.3",
     ),
+    "use-after-free": Kind(
+        "memory",
+        "Shared virtual memory must not be used once it is freed, and clSVMFree waits for nothing.",
+        "OpenCL API 5.6.1",
+    ),
+    "host-race": Kind(
+        "races",
+        "Where a command writes bytes that another or the host uses, or the host writes bytes that "
+        "a command uses, an event, the order of a queue or a wait must order the two.",
+        "OpenCL API 3.3",
+    ),
     "race": Kind(
         "races",
         "Where one of two work-items writes to a place, a barrier that fences that memory or an "
@@ -65,6 +78,12 @@ KINDS = {
     "failed-call": Kind(
         "calls", "A call that fails has no effect, so check what each one returns.", "", "warning"
     ),
+    "argument-type": Kind(
+        "calls",
+        "clSetKernelArg copies bytes and converts nothing, so a value needs its parameter's type.",
+        "OpenCL API 5.9.2",
+        "warning",
+    ),
     "leak": Kind("leaks", "Each create and each retain needs a release of its own.", "", "warning"),
 }
 
@@ -87,6 +106,18 @@ class Place(NamedTuple):
 
 
 NOWHERE = Place("", 0, 0, "")
+_NOT_THE_CALLER = ("clpy_runtime", "pyopencl", "pytools")
+
+
+def caller() -> Place:
+    """The line of the host program that is calling, if that program is Python."""
+    frame: Any = sys._getframe(1)
+    while frame:
+        module, file = frame.f_globals.get("__name__"), frame.f_code.co_filename
+        if module and not module.startswith(_NOT_THE_CALLER):
+            return Place(file, frame.f_lineno, 0, linecache.getline(file, frame.f_lineno).rstrip())
+        frame = frame.f_back
+    return NOWHERE
 
 
 class Report(NamedTuple):
