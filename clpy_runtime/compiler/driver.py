@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from clpy_runtime._toolchain import llvm
 from clpy_runtime.compiler.contract.abi import (
+    Draft,
     KernelCode,
     KernelInfo,
     Unit,
@@ -22,7 +23,7 @@ from clpy_runtime.compiler.ir.nodes import Module
 from clpy_runtime.compiler.link.program import Program
 from clpy_runtime.compiler.pipeline import KernelBuild
 
-__all__ = ["Compiled", "Linked", "compile_unit", "link", "run_job"]
+__all__ = ["Compiled", "Linked", "compile_unit", "link", "optimise", "run_job"]
 
 
 class Compiled(NamedTuple):
@@ -50,12 +51,19 @@ class Linked(NamedTuple):
             cpu = llvm.host_cpu()
             (kernel,) = (each for each in self.kernels if each.name == kernel_name)
             build = KernelBuild(self.program, kernel, variant, cpu)
-            object_code = llvm.compile_ir(build.text, cpu, build.schedule.llvm)
+            schedule = build.schedule
+            object_code = llvm.compile_ir(build.text, cpu, schedule.llvm)
+            draft = Draft(build.text, schedule.best_llvm) if schedule.best_llvm else None
             return KernelCode(
-                object_code, build.scratch_size, build.schedule.lanes, build.optimisations
+                object_code, build.scratch_size, schedule.lanes, build.optimisations, draft
             )
 
         return run_job(work)
+
+
+def optimise(draft: Draft) -> bytes:
+    """The object code that `generate` gives for the same variant without `quick`."""
+    return run_job(lambda: llvm.compile_ir(draft.text, llvm.host_cpu(), draft.pipeline))
 
 
 def compile_unit(unit: Unit, *, read_disk: bool = True) -> Compiled:

@@ -17,13 +17,13 @@ from clpy_runtime.compiler.contract.abi import (
     VariableBlock,
     Variant,
 )
-from clpy_runtime.compiler.contract.facts import Facts, plain
+from clpy_runtime.compiler.contract.facts import MARSHAL_VERSION, Facts, plain
 from clpy_runtime.compiler.contract.files import read_file
 from clpy_runtime.core import cache, settings, tiers
 from clpy_runtime.core.binary import Binary, encode_units
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.device import Device
-from clpy_runtime.core.recipe import MARSHAL_VERSION, Checks, LoadedKernel, Recipe
+from clpy_runtime.core.recipe import Checks, LoadedKernel, Recipe
 from clpy_runtime.core.source import Source
 
 UNIFORM_GROUPS = "-cl-uniform-work-group-size"

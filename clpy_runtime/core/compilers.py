@@ -18,13 +18,14 @@ from clpy_runtime import engine
 from clpy_runtime._toolchain import cpu
 from clpy_runtime._toolchain.generated import PACKAGE
 from clpy_runtime._toolchain.system import helpers, process, services
-from clpy_runtime.compiler.contract.abi import BuildError, Variant
+from clpy_runtime.compiler.contract.abi import BuildError
 from clpy_runtime.compiler.contract.files import read_file
 from clpy_runtime.compiler.contract.requests import (
     Code,
     Generate,
     Include,
     Letter,
+    Optimise,
     Request,
     Translate,
     Translated,
@@ -69,6 +70,8 @@ class _Compiler:
 
     def run(self, source: Source, request: Request | None) -> Any:
         """Before it generates code, a compiler that doesn't know the program translates it."""
+        if isinstance(request, Optimise):
+            return self._ask(request, self._wanted())
         if not self._sources.pop(source.number, None) and not isinstance(request, Translate):
             self._translate(source, _translation(source))
         if isinstance(request, Translate):
@@ -165,6 +168,8 @@ class _Pool:
     ) -> _Helper | None:
         """Waiting for a helper that knows the program is worth as much as translating it again."""
         programs = request.inputs if isinstance(request, Translate) else (source.number,)
+        if isinstance(request, Optimise):
+            programs = ()
         is_urgent = seconds is None
         is_long = (seconds or 0) > _SHORT_SECONDS and bool(self.helpers)
         most, deadline = most_helpers(), time.monotonic() + source.seconds
@@ -257,15 +262,11 @@ def prepare(source: Source, seconds: float) -> None:
 
 
 def generate(
-    source: Source,
-    kernel: str,
-    variant: Variant,
-    checks: frozenset[str] | None,
-    seconds: float | None,
+    source: Source, kernel: str, request: Generate | Optimise, seconds: float | None
 ) -> Code:
     """In the background, `seconds` is about how long it will take. Raises BuildError."""
     with waiting_for(f"kernel {kernel}") if seconds is None else contextlib.nullcontext():
-        answer: Code = _pool.run(source, Generate(source.number, kernel, variant, checks), seconds)
+        answer: Code = _pool.run(source, request, seconds)
     return answer
 
 

@@ -5,12 +5,11 @@ from typing import Any, NamedTuple
 
 from clpy_runtime import engine
 from clpy_runtime.compiler.contract.abi import ENTRY_POINT, Variant
+from clpy_runtime.compiler.contract.facts import MARSHAL_VERSION
 from clpy_runtime.core import cache
 from clpy_runtime.core.source import Source
 
 Checks = frozenset[str] | None  # What the sanitizer looks for. None is ordinary code.
-
-MARSHAL_VERSION = 4  # Every Python that may share the cache reads it.
 
 
 class LoadedKernel(NamedTuple):
@@ -24,6 +23,7 @@ class Entry(NamedTuple):
     scratch_size: int
     notes: Any  # They are plain values here.
     seconds: float  # Generating it took so long.
+    draft: bytes = b""  # The best code can be made from this, without the program.
     hot_runs: int = 0  # So many processes have found this quick code hot.
 
     def load(self) -> LoadedKernel:
@@ -54,12 +54,20 @@ class Recipe(NamedTuple):
         cache.store(self._key(), marshal.dumps(tuple(entry), MARSHAL_VERSION))
         return entry
 
-    def generate(self, seconds: float | None = None) -> Entry:
-        """In the background, `seconds` is how long it may take. Raises BuildError."""
+    def generate(self, seconds: float | None = None, quick: Entry | None = None) -> Entry:
+        """In the background, `seconds` is about how long it will take. Raises BuildError.
+
+        `quick` is the same variant's quick code, whose draft may save work.
+        """
+        from clpy_runtime.compiler.contract.requests import Generate, Optimise
         from clpy_runtime.core import compilers
 
-        code = compilers.generate(self.source, self.kernel, self.variant, self.checks, seconds)
-        return self.remember(Entry(*code))
+        request = (
+            Optimise(quick.draft, quick.scratch_size)
+            if quick and quick.draft
+            else Generate(self.source.number, self.kernel, self.variant, self.checks)
+        )
+        return self.remember(Entry(*compilers.generate(self.source, self.kernel, request, seconds)))
 
     def obtain(self) -> Entry:
         return self.recall() or self.generate()

@@ -16,7 +16,7 @@ from clpy_runtime.core.recipe import Entry, LoadedKernel, Recipe
 _GROUPS_PER_THREAD = 8
 _LEAST_HEAT = 0.001  # Quick code is hot when it has run for so many seconds,
 _HEAT_SHARE = 0.01  # and for this share of the time that its best code would take to build.
-_BEST_OVER_QUICK = 4  # The best code takes about so many times as long to build.
+_BEST_OVER_QUICK = 3  # The best code takes about so many times as long to build.
 _MOST_HOT_RUNS = 2  # When so many processes have ended too soon, the next one waits.
 _EXIT_SECONDS = 0.5
 
@@ -35,9 +35,9 @@ def load(recipe: Recipe, *, may_be_quick: bool) -> LoadedKernel:
         return recipe.quick.obtain().load()
     if best := recipe.recall():
         return best.load()
-    quick = tier == "auto" and may_be_quick and _quick_entry(recipe)
+    quick = _quick_entry(recipe) if tier == "auto" and may_be_quick else None
     if not quick or quick.hot_runs >= _MOST_HOT_RUNS:
-        return recipe.generate().load()
+        return recipe.generate(quick=quick).load()
     loaded = quick.load()
     _Promotion(recipe, quick, loaded).watch()
     return loaded
@@ -45,7 +45,11 @@ def load(recipe: Recipe, *, may_be_quick: bool) -> LoadedKernel:
 
 def promote_now(recipe: Recipe, loaded: LoadedKernel) -> None:
     """For a launch that the provisional code doesn't suit."""
-    _replace(loaded.code, loaded.scratch_size, recipe.obtain())
+    _replace(
+        loaded.code,
+        loaded.scratch_size,
+        recipe.recall() or recipe.generate(quick=recipe.quick.recall()),
+    )
 
 
 def _quick_entry(recipe: Recipe) -> Entry | None:
@@ -57,7 +61,7 @@ def _quick_entry(recipe: Recipe) -> Entry | None:
     if not compilers.works_in_background():
         return None
     if stand_in := prefetch.claim(recipe):
-        return recipe.quick.remember(stand_in)
+        return recipe.quick.remember(stand_in._replace(draft=b""))  # That is the wrong variant's.
     return recipe.quick.generate()
 
 
@@ -81,7 +85,7 @@ class _Promotion:
 
     def _optimise(self) -> None:
         if self._code() or settings.cache_enabled():
-            best = self._recipe.recall() or self._recipe.generate(self._seconds)
+            best = self._recipe.recall() or self._recipe.generate(self._seconds, self._quick)
             if code := self._code():
                 _replace(code, self._quick.scratch_size, best)
 

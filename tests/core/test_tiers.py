@@ -60,9 +60,10 @@ def builds(monkeypatch):
     """Each kernel that is generated, its tier, and whether that was done in the background."""
     log, generate = [], compilers.generate
 
-    def logging(source, kernel, variant, checks, seconds):
-        code = generate(source, kernel, variant, checks, seconds)
-        log.append((kernel, "quick" if variant.quick else "best", seconds is not None))
+    def logging(source, kernel, request, seconds):
+        code = generate(source, kernel, request, seconds)
+        is_quick = isinstance(request, compilers.Generate) and request.variant.quick
+        log.append((kernel, "quick" if is_quick else "best", seconds is not None))
         return code
 
     monkeypatch.setattr(compilers, "generate", logging)
@@ -178,20 +179,27 @@ def test_general_code_stands_in_only_where_it_is_valid(wanted, is_served):
     assert serves(general_variant(kernel, 0), wanted) == is_served
 
 
+def test_the_draft_of_quick_code_leads_to_the_very_same_best_code():
+    program = linked(SPIN)
+    draft = program.generate("k", Variant(quick=True)).draft
+    assert driver.optimise(draft) == program.generate("k", Variant()).object_code
+
+
 def test_quick_code_keeps_its_lanes_unless_it_would_be_huge():
-    def lanes(source):
+    def schedules(source):
         program = linked(source)
         builds = (
             KernelBuild(program.program, *program.kernels, Variant(quick=q), llvm.LEVELS["avx2"])
             for q in (False, True)
         )
-        return [driver.run_job(lambda: next(builds)).schedule.lanes for _ in range(2)]
+        return [driver.run_job(lambda: next(builds)).schedule for _ in range(2)]
 
-    assert lanes(SPIN) == [32, 32]
+    best, quick = schedules(SPIN)
+    assert best.lanes == quick.lanes > 8 and quick.best_llvm == best.llvm
     look_ups = "v = (v * v + 3) * v ^ t[v >> 24] * (v + 7) * (v - 9);" * 400
-    best, quick = lanes(f"""kernel void k(global uint *x, constant uint *t) {{
+    best, quick = schedules(f"""kernel void k(global uint *x, constant uint *t) {{
         uint v = get_global_id(0); {look_ups} x[get_global_id(0)] = v; }}""")
-    assert best > quick == 1
+    assert best.lanes > quick.lanes == 1 and not quick.best_llvm
 
 
 @pytest.mark.parametrize("type", [np.float32, np.float64])

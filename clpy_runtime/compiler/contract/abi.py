@@ -138,11 +138,19 @@ class Variant(NamedTuple):
     quick: bool = False  # A short build matters more than fast code.
 
 
+class Draft(NamedTuple):
+    """What quick code was made of, if only LLVM has more to do for the best code."""
+
+    text: str
+    pipeline: tuple[str, ...]
+
+
 class KernelCode(NamedTuple):
     object_code: bytes  # a position-independent ELF object that may call libc, libm and libgcc_s
     scratch_size: int
     width: int
     optimisations: tuple[str, ...] = ()  # those of `pipeline.OPTIMISATIONS` that changed it
+    draft: Draft | None = None
 
 
 class OptionError(Exception):

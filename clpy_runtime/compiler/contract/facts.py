@@ -4,6 +4,8 @@ from typing import Any, NamedTuple
 
 from clpy_runtime.compiler.contract.abi import KernelInfo, VariableBlock
 
+MARSHAL_VERSION = 4  # Every Python that may share the cache reads it.
+
 
 class Facts(NamedTuple):
     log: str

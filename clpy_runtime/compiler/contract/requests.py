@@ -31,14 +31,22 @@ class Generate(NamedTuple):
     checks: frozenset[str] | None  # The sanitizer adds these to the code.
 
 
+class Optimise(NamedTuple):
+    """Make the best code from the draft of quick code. It needs no program. Gives `Code`."""
+
+    draft: bytes
+    scratch_size: int
+
+
 class Code(NamedTuple):
     library: bytes
     scratch_size: int
     notes: Any  # The sanitizer's `Notes`, as plain values, or None.
     seconds: float  # Generating it took so much processor time.
+    draft: bytes = b""  # Quick code may have one, packed.
 
 
-Request = Translate | Generate
+Request = Translate | Generate | Optimise
 
 
 class Letter(NamedTuple):

@@ -13,6 +13,7 @@ class Schedule(NamedTuple):
     interleaved: bool = False  # The whole group takes each step of a grid-stride loop together.
     skipped: tuple[str, ...] = ()  # The optimisations that are switched off.
     llvm: tuple[str, ...] = ()  # See `_toolchain.llvm.Pipeline`.
+    best_llvm: tuple[str, ...] = ()  # It makes the best code of quick code's text, if that can be.
     reason: str = ""  # Why there are that many lanes.
 
 

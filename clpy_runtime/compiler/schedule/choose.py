@@ -14,7 +14,7 @@ from clpy_runtime.compiler.passes.loops.interchange import (
 from clpy_runtime.compiler.schedule.candidates import best_candidate
 from clpy_runtime.compiler.schedule.legality import find_constraints, made_legal
 from clpy_runtime.compiler.schedule.llvm_passes import choose_llvm_pipeline
-from clpy_runtime.compiler.schedule.quick import quickened
+from clpy_runtime.compiler.schedule.quick import QUICK_LLVM, narrowed
 
 
 def choose_schedule(
@@ -24,8 +24,10 @@ def choose_schedule(
     variant, skipped = context.variant, context.schedule.skipped
     constraints = find_constraints(context, node)
     schedule = constraints.required_lanes() or best_candidate(context, constraints)
+    best_lanes = schedule.lanes
     if variant.quick:
-        schedule = quickened(schedule, context, callees)
+        schedule = narrowed(schedule, context, callees)
+    is_narrowed = schedule.lanes != best_lanes
     interleaves = interchange_strided_loops.__name__ not in skipped and bool(
         grid_stride_loops(context.scheduled(schedule))
     )
@@ -33,6 +35,10 @@ def choose_schedule(
     schedule = made_legal(schedule, constraints, variant)
     if not schedule.llvm:
         schedule = schedule._replace(llvm=choose_llvm_pipeline(schedule, context, node, callees))
+    if variant.quick:
+        schedule = schedule._replace(
+            llvm=QUICK_LLVM, best_llvm=() if is_narrowed else schedule.llvm
+        )
     return schedule
 
 

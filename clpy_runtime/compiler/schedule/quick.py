@@ -11,13 +11,13 @@ from clpy_runtime.compiler.analysis.context import PassContext
 from clpy_runtime.compiler.contract.schedule import Schedule
 from clpy_runtime.compiler.schedule.size import code_size
 
-_LLVM = ("sroa", "simplify_cfg", "codegen0")
+QUICK_LLVM = ("sroa", "simplify_cfg", "codegen0")
 _LARGE = 4000  # lines of LLVM IR, counted once for each register of a value
 _HUGE = 12_000
 _CLEAR_SAVING = 3
 
 
-def quickened(
+def narrowed(
     schedule: Schedule, context: PassContext, callees: Mapping[str, PassContext]
 ) -> Schedule:
     def size(lanes: int) -> int:
@@ -32,4 +32,4 @@ def quickened(
     if lanes != schedule.lanes:
         flat = 0 < context.variant.group_size[schedule.dimension] < lanes
         schedule = schedule._replace(lanes=lanes, flat=flat, reason="more would be slow to build")
-    return schedule._replace(llvm=_LLVM)
+    return schedule
