@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from clpy_runtime.compiler.language import limits
 from tests.frontend.building import compiled, failure, in_kernel, result_of
 
 MANY = 100_000
@@ -41,7 +42,8 @@ def doubling(first, step):
         ),
     ],
 )
-def test_absurd_programs_meet_a_limit(source):
+def test_absurd_programs_meet_a_limit(source, monkeypatch):
+    monkeypatch.setattr(limits, "EXPANSION_TOKENS", 500_000)  # The real one takes seconds to reach.
     assert re.search("limit|nested too deeply", failure(source))
 
 
@@ -53,6 +55,11 @@ def test_nothing_is_read_twice_at_every_level(nest):
     for _ in range(60):
         code = nest.format(code)
     assert result_of(code) == 1
+
+
+def test_one_use_of_a_macro_may_handle_millions_of_tokens():
+    macros = "#define EIGHT(x) x x x x x x x x\n#define DROP(x)\n#define EXPAND(x) DROP(x) 5\n"
+    assert result_of(f"{macros}@ EXPAND({'EIGHT(' * 6}a b c{')' * 6})") == 5
 
 
 def test_a_header_that_includes_itself():

@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import cache, lru_cache
 
 from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError
 from clpy_runtime.compiler.frontends.opencl_c.tokens import Token, encode
@@ -11,35 +12,52 @@ from clpy_runtime.compiler.language.ctype import DOUBLE, FLOAT, HALF, INT, LONG,
 _INTEGER = re.compile(r"(0x[0-9a-f]+|0b[01]+|[0-9]+)(u?l{0,2}|l{1,2}u)")
 _DECIMAL = re.compile(r"((?:[0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=e))(?:e[-+]?[0-9]+)?)([fhl]?)")
 _HEXADECIMAL = re.compile(r"(0x(?:[0-9a-f]+\.?[0-9a-f]*|\.[0-9a-f]+)p[-+]?[0-9]+)([fhl]?)")
+_BASES = {"0x": 16, "0b": 2}
+_FLOAT_SUFFIXES = {"f": FLOAT, "h": HALF, "l": DOUBLE}
 _ESCAPE = re.compile(rb"\\([0-7]{1,3}|x[0-9a-fA-F]*|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)")
 _SIMPLE_ESCAPES = dict(zip(b"abefnrtv", b"\a\b\x1b\f\n\r\t\v", strict=True))
 
 
 def number(token: Token, unsuffixed: Scalar = DOUBLE) -> tuple[Scalar, Const]:
-    text = token.value.lower()
+    try:
+        return _number(token.value, unsuffixed)
+    except ValueError as error:
+        raise SourceError(token, str(error)) from None
+
+
+@lru_cache(maxsize=4096)
+def _number(spelling: str, unsuffixed: Scalar) -> tuple[Scalar, Const]:
+    text = spelling.lower()
     if match := _INTEGER.fullmatch(text):
-        return _integer(token, *match.groups())
+        return _integer(*match.groups())
     if match := _DECIMAL.fullmatch(text) or _HEXADECIMAL.fullmatch(text):
-        type = {"f": FLOAT, "h": HALF, "l": DOUBLE, "": unsuffixed}[match[2]]
+        type = _FLOAT_SUFFIXES.get(match[2], unsuffixed)
         return type, _real(match[1], type)
     if re.fullmatch("[0-9]+[fh]", text):
-        raise SourceError(
-            token, f"invalid number '{text}'; did you mean '{text[:-1]}.0{text[-1]}'?"
-        )
-    raise SourceError(token, f"invalid number '{token.value}'")
+        raise ValueError(f"invalid number '{text}'; did you mean '{text[:-1]}.0{text[-1]}'?")
+    raise ValueError(f"invalid number '{spelling}'")
 
 
-def _integer(token: Token, digits: str, suffix: str) -> tuple[Scalar, Const]:
-    base = {"0x": 16, "0b": 2}.get(digits[:2], 8 if digits[0] == "0" else 10)
+def _integer(digits: str, suffix: str) -> tuple[Scalar, Const]:
+    base = _BASES.get(digits[:2], 8 if digits[0] == "0" else 10)
     if base == 8 and max(digits) > "7":
-        raise SourceError(token, f"invalid digit '{max(digits)}' in octal constant")
+        raise ValueError(f"invalid digit '{max(digits)}' in octal constant")
     value = int(digits, base) if len(digits) < 1000 else 1 << 64
-    for type in (LONG, ULONG) if "l" in suffix else (INT, UINT, LONG, ULONG):
-        if type.signed if "u" in suffix else type is UINT and base == 10:
-            continue
-        if value.bit_length() <= type.bits - type.signed:
+    for type, limit in _integer_types(suffix, base):
+        if value < limit:
             return type, Const(type.ir_type, value)
-    raise SourceError(token, "integer literal is too large for any integer type")
+    raise ValueError("integer literal is too large for any integer type")
+
+
+@cache
+def _integer_types(suffix: str, base: int) -> list[tuple[Scalar, int]]:
+    """The types to try in turn, each with the first number that it can't hold."""
+    types = [LONG, ULONG] if "l" in suffix else [INT, UINT, LONG, ULONG]
+    if "u" in suffix:
+        types = [each for each in types if not each.signed]
+    elif base == 10:
+        types = [each for each in types if each is not UINT]
+    return [(each, 1 << each.bits - each.signed) for each in types]
 
 
 def _real(text: str, type: Scalar) -> Const:
@@ -47,7 +65,8 @@ def _real(text: str, type: Scalar) -> Const:
         value = float.fromhex(text) if "x" in text else float(text)
     except OverflowError:
         value = math.inf
-    if type is not DOUBLE and len(text) < 1000:
+    # A tie between two narrower numbers has few significant bits.
+    if type is not DOUBLE and (math.frexp(value)[0] * 2**25).is_integer() and len(text) < 1000:
         below, above = (const(type.ir_type, math.nextafter(value, to)) for to in (0, math.inf))
         # Rounding twice goes wrong where the double falls just between two narrower numbers.
         if below != above and (error := _rounding_error(text, value)):

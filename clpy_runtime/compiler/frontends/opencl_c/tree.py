@@ -342,8 +342,11 @@ class Return(Statement):
     value: Expression | None
 
 
+_PART = Field | Element | Components
+
+
 def root(place: Place) -> Place:
     """The whole object that `place` is a part of."""
-    while isinstance(place, Field | Element | Components):
+    while isinstance(place, _PART):
         place = place.base
     return place

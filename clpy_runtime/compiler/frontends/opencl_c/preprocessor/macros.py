@@ -28,6 +28,7 @@ from clpy_runtime.compiler.frontends.opencl_c.tokens import (
 from clpy_runtime.compiler.language import limits
 
 _END_OF_MACRO = "END_OF_MACRO"
+_TOKENS_FOR_A_USE = 20  # A use takes as long as this many tokens, whatever it gives.
 
 # Gives the replacement of a macro such as `__LINE__`, and may take operands from the stack.
 Computed = Callable[[Token, list[Token]], list[Token]]
@@ -88,6 +89,8 @@ class Expander:
             raise self._log.fatal(use.site, message)
 
     def expand_argument(self, tokens: list[Token]) -> list[Token]:
+        if self.definitions.keys().isdisjoint([each.value for each in tokens]):
+            return tokens
         self._depth += 1
         expanded = self.expand(tokens)
         self._depth -= 1
@@ -111,7 +114,7 @@ class Expander:
                 return False
             args = _matched(use, macro, self._collect_args(use, macro, pending, more))
         replacement = _Substitution(self, use, macro, args).join(macro.pieces)
-        self.spend_on_macro(use, len(replacement) + 1)
+        self.spend_on_macro(use, len(replacement) + _TOKENS_FOR_A_USE)
         if replacement:
             replacement[0] = _spaced(replacement[0], use.space)
             self._active.add(use.value)

@@ -6,7 +6,7 @@ from pycparser import c_ast
 
 from clpy_runtime.compiler.contract.abi import ALIGNMENT
 from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError, suggestion
-from clpy_runtime.compiler.frontends.opencl_c.parser import Attribute, Node
+from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import Attribute, Node
 from clpy_runtime.compiler.frontends.opencl_c.typecheck import declarators, expressions
 from clpy_runtime.compiler.frontends.opencl_c.typecheck.context import Context
 from clpy_runtime.compiler.language import limits

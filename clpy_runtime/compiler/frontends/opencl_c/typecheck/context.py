@@ -8,7 +8,7 @@ from clpy_runtime.compiler.frontends.opencl_c import tree
 from clpy_runtime.compiler.frontends.opencl_c.diagnostics import Log, SourceError
 from clpy_runtime.compiler.frontends.opencl_c.dialect import Dialect
 from clpy_runtime.compiler.frontends.opencl_c.lowering.constants import constant_value
-from clpy_runtime.compiler.frontends.opencl_c.parser import Attribute, Node
+from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import Attribute, Node
 from clpy_runtime.compiler.frontends.opencl_c.tokens import Token
 from clpy_runtime.compiler.ir.nodes import Const, Space
 from clpy_runtime.compiler.language.ctype import DOUBLE, FLOAT, CType, Qualified

@@ -20,6 +20,7 @@ from clpy_runtime.compiler.language.ctype import (
     Vector,
 )
 
+_NUMBER = Scalar | Vector
 _FOLDER = values.FoldingBuilder()  # only ever given constants, so it never holds an operation
 
 
@@ -69,6 +70,8 @@ def convert(value: tree.Expression, type: CType) -> tree.Expression:
     if value.type is type or value.type == type:
         return value
     if isinstance(value, tree.Constant):
+        if value.type.parts == type.parts and len(type.parts) == 1:  # Only the sign differs.
+            return tree.Constant(value.at, type, value.parts)
         return tree.Constant(value.at, type, values.convert(_FOLDER, value.parts, value.type, type))
     if type is BOOL and isinstance(value, tree.Convert) and value.operand.type is BOOL:
         return value.operand
@@ -100,7 +103,7 @@ def implicit(cx: Context, value: tree.Expression, type: CType, action: str) -> t
     source = value.type
     if source is type:
         return value
-    if isinstance(source, Scalar) and isinstance(type, Scalar | Vector):
+    if isinstance(source, Scalar) and isinstance(type, _NUMBER):
         if isinstance(value, tree.Constant) and isinstance(type, Scalar):
             _warn_if_changed(cx, value, source, type)
         return convert(value, type)
@@ -149,6 +152,8 @@ def _advice(source: CType, target: CType) -> str:
 
 def explicit(at: Token, value: tree.Expression, type: CType) -> tree.Expression:
     source = value.type
+    if isinstance(source, Scalar) and isinstance(type, _NUMBER):
+        return convert(value, type)
     if isinstance(source, Pointer) and isinstance(type, Pointer):
         old, new = source.target.space, type.target.space
         if not (encloses(new, old) or encloses(old, new) or is_null(value)):
@@ -157,7 +162,6 @@ def explicit(at: Token, value: tree.Expression, type: CType) -> tree.Expression:
     elif not (
         type is VOID
         or same_type(source, type)
-        or (isinstance(source, Scalar) and isinstance(type, Scalar | Vector))
         or (is_integer(source) and isinstance(type, Pointer))
         or (isinstance(source, Pointer) and is_integer(type))
         or is_special_conversion(value, type)

@@ -1,12 +1,13 @@
 """Work out the type that a declaration's specifiers and declarator describe."""
 
+from functools import lru_cache
 from typing import NamedTuple, cast
 
 from pycparser import c_ast
 
 from clpy_runtime.compiler.frontends.opencl_c import tree
 from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError
-from clpy_runtime.compiler.frontends.opencl_c.parser import Node
+from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import Node
 from clpy_runtime.compiler.frontends.opencl_c.tokens import ACCESSES, SPACES, Token
 from clpy_runtime.compiler.frontends.opencl_c.typecheck import attributes, expressions, records
 from clpy_runtime.compiler.frontends.opencl_c.typecheck.context import Context, Invalid, Typedef
@@ -88,6 +89,11 @@ def resolve(cx: Context, node: Node, at: Token, *, pointed_to: bool = False) -> 
     return Qualified(_function(cx, inner, node.args, at), NO_SPACE)
 
 
+@lru_cache(maxsize=256)
+def _keyword_type(*words: str) -> CType | None:
+    return _KEYWORD_TYPES.get(tuple(sorted(words)))
+
+
 def _specified(cx: Context, node: Node, *, pointed_to: bool = False) -> Qualified:
     """`typeof(*p) *q` points where `p` does, but `typeof(*p) x` is an ordinary variable."""
     if isinstance(node, c_ast.IdentifierType):
@@ -95,7 +101,7 @@ def _specified(cx: Context, node: Node, *, pointed_to: bool = False) -> Qualifie
         symbol = cx.lookup(names[0]) if len(names) == 1 else None
         if isinstance(symbol, Typedef):
             return symbol.qualified
-        type = _KEYWORD_TYPES.get(tuple(sorted(names)))
+        type = _keyword_type(*names)
         if type is None and len(names) == 1:
             type = cx.dialect.types.get(names[0])
             if type is None or isinstance(symbol, Invalid):
@@ -229,7 +235,7 @@ def spelling(cx: Context, node: Node, *, through_typedefs: bool = False) -> str:
         symbol = cx.lookup(node.names[0])
         if through_typedefs and isinstance(symbol, Typedef):
             return symbol.spelling
-        return str(_KEYWORD_TYPES.get(tuple(sorted(node.names)), node.names[0]))
+        return str(_keyword_type(*node.names) or node.names[0])
     if isinstance(node, c_ast.TypeOf):
         return str(_specified(cx, node).type)
     return f"{type(node).__name__.lower()} {node.name or '(unnamed)'}"

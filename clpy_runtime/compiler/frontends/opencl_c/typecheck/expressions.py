@@ -7,7 +7,11 @@ from pycparser import c_ast
 from clpy_runtime.compiler.frontends.opencl_c import literals, tree
 from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError, suggestion
 from clpy_runtime.compiler.frontends.opencl_c.lowering.constants import constant_value
-from clpy_runtime.compiler.frontends.opencl_c.parser import Node, StatementExpression, VectorLiteral
+from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import (
+    Node,
+    StatementExpression,
+    VectorLiteral,
+)
 from clpy_runtime.compiler.frontends.opencl_c.tokens import NUMBER, STRING, Token, encode
 from clpy_runtime.compiler.frontends.opencl_c.tree import Expression
 from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
@@ -40,23 +44,28 @@ from clpy_runtime.compiler.language.ctype import (
 
 def check(cx: Context, node: Node) -> Expression:
     """The result may be a place."""
-    handler = _HANDLERS.get(type(node))
-    if handler is None:
-        raise SourceError(node.coord, "expected an expression")
-    return handler(cx, node)
+    return _HANDLERS.get(type(node), _no_expression)(cx, node)
 
 
 def value(cx: Context, node: Node) -> Expression:
-    return places.read(check(cx, node))
+    operand = _HANDLERS.get(type(node), _no_expression)(cx, node)
+    return places.read(operand) if isinstance(operand, tree.Place) else operand
+
+
+def _no_expression(cx: Context, node: Node) -> Expression:
+    raise SourceError(node.coord, "expected an expression")
 
 
 def unevaluated(cx: Context, node: Node) -> Expression:
     """An operand of which only the type matters: the calls in it are never made."""
-    calls_before = dict(cx.body.function.calls) if cx.body else {}
-    operand = check(cx, node)
-    if cx.body:
-        cx.body.function.calls = calls_before
-    return operand
+    if cx.body is None:
+        return check(cx, node)
+    function = cx.body.function
+    calls_made, function.calls = function.calls, {}
+    try:
+        return check(cx, node)
+    finally:
+        function.calls = calls_made
 
 
 def integer_constant(cx: Context, node: Node, why: str = "expected an integer constant") -> int:

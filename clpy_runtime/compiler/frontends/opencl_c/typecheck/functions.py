@@ -5,7 +5,7 @@ import re
 from clpy_runtime.compiler.frontends.opencl_c import tree
 from clpy_runtime.compiler.frontends.opencl_c.diagnostics import Note, SourceError
 from clpy_runtime.compiler.frontends.opencl_c.lowering.constants import constant_value
-from clpy_runtime.compiler.frontends.opencl_c.parser import Node
+from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import Node
 from clpy_runtime.compiler.frontends.opencl_c.tokens import Token
 from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
     attributes,

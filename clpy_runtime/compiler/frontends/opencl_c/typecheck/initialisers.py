@@ -8,7 +8,7 @@ from pycparser import c_ast
 
 from clpy_runtime.compiler.frontends.opencl_c import tree
 from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError
-from clpy_runtime.compiler.frontends.opencl_c.parser import Node
+from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import Node
 from clpy_runtime.compiler.frontends.opencl_c.tokens import STRING
 from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
     conversions,
@@ -17,7 +17,18 @@ from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
     records,
 )
 from clpy_runtime.compiler.frontends.opencl_c.typecheck.context import Context
-from clpy_runtime.compiler.language.ctype import CHAR, UCHAR, Array, Atomic, CType, Record, Vector
+from clpy_runtime.compiler.language.ctype import (
+    CHAR,
+    UCHAR,
+    Array,
+    Atomic,
+    CType,
+    Record,
+    Scalar,
+    Vector,
+)
+
+_STRUCTURED = frozenset({c_ast.InitList, c_ast.NamedInitializer})
 
 
 class _Level:
@@ -54,7 +65,7 @@ def check(cx: Context, type: CType, node: Node) -> tuple[CType, tree.Initialiser
     length = walk.initialise(type, 0, node)
     if isinstance(type, Array) and type.length is None:
         type = declarators.sized_array(type.element, length, node.coord)
-    covered = sum(each.type.size for each in walk.values.values())
+    covered = sum([each.type.size for each in walk.values.values()])
     return type, tree.Initialiser(walk.values, covered == type.size and not walk.jumped)
 
 
@@ -92,6 +103,8 @@ class _Walk:
         return 1
 
     def _list(self, type: CType, offset: int, items: list[Node]) -> int:
+        if isinstance(type, Array) and self._is_plain_row(type, offset, items):
+            return self._plain_row(type.element, offset, items)
         cursor = [_Level(type, offset)]
         length = 0
         for item in items:
@@ -109,6 +122,20 @@ class _Walk:
             length = max(length, cursor[0].index + 1)
             cursor[-1].advance()
         return length
+
+    def _is_plain_row(self, type: Array, offset: int, items: list[Node]) -> bool:
+        """Whether the items are just the next numbers of a table, which need no cursor."""
+        fits = type.length is None or len(items) <= type.length
+        is_new = isinstance(type.element, Scalar) and offset >= self._end
+        return fits and is_new and _STRUCTURED.isdisjoint(each.__class__ for each in items)
+
+    def _plain_row(self, element: CType, start: int, items: list[Node]) -> int:
+        cx, size = self._cx, element.size
+        self._end = start + size * len(items)
+        for offset, item in zip(range(start, self._end, size), items, strict=True):
+            value = expressions.value(cx, item)
+            self.values[offset] = conversions.implicit(cx, value, element, "initialising with")
+        return len(items)
 
     def _item(self, cursor: list[_Level], item: Node) -> None:
         """Initialise the object at the cursor, or else its first part, and so on inwards."""

@@ -10,7 +10,7 @@ from clpy_runtime.compiler.frontends.opencl_c.lowering.constants import (
     constant_text,
     constant_value,
 )
-from clpy_runtime.compiler.frontends.opencl_c.parser import Node
+from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import Node
 from clpy_runtime.compiler.frontends.opencl_c.tokens import Token
 from clpy_runtime.compiler.frontends.opencl_c.tree import Expression
 from clpy_runtime.compiler.frontends.opencl_c.typecheck import (

@@ -27,6 +27,10 @@ from clpy_runtime.compiler.language.ctype import (
 
 _COMPARISONS = frozenset({"==", "!=", "<", ">", "<=", ">="})
 _INTEGER_ONLY = frozenset({"%", "&", "|", "^", "<<", ">>"})
+_PLAIN_ON_INTEGERS = frozenset({"+", "-", "*", "&", "|", "^", "<<", ">>"})
+_PROMOTED: dict[CType, tuple[bool, int, bool]] = {
+    each: rank(each) for each in (INT, ctype.UINT, LONG, ctype.ULONG)
+}
 
 
 def unary(at: Token, operator: str, operand: Expression) -> Expression:
@@ -49,6 +53,17 @@ def binary(
     cx: Context, at: Token, operator: str, left: Expression, right: Expression
 ) -> Expression:
     first, second = left.type, right.type
+    if (
+        isinstance(first, Scalar)
+        and isinstance(second, Scalar)
+        and operator in _PLAIN_ON_INTEGERS
+        and first in _PROMOTED
+        and second in _PROMOTED
+    ):
+        # This is most of any program, and none of the rules below adds to it.
+        is_shift = operator in ("<<", ">>")
+        common = first if is_shift or _PROMOTED[first] >= _PROMOTED[second] else second
+        return tree.Binary(at, common, operator, convert(left, common), convert(right, common))
     if operator in ("&&", "||") and not (isinstance(first, Vector) or isinstance(second, Vector)):
         return _short_circuit(at, operator, left, right)
     if not (isinstance(first, Scalar | Vector) and isinstance(second, Scalar | Vector)):

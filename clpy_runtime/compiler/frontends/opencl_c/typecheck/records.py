@@ -4,7 +4,7 @@ from pycparser import c_ast
 
 from clpy_runtime.compiler.frontends.opencl_c import tree
 from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError, suggestion
-from clpy_runtime.compiler.frontends.opencl_c.parser import Node
+from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import Node
 from clpy_runtime.compiler.frontends.opencl_c.tokens import Token
 from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
     attributes,

@@ -7,7 +7,7 @@ from pycparser import c_ast
 
 from clpy_runtime.compiler.frontends.opencl_c import tree
 from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError, suggestion
-from clpy_runtime.compiler.frontends.opencl_c.parser import IfChain, Node
+from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import IfChain, Node
 from clpy_runtime.compiler.frontends.opencl_c.tokens import Token, decode
 from clpy_runtime.compiler.frontends.opencl_c.tree import Statement
 from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
