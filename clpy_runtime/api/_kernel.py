@@ -292,15 +292,8 @@ def clGetKernelWorkGroupInfo(kernel: Kernel, device: Device | None, param_name: 
 
 @entry_point(since="1.2", spec="5.9.4", queries=_ARG_QUERIES)
 def clGetKernelArgInfo(kernel: Kernel, arg_index: int, param_name: int) -> Any:
-    """Describe a parameter. The program must have been compiled with "-cl-kernel-arg-info"."""
-    arg = parameter(kernel, arg_index)
-    units = kernel.program.executables[0].binary.units
-    require(
-        any("-cl-kernel-arg-info" in unit.options for unit in units),
-        CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
-        "kernel was compiled without the option -cl-kernel-arg-info",
-    )
-    return answer(_ARG_QUERIES, param_name, arg)
+    """Describe a parameter, whether or not the program was built with "-cl-kernel-arg-info"."""
+    return answer(_ARG_QUERIES, param_name, parameter(kernel, arg_index))
 
 
 @entry_point(since="2.1", spec="5.9.4", queries=_SUB_GROUP_QUERIES)

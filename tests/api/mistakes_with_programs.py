@@ -122,7 +122,6 @@ wrong("clCreateKernel", CL_INVALID_VALUE, {"kernel_name": None})
 wrong("clCreateKernel", CL_INVALID_KERNEL_NAME, {"kernel_name": "K"})
 wrong("clCreateKernel", CL_INVALID_KERNEL_DEFINITION, built_differently)
 wrong(taking("arg_index"), CL_INVALID_ARG_INDEX, {"arg_index": 2}, {"arg_index": -1})
-wrong("clGetKernelArgInfo", CL_KERNEL_ARG_INFO_NOT_AVAILABLE, made("kernel", lambda w: w.kernel()))
 wrong(
     "clGetKernelSubGroupInfo",
     CL_INVALID_VALUE,

@@ -83,7 +83,7 @@ BY_FUNCTION = {
     "clCreateSubDevices": _fixed({"properties": [CL_DEVICE_PARTITION_EQUALLY, 1]}),
     "clEnqueueUnmapMemObject": _mapped,
     "clGetEventProfilingInfo": _profiled,
-    "clGetKernelArgInfo": lambda w: {"kernel": w.kernel(options="-cl-kernel-arg-info")},
+    "clGetKernelArgInfo": lambda w: {"kernel": w.kernel()},
     "clSetProgramSpecializationConstant": lambda w: {
         "program": clCreateProgramWithIL(w.context, add_kernel()),
         "spec_id": 1,

@@ -93,7 +93,6 @@ def test_vectors(expected, line):
 
 @table("""
     compare it with 0  1.0f ? 1 : 2;
-    inline assembly  __asm__ volatile("nop");
     use fmod()  1.0f % 2;
     invalid operand 'float' to unary '~'  ~1.0f;
     incompatible types  global int *p = 5;
@@ -122,7 +121,7 @@ def test_types_and_statements(expected, line):
 
 
 @table("""
-    recursion is not allowed in OpenCL C: g -> f -> g  void g(); void f() { g(); } void g() { f(); } @
+    recursion is not allowed in OpenCL C: g -> f -> g  void g(); void f() { g(); } void g() { f(); } @ g();
     pointers to functions  int (*f)(void);
     no pointers to functions  void f() {} @ &f;
     variable length arrays  int a[one];

@@ -84,7 +84,7 @@ class Vector(CType):
 
     @cached_property
     def size(self) -> int:
-        return self.element.size * (4 if self.length == 3 else self.length)
+        return self.element.size << (self.length - 1).bit_length()  # padded to a power of 2
 
     @cached_property
     def parts(self) -> tuple[ir.Type, ...]:

@@ -11,4 +11,5 @@ EXPANSION_TOKENS = 10_000_000  # handled for one use of a macro
 PROGRAM_TOKENS = 30_000_000  # handled by the preprocessor in all
 OBJECT_BYTES = 1 << 40  # of a type
 STATIC_BYTES = 1 << 28  # of a variable whose bytes are part of the program
+VECTOR_LENGTH = 1024  # of a type made by an attribute
 ALIGNMENT = 1 << 16

@@ -62,9 +62,9 @@ def _convert_scalar(b: Builder, value: Value, source: CType, target: CType) -> V
 
 
 def reinterpret(b: Builder, parts: Parts, target: CType) -> Parts:
-    """The same bytes as another type. The hidden fourth component of a 3-vector reads as 0."""
-    if len(parts) == 3:
-        parts = [*parts, Const(parts[0].type, 0)]
+    """The same bytes as another type. Padding, such as that of a 3-vector, reads as 0."""
+    padding = (1 << (len(parts) - 1).bit_length()) - len(parts)
+    parts = [*parts, *[Const(parts[0].type, 0)] * padding]
     old, new, count = parts[0].type, target.parts[0], len(target.parts)
     if old.bits != new.bits:
         words = [b.cast("bitcast", each, INT_TYPES[old.bits]) for each in parts]

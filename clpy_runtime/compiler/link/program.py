@@ -9,6 +9,7 @@ from clpy_runtime.compiler.contract.abi import KernelInfo, VariableBlock
 from clpy_runtime.compiler.ir.match import types_of
 from clpy_runtime.compiler.ir.nodes import Function, Location, Module, Slot, walk
 from clpy_runtime.compiler.ir.opcodes import GROUP_QUERIES
+from clpy_runtime.compiler.language.builtins.constants import INLINE_ASSEMBLY
 from clpy_runtime.compiler.link.budget import MOST_INLINED_OPS, choose_inlined
 from clpy_runtime.compiler.link.variables import lay_out_variables
 
@@ -63,6 +64,8 @@ class Program:
             self.block, self.offsets = lay_out_variables(slots, self.definitions)
 
     def _resolve(self, name: str, location: Location | None) -> Function:
+        if name == INLINE_ASSEMBLY:
+            raise error(location, "inline assembly is not supported, and a kernel can reach this")
         function = self.functions.get(name) or self._library(name)
         if function is None:
             raise error(location, f"'{name}' is called, but defined nowhere")

@@ -29,6 +29,8 @@ def dialect(version: tuple[int, int]) -> Dialect:
         },
         **{name: ctype.image(name, "read_only") for name in ctype.IMAGE_NAMES},
         "bool": ctype.BOOL,
+        "_Float16": ctype.HALF,
+        "__fp16": ctype.HALF,
         "size_t": ctype.SIZE_T,
         "uintptr_t": ctype.ULONG,
         "ptrdiff_t": ctype.LONG,

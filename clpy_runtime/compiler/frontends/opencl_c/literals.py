@@ -10,10 +10,10 @@ from clpy_runtime.compiler.ir.nodes import Const, const
 from clpy_runtime.compiler.language.ctype import DOUBLE, FLOAT, HALF, INT, LONG, UINT, ULONG, Scalar
 
 _INTEGER = re.compile(r"(0x[0-9a-f]+|0b[01]+|[0-9]+)(u?l{0,2}|l{1,2}u)")
-_DECIMAL = re.compile(r"((?:[0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=e))(?:e[-+]?[0-9]+)?)([fhl]?)")
-_HEXADECIMAL = re.compile(r"(0x(?:[0-9a-f]+\.?[0-9a-f]*|\.[0-9a-f]+)p[-+]?[0-9]+)([fhl]?)")
+_DECIMAL = re.compile(r"((?:[0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=e))(?:e[-+]?[0-9]+)?)(f16|[fhl]?)")
+_HEXADECIMAL = re.compile(r"(0x(?:[0-9a-f]+\.?[0-9a-f]*|\.[0-9a-f]+)p[-+]?[0-9]+)(f16|[fhl]?)")
 _BASES = {"0x": 16, "0b": 2}
-_FLOAT_SUFFIXES = {"f": FLOAT, "h": HALF, "l": DOUBLE}
+_FLOAT_SUFFIXES = {"f": FLOAT, "h": HALF, "f16": HALF, "l": DOUBLE}
 _ESCAPE = re.compile(rb"\\([0-7]{1,3}|x[0-9a-fA-F]*|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)")
 _SIMPLE_ESCAPES = dict(zip(b"abefnrtv", b"\a\b\x1b\f\n\r\t\v", strict=True))
 

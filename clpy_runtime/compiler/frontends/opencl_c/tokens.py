@@ -43,15 +43,19 @@ KEYWORDS = {
         for word in ("const", "inline", "restrict", "signed", "typeof", "volatile")
         for suffix in ("", "__")
     },
+    **dict.fromkeys(("_Nonnull", "_Nullable", "_Null_unspecified"), "CONST"),
     **dict.fromkeys(("kernel", "__kernel"), "INLINE"),
     **dict.fromkeys(("vec_step", "_Alignof", "__alignof", "__alignof__"), "SIZEOF"),
     **dict.fromkeys(("__attribute", "__attribute__"), "ATTRIBUTE_BEGIN"),
     **{
         f"__builtin_{name}": "TAKES_TYPE"
-        for name in ("astype", "convertvector", "types_compatible_p")
+        for name in ("astype", "bit_cast", "convertvector", "types_compatible_p")
     },
     "__builtin_offsetof": "OFFSETOF",
     "typeof": "TYPEOF",
+    "__auto_type": "VOID",  # like it, a whole type in one word
+    "__label__": "LOCAL_LABELS",
+    **dict.fromkeys(("__asm", "__asm__"), "ASM"),
 }
 del KEYWORDS["generic"]  # a common name in code written for OpenCL 1.2: see `parser.Parser`
 

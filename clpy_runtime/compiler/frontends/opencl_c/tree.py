@@ -56,11 +56,26 @@ class Function:
     is_kernel: bool = False
     kernel: KernelInfo | None = None
     builtin: Overload | None = None  # what it means if it is declared and never defined
-    calls: dict[Function, Token] = field(default_factory=dict)
+    calls: dict[Function, list[CallSite]] = field(default_factory=dict)
 
     @property
     def internal(self) -> bool:
         return self.is_static or (self.is_inline and not self.is_kernel)
+
+
+@_node
+class Guard:
+    """What must hold for control to reach a point: `condition` is `wanted`, and `outer` holds."""
+
+    condition: Expression
+    wanted: bool
+    outer: Guard | None
+    can_hold: bool | None = None  # worked out only if someone asks
+
+
+class CallSite(NamedTuple):
+    at: Token
+    guard: Guard | None
 
 
 class Program(NamedTuple):

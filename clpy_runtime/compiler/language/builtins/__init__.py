@@ -11,6 +11,7 @@ from collections.abc import Collection, Sequence
 
 from clpy_runtime.compiler.language.builtins import (
     atomics,
+    clang,
     collectives,
     common,
     conversions,
@@ -22,13 +23,21 @@ from clpy_runtime.compiler.language.builtins import (
     relational,
     work_item,
 )
-from clpy_runtime.compiler.language.builtins.constants import ENUMERATORS, MACROS
+from clpy_runtime.compiler.language.builtins.constants import ENUMERATORS, INLINE_ASSEMBLY, MACROS
 from clpy_runtime.compiler.language.builtins.form import Table, Version
 from clpy_runtime.compiler.language.builtins.overload import Overload
 from clpy_runtime.compiler.language.builtins.printf import check_printf, lower_printf
 from clpy_runtime.compiler.language.ctype import CType
 
-__all__ = ["ENUMERATORS", "MACROS", "check_printf", "lower_printf", "names", "overloads"]
+__all__ = [
+    "ENUMERATORS",
+    "INLINE_ASSEMBLY",
+    "MACROS",
+    "check_printf",
+    "lower_printf",
+    "names",
+    "overloads",
+]
 
 _TABLES: tuple[Table, ...] = (
     work_item.TABLE,
@@ -42,6 +51,7 @@ _TABLES: tuple[Table, ...] = (
     atomics.TABLE,
     images.TABLE,
     collectives.TABLE,
+    clang.TABLE,
 )
 
 

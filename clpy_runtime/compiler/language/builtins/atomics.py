@@ -1,4 +1,4 @@
-"""Atomics, in the style of OpenCL C 1.x and in that of C11.
+"""Atomics, in the styles of OpenCL C 1.x, C11 and GNU C.
 
 The IR's atomics are sequentially consistent across the machine, which meets every weaker order and
 every narrower scope. So those arguments are evaluated and then ignored.
@@ -18,7 +18,16 @@ from clpy_runtime.compiler.language.builtins.form import (
     arithmetic_opcode,
 )
 from clpy_runtime.compiler.language.builtins.overload import Parts
-from clpy_runtime.compiler.language.ctype import FLOAT, FLOATS, INT, LONG, UINT, ULONG, Scalar
+from clpy_runtime.compiler.language.ctype import (
+    FLOAT,
+    FLOATS,
+    INT,
+    INTEGERS,
+    LONG,
+    UINT,
+    ULONG,
+    Scalar,
+)
 
 _WORDS = (INT, UINT)
 _INTEGERS = (*_WORDS, LONG, ULONG)
@@ -102,7 +111,71 @@ def _c11(
     }
 
 
+def _fetch(operation: str, gives_new: bool, b: Builder, g: Instance, *args: Parts) -> Parts:
+    pointer, (operand,) = args[:2]
+    if operation != "nand":
+        old = _atomic(b, g, operation, pointer, operand)
+        return [b.op(arithmetic_opcode(operation, g.element), old, operand) if gives_new else old]
+    with b.loop((_atomic(b, g, "load", pointer),), (operand.type,)) as loop:
+        (old,) = loop.params
+        new = b.not_(b.op("and", old, operand))
+        found = _atomic(b, g, "cmpxchg", pointer, old, new)
+        with b.when(b.op("eq", found, old)):
+            b.break_(loop, (new if gives_new else old,))
+        b.continue_(loop, (found,))
+    return loop.results
+
+
+def _swapped(b: Builder, g: Instance, pointer: Parts, expected: Parts, new: Parts) -> Parts:
+    return [b.op("eq", _atomic(b, g, "cmpxchg", pointer, *expected, *new), *expected)]
+
+
+def _gnu(signature: str, lower: WholeLowering, elements: Sequence[Scalar] = INTEGERS) -> list[Form]:
+    """These work on plain objects. Each `int` at the end is an order."""
+    return [Form(signature.replace("A", "shared volatile T*"), lower, elements)]
+
+
+def _gnu_updates(operation: str) -> Table:
+    old, new = partial(_fetch, operation, False), partial(_fetch, operation, True)
+    return {
+        f"__sync_fetch_and_{operation}": _gnu("T(A, T)", old),
+        f"__sync_{operation}_and_fetch": _gnu("T(A, T)", new),
+        f"__atomic_fetch_{operation}": _gnu("T(A, T, int)", old),
+        f"__atomic_{operation}_fetch": _gnu("T(A, T, int)", new),
+    }
+
+
+def _fence(b: Builder, g: Instance, *order: Parts) -> Parts:
+    return b.effect("fence", ())
+
+
+_GNU: Table = {
+    **{
+        name: forms
+        for operation in (*_ARITHMETIC, *_BITWISE, "nand")
+        for name, forms in _gnu_updates(operation).items()
+    },
+    "__sync_fetch_and_umin": _gnu("T(A, T)", partial(_update, "min"), (UINT,)),
+    "__sync_fetch_and_umax": _gnu("T(A, T)", partial(_update, "max"), (UINT,)),
+    "__sync_bool_compare_and_swap": _gnu("bool(A, T, T)", _swapped),
+    "__sync_val_compare_and_swap": _gnu("T(A, T, T)", partial(_update, "cmpxchg")),
+    "__sync_lock_test_and_set": _gnu("T(A, T)", partial(_update, "xchg")),
+    "__sync_swap": _gnu("T(A, T)", partial(_update, "xchg")),
+    "__sync_lock_release": _gnu("void(A)", partial(_with_constant, "xchg", 0)),
+    "__sync_synchronize": [Form("void()", _fence)],
+    "__atomic_load_n": [
+        Form("T(shared const volatile T*, int)", partial(_update, "load"), INTEGERS)
+    ],
+    "__atomic_store_n": _gnu("void(A, T, int)", partial(_update, "xchg")),
+    "__atomic_exchange_n": _gnu("T(A, T, int)", partial(_update, "xchg")),
+    "__atomic_compare_exchange_n": _gnu(
+        "bool(A, writable T*, T, bool, int, int)", _compare_exchange
+    ),
+    **{f"__atomic_{each}_fence": [Form("void(int)", _fence)] for each in ("thread", "signal")},
+}
+
 TABLE: Table = {
+    **_GNU,
     # The spec has 64 bits under `atom_` only. Some compilers allow both, and programs rely on it.
     **_legacy("atomic", _INTEGERS),
     **_legacy("atom", _INTEGERS),

@@ -31,6 +31,7 @@ FLOAT_FORMATS: dict[Type, FloatFormat] = {
 }
 
 LOCAL_FENCE, GLOBAL_FENCE, IMAGE_FENCE = 1, 2, 4
+INLINE_ASSEMBLY = "<asm>"  # An `asm` statement with instructions is a call to this.
 
 # The values of the types memory_order and memory_scope, which OpenCL C 2.0 added.
 ENUMERATORS = {

@@ -45,6 +45,8 @@ _FIXED_TYPES: dict[str, CType] = {
 _ARITHMETIC_OPCODES = {
     "add": ("add", "add", "fadd"),
     "sub": ("sub", "sub", "fsub"),
+    "mul": ("mul", "mul", "fmul"),
+    **{each: (each, each, each) for each in ("and", "or", "xor")},
     "min": ("umin", "smin", "fmin"),
     "max": ("umax", "smax", "fmax"),
 }

@@ -147,18 +147,40 @@ class FunctionLowering(ExpressionLowering):
                 self.statement(node.otherwise)
 
     def _nested_ifs(self, branches: list[tree.Branch], otherwise: tree.Statement | None) -> None:
-        first, *rest = branches
-        construct = self.b.if_(self._condition(first.condition))
-        with self.b.inside(construct, 0):
-            self.statement(first.body)
-        with self.b.inside(construct, 1):
-            if rest:
-                self._nested_ifs(rest, otherwise)
-            elif otherwise:
+        if not branches:
+            if otherwise:
                 self.statement(otherwise)
+            return
+        first, *rest = branches
+        condition = self._condition(first.condition)
+        # An arm that is switched off may hold what can't be linked, so it must leave no trace.
+        if condition == ir.TRUE:
+            self.statement(first.body)
+        elif condition == ir.FALSE:
+            self._nested_ifs(rest, otherwise)
+        else:
+            construct = self.b.if_(condition)
+            with self.b.inside(construct, 0):
+                self.statement(first.body)
+            with self.b.inside(construct, 1):
+                self._nested_ifs(rest, otherwise)
+
+    @contextmanager
+    def _when(self, condition: ir.Value) -> Iterator[None]:
+        """Like the builder's `when`, but a constant condition needs no `If`."""
+        b, region = self.b, self.b.region
+        if condition == ir.FALSE:
+            b.region = []
+            yield
+            b.region = region
+        elif condition == ir.TRUE:
+            yield
+        else:
+            with b.when(condition):
+                yield
 
     def _leave_after(self, branch: tree.Branch, target: ir.Construct) -> None:
-        with self.b.when(self._condition(branch.condition)):
+        with self._when(self._condition(branch.condition)):
             self.statement(branch.body)
             self.b.break_(target)
 
@@ -180,11 +202,10 @@ class FunctionLowering(ExpressionLowering):
                 else:
                     enters = matches[label]()
                 runs = enters if runs == ir.FALSE else b.op("or", runs, enters)
-                with b.when(runs) as section:
+                with self._when(runs):
                     for each in statements:
                         self.statement(each)
-                if _leaves(section):
-                    runs = ir.FALSE
+                    runs = ir.FALSE if b.terminated else runs
 
     def _case_tests(self, node: tree.Switch) -> dict[tree.Label, Callable[[], ir.Value]]:
         """Evaluate the selector. Gives for each `case` a function that emits its comparison."""
@@ -327,7 +348,7 @@ class FunctionLowering(ExpressionLowering):
     def _cut_switch(self, node: tree.Switch) -> None:
         b, end = self.b, Node()
         for label, matches in self._case_tests(node).items():
-            with b.when(matches()):
+            with self._when(matches()):
                 b.break_(self._labels[label])
         b.break_(self._labels[node.cases[None]] if None in node.cases else end)
         with self._targets(end):
@@ -351,12 +372,6 @@ def _sections(switch: tree.Switch) -> list[tuple[tree.Label, list[tree.Statement
         else:
             return []
     return sections
-
-
-def _leaves(branch: ir.If) -> bool:
-    """Whether its first region ends in a jump to some construct around it."""
-    last = branch.regions[0][-1]
-    return isinstance(last, ir.Jump) and last.target is not branch
 
 
 def _is_structured(node: tree.Statement) -> bool:

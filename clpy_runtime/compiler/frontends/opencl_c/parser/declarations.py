@@ -4,6 +4,7 @@ from typing import Any
 
 from pycparser import c_ast, c_parser
 
+from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError
 from clpy_runtime.compiler.frontends.opencl_c.parser.reader import BRACKETS, Reader
 from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import Attribute, Node
 from clpy_runtime.compiler.frontends.opencl_c.tokens import (
@@ -51,6 +52,10 @@ class DeclarationRules(Reader):
     def _parse_external_declaration(self) -> Any:
         if self._peek_type() == "ID" and self._peek_type(2) != "LPAREN":
             self._unknown_type(self._peek())
+        if self._peek_type() == "ASM":
+            if self._parse_assembly().template.strip():
+                raise SourceError(self._list[self._at - 1], "inline assembly is not supported")
+            return []
         return super()._parse_external_declaration()
 
     def _parse_specifiers(self, *, allow_storage_and_function: bool) -> tuple[Any, bool, Token]:
@@ -167,10 +172,33 @@ class DeclarationRules(Reader):
         return self._peek_type()
 
     def _parse_function_decl(self, base_decl: Node) -> Node:
-        if self._peek_type(2) == "ID":  # only K&R C has a parameter without a type
+        if self._peek_type(2) == "ID" and not self._has_old_style_params():
             self._unknown_type(self._peek(2))
         parse = super()._parse_function_decl
         return self._nested(lambda: parse(base_decl))
+
+    def _has_old_style_params(self) -> bool:
+        """K&R C lists only the names, and declares them before the body: `f(a, b) int a, b; {`."""
+        k = 2
+        while self._peek_type(k) == "ID" and self._peek_type(k + 1) == "COMMA":
+            k += 2
+        is_list = self._peek_type(k) == "ID" and self._peek_type(k + 1) == "RPAREN"
+        return is_list and bool(self._starts_declaration(self._peek(k + 2)))
+
+    def _build_function_definition(self, spec: Any, decl: Node, declared: Any, body: Node) -> Node:
+        """Give a K&R definition a prototype. A parameter that isn't declared is an int."""
+        params = decl.args.params if isinstance(decl, c_ast.FuncDecl) and decl.args else []
+        if declared and params and isinstance(params[0], c_ast.ID):
+            by_name = {getattr(each, "name", None): each for each in declared}
+            params[:] = [by_name.pop(each.name, None) or _int_parameter(each) for each in params]
+            for name, each in by_name.items():
+                self._log.error(each.coord, f"'{name}' is not in the list of parameters")
+            declared = None
+        return super()._build_function_definition(spec, decl, declared, body)
+
+    def _parse_enum_type_specifier(self) -> Node:
+        colon = self._expect("COLON")
+        return self._build_type_name(self._parse_specifier_qualifier_list(), None, colon)
 
     def _parse_decl_suffixes(self, decl: Node) -> Node:
         depth = self._depth
@@ -204,3 +232,8 @@ class DeclarationRules(Reader):
         """The first and last of GNU's `first ... last`, or one constant twice."""
         first = self._parse_constant_expression()
         return first, self._parse_constant_expression() if self._accept("ELLIPSIS") else first
+
+
+def _int_parameter(name: Node) -> Node:
+    type = c_ast.TypeDecl(name.name, [], None, c_ast.IdentifierType(["int"], name.coord))
+    return c_ast.Decl(name.name, [], [], [], [], type, None, None, name.coord)

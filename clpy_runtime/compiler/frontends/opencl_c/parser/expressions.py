@@ -171,7 +171,9 @@ class ExpressionRules(Reader):
         if self._accept("TAKES_TYPE"):
             self._expect("LPAREN")
             first, _ = self._parse_type_or_expression(), self._expect("COMMA")
-            args = c_ast.ExprList([first, self._parse_type_name()], token)
+            is_cast = token.value == "__builtin_bit_cast"  # Its type comes first.
+            second = self._parse_assignment_expression() if is_cast else self._parse_type_name()
+            args = c_ast.ExprList([second, first] if is_cast else [first, second], token)
             self._expect("RPAREN")
             return c_ast.FuncCall(c_ast.ID(token.value, token), args, token)
         node = super()._parse_primary_expression()

@@ -36,7 +36,7 @@ class Reader(c_parser.CParser):  # type: ignore[misc]
         self._dialect = "legacy"
         self.clex = self  # pycparser gives `clex.filename` where it has no place for an error
         self.filename = None
-        self._scope_stack = [dict.fromkeys(dialect.types, True), {}]
+        self._scope_stack: list[dict[str, Any]] = [dict.fromkeys(dialect.types, True), {}]
         self._type_names = set(dialect.types)  # in any scope
         self._vector_names = {name for name, t in dialect.types.items() if isinstance(t, Vector)}
         self._operand: Node = None  # It has been read, and waits for its postfix operators
@@ -107,8 +107,6 @@ class Reader(c_parser.CParser):  # type: ignore[misc]
         token, last = self._peek(), self._list[self._at - 1]
         if (token.type, self._peek_type(2)) in (("LPAREN", "XOR"), ("XOR", "LBRACE")):
             raise SourceError(token, "blocks are not supported: this device can't enqueue kernels")
-        if last.value in ("asm", "__asm", "__asm__"):
-            raise SourceError(last, "inline assembly is not supported")
         if (
             last.type == "ID"
             and token.type in ("ID", "TYPEID")

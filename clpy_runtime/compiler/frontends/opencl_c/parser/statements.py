@@ -1,11 +1,13 @@
 """Statements. Runs of labels and of `else if` become flat lists, however long they are."""
 
+from collections.abc import Callable
 from typing import Any
 
 from pycparser import c_ast
 
 from clpy_runtime.compiler.frontends.opencl_c.parser.reader import Reader
-from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import IfChain, Node
+from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import Assembly, IfChain, Node
+from clpy_runtime.compiler.frontends.opencl_c.tokens import STRING
 
 
 class StatementRules(Reader):
@@ -18,7 +20,28 @@ class StatementRules(Reader):
     def _parse_block_item(self) -> Any:
         if self._peek_type() == "ID" and self._list[self._at + 1].type != "COLON":
             return self._parse_expression_statement()  # Most statements start with a name.
+        if self._accept("LOCAL_LABELS"):
+            return self._parse_local_labels()
         return super()._parse_block_item()
+
+    def _parse_local_labels(self) -> list[Node]:
+        """After GNU's `__label__ a, b;`, those labels get names that no other block has."""
+        while True:
+            name = self._expect("ID").value
+            self._scope_stack[-1][f"{name}:"] = f"{name}.{self._at}"
+            if not self._accept("COMMA"):
+                self._expect("SEMI")
+                return []
+
+    def _label_name(self, name: str) -> str:
+        key = f"{name}:"
+        return next((scope[key] for scope in reversed(self._scope_stack) if key in scope), name)
+
+    def _parse_jump_statement(self) -> Node:
+        jump = super()._parse_jump_statement()
+        if isinstance(jump, c_ast.Goto):
+            jump.name = self._label_name(jump.name)
+        return jump
 
     def _parse_statement(self) -> Node:
         return self._nested(super()._parse_statement)
@@ -41,9 +64,50 @@ class StatementRules(Reader):
     def _parse_expression_statement(self) -> Node:
         if token := self._accept("SEMI"):
             return c_ast.EmptyStatement(token)
+        first = self._list[self._at]
+        if first.type == "ASM" or (first.value == "asm" and not self._is_declared("asm")):
+            return self._parse_assembly()
         expression = self._parse_expression()
         self._expect("SEMI")
         return expression
+
+    def _parse_assembly(self) -> Node:
+        """`asm volatile ("template" : outputs : inputs : clobbers : labels);`"""
+        keyword = self._advance()
+        while self._peek_type() in ("VOLATILE", "INLINE", "GOTO"):
+            self._advance()
+        self._expect("LPAREN")
+        template = self._parse_text()
+        outputs = self._parse_section(self._parse_assembly_operand)
+        inputs = self._parse_section(self._parse_assembly_operand)
+        clobbers = self._parse_section(self._parse_text)
+        self._parse_section(lambda: self._expect("ID"))
+        self._expect("RPAREN")
+        self._expect("SEMI")
+        return Assembly(template, outputs, inputs, clobbers, keyword)
+
+    def _parse_section(self, parse_item: Callable[[], Any]) -> list[Any]:
+        if not self._accept("COLON") or self._peek_type() in ("COLON", "RPAREN"):
+            return []
+        items = [parse_item()]
+        while self._accept("COMMA"):
+            items.append(parse_item())
+        return items
+
+    def _parse_assembly_operand(self) -> tuple[bytes, Node]:
+        if self._accept("LBRACKET"):  # the name by which the template knows it
+            self._advance()
+            self._expect("RBRACKET")
+        constraint = self._parse_text()
+        self._expect("LPAREN")
+        operand = self._parse_expression()
+        self._expect("RPAREN")
+        return constraint, operand
+
+    def _parse_text(self) -> bytes:
+        if self._peek_type() != STRING:
+            self._fail("expected a string")
+        return bytes(self._parse_unified_string_literal().value)
 
     def _parse_labeled_statement(self) -> Node:
         labels: list[Node] = []
@@ -52,7 +116,7 @@ class StatementRules(Reader):
         ):
             self._advance()
             if token.type == "ID":
-                labels.append(c_ast.Label(token.value, None, token))
+                labels.append(c_ast.Label(self._label_name(token.value), None, token))
             else:
                 value = self._parse_range() if token.type == "CASE" else None
                 labels.append(c_ast.Case(value, [], token))

@@ -26,6 +26,21 @@ class VectorLiteral(NamedTuple):
     coord: Token
 
 
+class AlreadyChecked(NamedTuple):
+    """Type checking puts this in place of an expression that it will come to again."""
+
+    value: Any
+    coord: Token
+
+
+class Assembly(NamedTuple):
+    template: bytes
+    outputs: list[tuple[bytes, Node]]  # each with its constraint
+    inputs: list[tuple[bytes, Node]]
+    clobbers: list[bytes]
+    coord: Token
+
+
 class IfChain(NamedTuple):
     """An `if` and the `else if`s that follow it, side by side however many there are."""
 

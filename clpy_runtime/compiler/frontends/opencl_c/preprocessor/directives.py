@@ -4,6 +4,7 @@ import codecs
 import re
 import time
 from collections.abc import Callable, Iterator
+from os.path import basename
 
 from clpy_runtime.compiler.contract import features
 from clpy_runtime.compiler.contract.options import CompileOptions
@@ -162,6 +163,8 @@ class Preprocessor:
                 raise SourceError(name, spell(operands) or "#error")
             case "warning":
                 self._log.warn(name, spell(operands))
+            case "ident" | "sccs":
+                pass
             case "pragma":
                 yield self._pragma(name, operands)
             case number if number.isdigit():  # as an outside preprocessor writes `#line`
@@ -251,6 +254,8 @@ class Preprocessor:
         return {
             "__LINE__": number(lambda use, _: use.site.source.presume(use.site.offset).line),
             "__FILE__": text(lambda site: site.source.presume(site.offset).file),
+            "__FILE_NAME__": text(lambda site: basename(site.source.presume(site.offset).file)),
+            "__TIMESTAMP__": text(lambda _: time.asctime()),
             "__DATE__": text(lambda _: time.asctime()[4:11] + time.asctime()[-4:]),
             "__TIME__": text(lambda _: time.asctime()[11:19]),
             "__COUNTER__": number(lambda _use, _pending: next(counter, 0)),

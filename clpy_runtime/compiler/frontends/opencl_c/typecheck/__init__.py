@@ -14,6 +14,7 @@ from clpy_runtime.compiler.frontends.opencl_c import tree
 from clpy_runtime.compiler.frontends.opencl_c.diagnostics import Log
 from clpy_runtime.compiler.frontends.opencl_c.dialect import Dialect
 from clpy_runtime.compiler.frontends.opencl_c.parser import Parser
+from clpy_runtime.compiler.frontends.opencl_c.tokens import KEYWORDS
 from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
     attributes,
     declarations,
@@ -29,6 +30,10 @@ _C_FEATURES = ("c_alignas", "c_alignof", "c_generic_selections", "c_static_asser
 QUERIES: dict[str, Callable[[str], bool]] = {
     "__has_attribute": lambda name: name.strip("_") in attributes.KNOWN,
     "__has_builtin": intrinsics.exists,
+    "__has_c_attribute": lambda _: False,
+    "__has_declspec_attribute": lambda _: False,
+    "__has_warning": lambda _: False,
+    "__is_identifier": lambda name: name.isidentifier() and name not in KEYWORDS,
     "__has_extension": _C_FEATURES.__contains__,
     "__has_feature": _C_FEATURES.__contains__,
 }

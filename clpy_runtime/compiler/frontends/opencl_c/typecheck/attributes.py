@@ -10,6 +10,7 @@ from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import Attribute, No
 from clpy_runtime.compiler.frontends.opencl_c.typecheck import declarators, expressions
 from clpy_runtime.compiler.frontends.opencl_c.typecheck.context import Context
 from clpy_runtime.compiler.language import limits
+from clpy_runtime.compiler.language.ctype import BOOL, Qualified, Scalar, Vector
 
 HINTS = frozenset({"always_inline", "noinline", "cold"})
 OF_KERNELS = frozenset({"reqd_work_group_size", "work_group_size_hint", "vec_type_hint"})
@@ -21,6 +22,9 @@ _HARMLESS = {
     *("const", "pure", "convergent", "noduplicate", "noreturn", "nothrow", "hot", "flatten"),
     *("unused", "used", "deprecated", "fallthrough", "warn_unused_result", "nonnull", "format"),
     *("endian", "nosvm", "may_alias", "visibility", "nodebug", "optnone", "annotate"),
+    *("maybe_unused", "nodiscard", "malloc", "returns_nonnull", "leaf", "minsize", "artificial"),
+    *("gnu_inline", "section", "assume_aligned", "align_value", "noescape", "nomerge", "assume"),
+    *("internal_linkage", "no_sanitize", "no_builtin", "flag_enum", "enum_extensibility"),
 }
 KNOWN = HINTS | OF_KERNELS | _OBEYED | _HARMLESS
 
@@ -57,6 +61,23 @@ def integers(cx: Context, attribute: Attribute, count: int) -> list[int]:
             return values
     wanted = "a positive integer" if count == 1 else f"{count} positive integers"
     raise SourceError(attribute.coord, f"the attribute '{attribute.name}' takes {wanted}")
+
+
+def vectorised(cx: Context, qualified: Qualified, attributes: Iterable[Attribute]) -> Qualified:
+    """The declared type, once any attribute has made a vector of it."""
+    for each in attributes:
+        if each.name in ("ext_vector_type", "vector_size"):
+            (size,), element = integers(cx, each, 1), qualified.type
+            if not isinstance(element, Scalar) or element is BOOL:
+                raise SourceError(each.coord, f"OpenCL C has no vector of '{element}'")
+            length, rest = divmod(size, element.size if each.name == "vector_size" else 1)
+            if rest:
+                raise SourceError(each.coord, f"{size} bytes are no whole number of '{element}'")
+            if length > limits.VECTOR_LENGTH:
+                message = f"a vector exceeds the limit of {limits.VECTOR_LENGTH:,} components"
+                raise SourceError(each.coord, message)
+            qualified = qualified._replace(type=Vector(element, length))
+    return qualified
 
 
 def alignment(cx: Context, attributes: Iterable[Attribute]) -> int:

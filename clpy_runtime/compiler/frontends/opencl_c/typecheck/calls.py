@@ -63,7 +63,7 @@ def _call_function(
     if function.result is not VOID:
         declarators.require_complete(function.result, at, "the result")
     if cx.body:
-        cx.body.function.calls.setdefault(function, at)
+        cx.body.function.calls.setdefault(function, []).append(tree.CallSite(at, cx.guard))
     return tree.Call(at, function.result, function, _passed(cx, args, function.param_types))
 
 

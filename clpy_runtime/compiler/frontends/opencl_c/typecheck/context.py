@@ -78,7 +78,7 @@ class Context:
         self.strings: dict[bytes, tree.Variable] = {}
         self.unsuffixed_float = FLOAT if "-cl-single-precision-constant" in flags else DOUBLE
         self.default_space: Space = "generic" if dialect.has("generic_address_space") else "private"
-        self.guards: list[tuple[tree.Expression, bool]] = []  # what must hold to reach this point
+        self.guard: tree.Guard | None = None
         self.range_values = 0
         # Set by pragmas
         self.contract = True
@@ -93,7 +93,7 @@ class Context:
 
     def warn_if_reached(self, at: Token, message: str) -> None:
         """Macros often leave nonsense in a branch that a constant condition switches off."""
-        if self.log.shows_warnings and not any(map(_rules_out, self.guards)):
+        if self.log.shows_warnings and can_hold(self.guard):
             self.log.warn(at, message)
 
     def visible_names(self) -> list[str]:
@@ -118,10 +118,18 @@ class Context:
             self.contract = contract
 
 
-def _rules_out(guard: tuple[tree.Expression, bool]) -> bool:
-    condition, wanted = guard
-    parts = constant_value(condition)
-    return parts is not None and bool(parts[0].bits) != wanted
+def can_hold(guard: tree.Guard | None) -> bool:
+    """False if a constant condition rules it out."""
+    unknown = []
+    while guard and guard.can_hold is None:
+        unknown.append(guard)
+        guard = guard.outer
+    possible = guard is None or bool(guard.can_hold)
+    for each in reversed(unknown):
+        if possible and (parts := constant_value(each.condition)):
+            possible = len(parts) > 1 or bool(parts[0].bits) == each.wanted
+        each.can_hold = possible
+    return possible
 
 
 def redefinition(at: Token, name: str, previous: Token) -> SourceError:

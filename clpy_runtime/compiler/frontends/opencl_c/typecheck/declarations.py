@@ -1,14 +1,17 @@
 """Check the declarations of variables and typedefs, and decide where each variable lives."""
 
+from pycparser import c_ast
+
 from clpy_runtime.compiler.frontends.opencl_c import tree
 from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError
 from clpy_runtime.compiler.frontends.opencl_c.lowering import constants
-from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import Node
+from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import AlreadyChecked, Node
 from clpy_runtime.compiler.frontends.opencl_c.tokens import Token
 from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
     attributes,
     conversions,
     declarators,
+    expressions,
     functions,
     initialisers,
     records,
@@ -21,23 +24,13 @@ from clpy_runtime.compiler.frontends.opencl_c.typecheck.context import (
 )
 from clpy_runtime.compiler.ir.nodes import Slot
 from clpy_runtime.compiler.language import ctype, limits
-from clpy_runtime.compiler.language.ctype import Array, Opaque, Qualified, Record, Scalar, Vector
+from clpy_runtime.compiler.language.ctype import Array, Opaque, Qualified, Record
 
 
 def typedef(cx: Context, node: Node) -> None:
     name, at = node.name, node.coord
-    qualified = declarators.resolve(cx, node.type, at)
     found = attributes.of_declaration(cx, node)
-    for each in found:
-        if each.name in ("ext_vector_type", "vector_size"):
-            (length,) = attributes.integers(cx, each, 1)
-            element = qualified.type
-            if each.name == "vector_size":
-                length //= element.size or 1
-            if element not in ctype.SCALARS.values() or length not in ctype.VECTOR_LENGTHS:
-                raise SourceError(at, f"OpenCL C has no vector of {length} '{element}'")
-            assert isinstance(element, Scalar)
-            qualified = qualified._replace(type=Vector(element, length))
+    qualified = attributes.vectorised(cx, declarators.resolve(cx, node.type, at), found)
     qualified = qualified._replace(aligned=attributes.alignment(cx, found) or qualified.aligned)
     if isinstance(qualified.type, Record) and qualified.type.tag is None:
         qualified.type.tag = name  # so that messages can name it
@@ -55,7 +48,7 @@ def declaration(cx: Context, node: Node) -> tree.Statement | None:
         return None
     if len(node.storage) > 1:
         raise SourceError(at, f"'{name}' has more than one storage class")
-    qualified = declarators.resolve(cx, node.type, at)
+    qualified = declarators.resolve(cx, _with_inferred_type(cx, node), at)
     if isinstance(qualified.type, declarators.FunctionType):
         functions.declare(cx, node, qualified.type)
         return None
@@ -63,7 +56,8 @@ def declaration(cx: Context, node: Node) -> tree.Statement | None:
         raise SourceError(at, f"'{node.funcspec[0]}' can only be used on a function")
     if isinstance(qualified.type, Opaque) and qualified.type.access:
         raise SourceError(at, "an image can only be a parameter of a function")
-    align = attributes.alignment(cx, attributes.of_declaration(cx, node))
+    found = attributes.of_declaration(cx, node)
+    qualified, align = attributes.vectorised(cx, qualified, found), attributes.alignment(cx, found)
     if align > qualified.align:
         qualified = qualified._replace(aligned=align)
     if cx.body is None or "extern" in node.storage:
@@ -73,6 +67,19 @@ def declaration(cx: Context, node: Node) -> tree.Statement | None:
         _static_variable(cx, node, qualified)
         return None
     return _automatic_variable(cx, node, declarators.placed(qualified, "private"))
+
+
+def _with_inferred_type(cx: Context, node: Node) -> Node:
+    """The declarator. `__auto_type` in it becomes `typeof` the initialiser's value."""
+    declarator = node.type
+    if getattr(declarator.type, "names", None) != ["__auto_type"]:
+        return declarator
+    if node.init is None or not isinstance(declarator, c_ast.TypeDecl):
+        raise SourceError(node.coord, "'__auto_type' needs a plain name and an initialiser")
+    # The initialiser is checked once, here: twice would be exponential in nested macros.
+    node.init = AlreadyChecked(expressions.value(cx, node.init), node.coord)
+    inferred = c_ast.TypeOf("typeof", node.init, node.coord)
+    return c_ast.TypeDecl(node.name, declarator.quals, None, inferred)
 
 
 def new_variable(name: str, at: Token, qualified: Qualified) -> tree.Variable:

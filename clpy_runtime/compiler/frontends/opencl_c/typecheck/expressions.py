@@ -8,6 +8,7 @@ from clpy_runtime.compiler.frontends.opencl_c import literals, tree
 from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError, suggestion
 from clpy_runtime.compiler.frontends.opencl_c.lowering.constants import constant_value
 from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import (
+    AlreadyChecked,
     Node,
     StatementExpression,
     VectorLiteral,
@@ -36,6 +37,7 @@ from clpy_runtime.compiler.language.ctype import (
     Array,
     CType,
     Qualified,
+    Record,
     Scalar,
     Vector,
     element_of,
@@ -103,7 +105,7 @@ def _identifier(cx: Context, node: Node) -> Expression:
         type = BOOL if name in ("true", "false") else INT
         return conversions.integer(at, type, cx.dialect.enumerators[name])
     if name in ("__func__", "__FUNCTION__", "__PRETTY_FUNCTION__") and cx.body:
-        return _string(cx, at, encode(cx.body.function.name))
+        return string(cx, at, encode(cx.body.function.name))
     if isinstance(symbol, Overloads) or builtins.overloads(name, cx.dialect.version):
         message = f"the function '{name}' can only be called: OpenCL C has no pointers to functions"
         raise SourceError(at, message)
@@ -117,11 +119,11 @@ def _constant(cx: Context, node: Node) -> Expression:
         type, number = literals.number(at, cx.unsuffixed_float)
         return tree.Constant(at, type, (number,))
     if node.type == STRING:
-        return _string(cx, at, node.value)
+        return string(cx, at, node.value)
     return tree.Constant(at, INT, (literals.character(at),))
 
 
-def _string(cx: Context, at: Token, text: bytes) -> Expression:
+def string(cx: Context, at: Token, text: bytes) -> Expression:
     if text not in cx.strings:
         slot = Slot("string", len(text) + 1, 1, "constant", at.location)
         slot.data = text + b"\0"
@@ -191,9 +193,9 @@ def _binary(cx: Context, node: Node) -> Expression:
 
 
 def _guarded_value(cx: Context, node: Node, condition: Expression, *, wanted: bool) -> Expression:
-    cx.guards.append((condition, wanted))
+    outer, cx.guard = cx.guard, tree.Guard(condition, wanted, cx.guard)
     operand = value(cx, node)
-    cx.guards.pop()
+    cx.guard = outer
     return operand
 
 
@@ -256,7 +258,22 @@ def _cast(cx: Context, node: Node) -> Expression:
     type = declarators.type_name(cx, node.to_type).type
     if isinstance(type, Vector) and isinstance(node.expr, c_ast.ExprList):
         return vector_of(node.coord, type, [value(cx, each) for each in node.expr.exprs])
-    return conversions.explicit(node.coord, value(cx, node.expr), type)
+    operand = value(cx, node.expr)
+    if isinstance(type, Record) and type.keyword == "union" and operand.type is not type:
+        return _to_union(node.coord, operand, type)
+    return conversions.explicit(node.coord, operand, type)
+
+
+def _to_union(at: Token, operand: Expression, union: Record) -> Expression:
+    """GNU C lets a value be cast to a union that has a member of just its type."""
+    if not any(conversions.same_type(each.type.type, operand.type) for each in union.members or ()):
+        raise SourceError(
+            at, f"cannot cast to '{union}': it has no member of type '{operand.type}'"
+        )
+    variable = declarations.new_variable("literal", at, Qualified(union))
+    initialiser = tree.Initialiser({0: operand}, complete=operand.type.size == union.size)
+    declaration = tree.Declare(at, variable, initialiser)
+    return places.read(tree.CompoundLiteral(at, union, variable.qualified, declaration))
 
 
 def _vector_literal(cx: Context, node: VectorLiteral) -> Expression:
@@ -329,6 +346,7 @@ _HANDLERS: dict[type, Callable[[Context, Node], Expression]] = {
     c_ast.StructRef: _member,
     c_ast.TernaryOp: _conditional,
     c_ast.UnaryOp: _unary,
+    AlreadyChecked: lambda _cx, node: node.value,
     StatementExpression: lambda cx, node: statements.as_expression(cx, node.body),
     VectorLiteral: _vector_literal,
 }

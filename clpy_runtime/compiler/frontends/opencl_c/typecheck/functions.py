@@ -19,6 +19,7 @@ from clpy_runtime.compiler.frontends.opencl_c.typecheck.context import (
     Body,
     Context,
     Overloads,
+    can_hold,
     conflict,
     redefinition,
 )
@@ -139,11 +140,15 @@ def _can_finish(node: tree.Statement | None) -> bool:
 
 
 def refuse_recursion(cx: Context) -> None:
+    """Only what a kernel can reach matters. The linker finds cycles that span several units."""
     finished: set[tree.Function] = set()
     path: dict[tree.Function, Token] = {}  # each caller, with the call that is being followed
 
     def visit(function: tree.Function) -> None:
-        for callee, at in function.calls.items():
+        for callee, sites in function.calls.items():
+            at = next((each.at for each in sites if can_hold(each.guard)), None)
+            if at is None:
+                continue
             path[function] = at
             if callee in path:
                 cycle = list(path)[list(path).index(callee) :]
@@ -158,5 +163,5 @@ def refuse_recursion(cx: Context) -> None:
         finished.add(function)
 
     for function in cx.program.functions:
-        if function not in finished:
+        if function.is_kernel and function not in finished:
             visit(function)

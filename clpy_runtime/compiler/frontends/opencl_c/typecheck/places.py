@@ -27,6 +27,8 @@ from clpy_runtime.compiler.language.ctype import (
     Vector,
 )
 
+_HALVES = ("lo", "hi", "even", "odd")
+
 
 def read(operand: Expression) -> Expression:
     """The value of an expression. That of an array is the address of its first element."""
@@ -147,7 +149,7 @@ def member(cx: Context, base: Expression, name: Token) -> Expression:
 
 def _swizzle(base: Expression, vector: Vector, name: Token) -> Expression:
     indices = _components(vector, name)
-    if len(indices) not in (1, *ctype.VECTOR_LENGTHS):
+    if len(indices) not in (1, *ctype.VECTOR_LENGTHS) and name.value not in _HALVES:
         message = f"the swizzle '.{name.value}' has {len(indices)} components"
         raise SourceError(name, f"{message}, but a vector has 2, 3, 4, 8 or 16")
     type = ctype.vector(vector.element, len(indices))
@@ -163,9 +165,8 @@ def _components(vector: Vector, name: Token) -> tuple[int, ...]:
     text = name.value
     every = tuple(range(vector.length + vector.length % 2))
     half = len(every) // 2
-    halves = {"lo": every[:half], "hi": every[half:], "even": every[::2], "odd": every[1::2]}
-    if text in halves:
-        return halves[text]
+    if text in _HALVES:
+        return (every[:half], every[half:], every[::2], every[1::2])[_HALVES.index(text)]
     if re.fullmatch("[sS][0-9a-fA-F]+", text):
         indices = tuple(int(digit, 16) for digit in text[1:])
     elif re.fullmatch("[xyzw]+|[rgba]+", text):

@@ -33,6 +33,8 @@ def tagged_type(cx: Context, node: Node, *, declares: bool = False) -> CType:
         return tag.type
     if tag and not (isinstance(tag.type, Record) and tag.type.members is None):
         raise redefinition(node.coord, node.name, tag.at)
+    if keyword == "enum" and not defines and node.underlying_type:
+        return _base_type(cx, node.underlying_type)
     if keyword == "enum" and not defines:
         raise SourceError(node.coord, f"'enum {node.name}' is not defined")
     if tag:
@@ -53,18 +55,27 @@ def tagged_type(cx: Context, node: Node, *, declares: bool = False) -> CType:
 def _enum(cx: Context, node: Node) -> Scalar:
     values = [0]
     following = 0
+    base = _base_type(cx, node.underlying_type) if node.underlying_type else None
+    candidates = (base,) if base else (ctype.INT, ctype.UINT, ctype.LONG, ctype.ULONG)
     for each in node.values.enumerators:
         if isinstance(each, c_ast.Pragma):
             continue
         value = following if each.value is None else expressions.integer_constant(cx, each.value)
-        type = _first_to_hold([value], (ctype.INT, ctype.UINT, ctype.LONG, ctype.ULONG), each.coord)
+        type = _first_to_hold([value], candidates, each.coord)
         cx.define(each.name, tree.Constant(each.coord, type, (Const(type.ir_type, value),)))
         values.append(value)
         following = value + 1
     is_packed = attributes.has(attributes.checked(cx, node.attributes), "packed")
     types = [each for each in ctype.INTEGERS if is_packed or each.bits >= 32]
     types.sort(key=lambda each: (each.bits, each.signed))
-    return _first_to_hold(values, tuple(types), node.coord)
+    return base or _first_to_hold(values, tuple(types), node.coord)
+
+
+def _base_type(cx: Context, node: Node) -> Scalar:
+    type = declarators.type_name(cx, node).type
+    if not isinstance(type, Scalar) or type.is_float:
+        raise SourceError(node.coord, f"an enumeration's type must be an integer, not '{type}'")
+    return type
 
 
 def _first_to_hold(values: list[int], types: tuple[Scalar, ...], at: Token) -> Scalar:
@@ -72,7 +83,8 @@ def _first_to_hold(values: list[int], types: tuple[Scalar, ...], at: Token) -> S
         lowest = -(1 << type.bits - 1) if type.signed else 0
         if lowest <= min(values) and max(values) < lowest + (1 << type.bits):
             return type
-    raise SourceError(at, "the enumeration's values do not fit in any integer type")
+    wanted = f"'{types[0]}'" if len(types) == 1 else "any integer type"
+    raise SourceError(at, f"the enumeration's values do not fit in {wanted}")
 
 
 def _lay_out(cx: Context, record: Record, node: Node) -> None:
@@ -113,7 +125,8 @@ def _member(cx: Context, node: Node, *, packed: bool, is_last: bool) -> Member |
     at = node.coord or node.bitsize.coord
     if node.bitsize is not None:
         raise SourceError(at, "bit-fields are not allowed in OpenCL C")
-    qualified = declarators.resolve(cx, node.type, at)
+    found = attributes.of_declaration(cx, node)
+    qualified = attributes.vectorised(cx, declarators.resolve(cx, node.type, at), found)
     type = qualified.type
     if node.name is None and not (
         isinstance(node.type, c_ast.Struct | c_ast.Union) and not node.type.name
@@ -125,7 +138,6 @@ def _member(cx: Context, node: Node, *, packed: bool, is_last: bool) -> Member |
         raise SourceError(at, f"a member of a struct or union cannot have the type '{type}'")
     if qualified.space:
         raise SourceError(at, "a member cannot have an address space: it is where its struct is")
-    found = attributes.of_declaration(cx, node)
     natural = 1 if packed or attributes.has(found, "packed") else qualified.align
     align = max(natural, attributes.alignment(cx, found))
     align = min(align, cx.packing[-1] or align)

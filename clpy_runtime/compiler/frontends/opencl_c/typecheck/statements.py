@@ -7,10 +7,11 @@ from pycparser import c_ast
 
 from clpy_runtime.compiler.frontends.opencl_c import tree
 from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError, suggestion
-from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import IfChain, Node
+from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import Assembly, IfChain, Node
 from clpy_runtime.compiler.frontends.opencl_c.tokens import Token, decode
 from clpy_runtime.compiler.frontends.opencl_c.tree import Statement
 from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
+    assembly,
     attributes,
     conversions,
     declarations,
@@ -30,12 +31,12 @@ from clpy_runtime.compiler.language.ctype import VOID
 
 def guarded(cx: Context, node: Node) -> Statement | None:
     """Check one statement or declaration. An error in it is reported, and goes no further."""
-    entries, guards = cx.body.entries if cx.body else 0, len(cx.guards)
+    entries, guard = cx.body.entries if cx.body else 0, cx.guard
     try:
         statement = _HANDLERS.get(type(node), _expression)(cx, node)
     except SourceError as error:
         cx.log.report(error)
-        del cx.guards[guards:]
+        cx.guard = guard
         declared = node.decl if isinstance(node, c_ast.FuncDef) else node
         if isinstance(declared, c_ast.Decl | c_ast.Typedef) and declared.name:
             cx.scopes[-1].setdefault(declared.name, Invalid(declared.coord))
@@ -113,14 +114,14 @@ def _condition(cx: Context, node: Node) -> tree.Expression:
 
 
 def _if(cx: Context, node: IfChain) -> Statement:
-    branches, guards = [], len(cx.guards)
+    branches, outer = [], cx.guard
     for at, condition_node, body in node.branches:
         condition = _condition(cx, condition_node)
-        cx.guards.append((condition, True))
+        earlier, cx.guard = cx.guard, tree.Guard(condition, True, cx.guard)
         branches.append(tree.Branch(at, condition, _inner(cx, body, at)))
-        cx.guards[-1] = (condition, False)
+        cx.guard = tree.Guard(condition, False, earlier)
     otherwise = None if node.otherwise is None else guarded(cx, node.otherwise)
-    del cx.guards[guards:]
+    cx.guard = outer
     return tree.If(node.coord, branches, otherwise)
 
 
@@ -273,5 +274,6 @@ _HANDLERS: dict[type, Callable[[Context, Node], Statement | None]] = {
     c_ast.Switch: _switch,
     c_ast.Typedef: lambda cx, node: declarations.typedef(cx, node),
     c_ast.While: _loop,
+    Assembly: lambda cx, node: assembly.check(cx, node),
     IfChain: _if,
 }
