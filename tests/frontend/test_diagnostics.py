@@ -2,6 +2,8 @@
 
 # ruff: noqa: E501 (each case stays on one line)
 
+import pytest
+
 from tests.frontend.building import compiled, failure, in_kernel, table
 
 
@@ -153,6 +155,20 @@ def test_restrictions_of_opencl(expected, line):
     division by zero  one / 0;
     changes the value 300  char c = 300;
     past the end  int a[2]; a[3] = 1;
+    the index 2 is past the end of 'int[2]'  int a[2]; a[2] = 1;
+    the index 4 is past the end  const int n = 2; int a[4]; *out = a[n + 2];
+    the index -1 is before the start  int a[2]; a[-1] = 1;
+    use '==' to compare  if (one = 0) return;
+    use '==' to compare  while (one = 0) {}
+    the whole body of the 'if'  if (one); return;
+    the whole body of the 'for'  for (; one < 3; one++); { *out = 1; }
+    comparison is unused; use '=' to assign  one == 2;
+    put its type first: (float4)(...)  float4 v = (1.f, 2.f, -3.f, 4.f);
+    put its type first: (int2)(...)  int2 v; v = v + (out[0] + 1, one);
+    'half' is a keyword to other  int half = one / 2;
+    'half' is a keyword to other  struct s { int half; };
+    'half' is a keyword to other  void f(int half) {} @
+    works only on integers  atomic_add((global float *)out, 1);
     excess elements  int a[1] = {1, 2};
     unknown attribute 'pakced' ignored; did you mean 'packed'?  int x __attribute__((pakced));
     'A' macro redefined  #define A 1 \n #define A 2 \n @
@@ -170,11 +186,43 @@ def test_warnings(expected, line):
     none  int a[2]; if (2 > 3) a[3] = 1 / 0;
     none  int f(int x) { while (1) if (x) return 1; } @
     none  int f(int x) { switch (x) { default: return 1; } } @
+    none  int a[2]; int *end = &a[2]; *out = sizeof a[5];
+    none  struct s { int n, items[1]; }; ((global struct s *)out)->items[3] = 1;
+    none  if ((one = 0)) return;
+    none  #define LOG(x) \n @ if (one) LOG(1);
+    none  if (one) \n ;
+    none  while (one--); *out = 1;
+    none  *out = ({ one == 1; });
+    none  int i, j; for (i = 0, j = 0; i < 2; i++, j++) *out = ((void)i, j);
+    none  #define SECOND(a, b) (a, b) \n @ *out = SECOND(1, 2);
+    none  typedef int v __attribute__((ext_vector_type(2))); v x = (v)(1, 2);
     none  int f(int x) { return sizeof f(x); } @
     none  #define A 1 \n #define A  1 \n @
 """)
 def test_no_false_warnings(expected, line):
     assert compiled(in_kernel(line)).log == ""
+
+
+@table(r"""
+    in OpenCL C you write 'kernel'  __global__ void add(float *a) {} @
+    needs no 'extern "C"'  extern "C" __global__ void add(float *a) {} @
+    in OpenCL C you write 'local'  __shared__ float tile[8];
+    a kernel can call any function  __device__ int f() { return 1; } @
+    get_local_id(0) for threadIdx.x  *out = threadIdx.x;
+    you write barrier(  __syncthreads();
+    you write (float2)(...)  make_float2(1, 2);
+    did you mean 'sqrt'?  sqrtf(2.f);
+    pass it a buffer  malloc(4);
+    a kernel needs no header  #include <math.h> \n @
+""")
+def test_words_from_cuda_and_c_are_translated(expected, line):
+    assert expected in failure(in_kernel(line)).splitlines()[0]
+
+
+@pytest.mark.parametrize("call", ["atomic_add(f, 1.f)", "atomic_inc(f)", "atom_max(f, *f)"])
+def test_an_atomic_on_a_float_is_not_mended_by_a_cast(call):
+    message = failure(in_kernel(f"global float *f = 0; {call};")).splitlines()[0]
+    assert "on an atomic_float" in message and "cast" not in message
 
 
 def test_a_message_shows_its_line_and_the_macros_that_led_there():

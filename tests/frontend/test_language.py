@@ -54,7 +54,7 @@ def test_literals(expected, line):
     3    int x = 7; x *= 0.5f * one; x
     3    float f = 1.5f * one; f++; ++f
     9    int a, b; a = b = 9 * one; a
-    2    (one, 3, 2)
+    2    (one++, (void)3, 2)
     8    sizeof(one ? 1 : 2.0)
     4294967295  one ? -1 : 0u
     3    one ? 0 ? 2 : 3 : 4

@@ -2,6 +2,7 @@
 
 _LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %")
 PRECEDENCE = {operator: level for level, row in enumerate(_LEVELS) for operator in row.split()}
+COMPARISONS = frozenset({"==", "!=", "<", ">", "<=", ">="})
 
 # For unsigned, signed and floating operands. ">" and ">=" take theirs the other way round.
 _OPCODES = {

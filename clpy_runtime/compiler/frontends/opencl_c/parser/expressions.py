@@ -28,12 +28,12 @@ _EXPRESSION_ENDS = frozenset({"COMMA", "RPAREN", "RBRACKET", "RBRACE", "SEMI"})
 class ExpressionRules(Reader):
     def _parse_expression(self) -> Node:
         first = self._parse_assignment_expression()
-        if self._list[self._at].type != "COMMA":
+        if (comma := self._list[self._at]).type != "COMMA":
             return first
         operands = [first]
         while self._accept("COMMA"):
             operands.append(self._parse_assignment_expression())
-        return c_ast.ExprList(operands, first.coord)
+        return c_ast.ExprList(operands, comma)
 
     def _parse_assignment_expression(self) -> Node:
         left = self._parse_cast_expression()
@@ -111,6 +111,8 @@ class ExpressionRules(Reader):
         if self._list[self._at].type != "RPAREN":
             self._expect("RPAREN")
         self._at += 1
+        if inner.__class__ is c_ast.Assignment:
+            self._bracketed.add(inner)
         if self._list[self._at].type not in _POSTFIX:
             return inner
         self._operand = inner

@@ -5,6 +5,7 @@ from typing import Any, NoReturn
 
 from pycparser import c_ast, c_parser
 
+from clpy_runtime.compiler.frontends.opencl_c import hints
 from clpy_runtime.compiler.frontends.opencl_c.diagnostics import Log, SourceError, suggestion
 from clpy_runtime.compiler.frontends.opencl_c.dialect import Dialect
 from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import Node
@@ -12,6 +13,7 @@ from clpy_runtime.compiler.frontends.opencl_c.tokens import (
     KEYWORDS,
     PUNCTUATORS,
     STRAY,
+    STRING,
     Token,
 )
 from clpy_runtime.compiler.language import limits
@@ -40,6 +42,7 @@ class Reader(c_parser.CParser):  # type: ignore[misc]
         self._type_names = set(dialect.types)  # in any scope
         self._vector_names = {name for name, t in dialect.types.items() if isinstance(t, Vector)}
         self._operand: Node = None  # It has been read, and waits for its postfix operators
+        self._bracketed: set[Node] = set()  # assignments that have parentheses of their own
         self.skipped_names: set[str] = set()  # may have been declared by text that was in error
         if dialect.version >= (2, 0):
             for token in tokens:
@@ -107,12 +110,11 @@ class Reader(c_parser.CParser):  # type: ignore[misc]
         token, last = self._peek(), self._list[self._at - 1]
         if (token.type, self._peek_type(2)) in (("LPAREN", "XOR"), ("XOR", "LBRACE")):
             raise SourceError(token, "blocks are not supported: this device can't enqueue kernels")
-        if (
-            last.type == "ID"
-            and token.type in ("ID", "TYPEID")
-            and not self._is_declared(last.value)
-        ):
+        could_be_type = token.type in ("ID", "TYPEID") or hints.is_from_cuda(last.value)
+        if last.type == "ID" and could_be_type and not self._is_declared(last.value):
             self._unknown_type(last)
+        if (last.type, token.type) == ("EXTERN", STRING):
+            raise SourceError(last, "OpenCL C is not C++, and needs no 'extern \"C\"'")
         if token.type != "EOF":
             keyword = "the keyword " if token.value in KEYWORDS else ""
             message += f" before {keyword}'{token.value}'"
@@ -138,7 +140,9 @@ class Reader(c_parser.CParser):  # type: ignore[misc]
             raise SourceError(name, "")
         if feature := _UNSUPPORTED_TYPES.get(name.value):
             raise SourceError(name, f"{feature} are not supported by this device")
-        hint = suggestion(name.value, [*self._type_names, *KEYWORDS])
+        hint = hints.translation(name.value) or suggestion(
+            name.value, [*self._type_names, *KEYWORDS]
+        )
         raise SourceError(name, f"unknown type name '{name.value}'{hint}")
 
     def _recovering(self, parse: Callable[[], Any], *, inside_braces: bool) -> list[Node]:

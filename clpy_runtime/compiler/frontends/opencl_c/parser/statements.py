@@ -5,9 +5,10 @@ from typing import Any
 
 from pycparser import c_ast
 
+from clpy_runtime.compiler.frontends.opencl_c.operators import COMPARISONS
 from clpy_runtime.compiler.frontends.opencl_c.parser.reader import Reader
 from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import Assembly, IfChain, Node
-from clpy_runtime.compiler.frontends.opencl_c.tokens import STRING
+from clpy_runtime.compiler.frontends.opencl_c.tokens import STRING, Token
 
 
 class StatementRules(Reader):
@@ -54,12 +55,44 @@ class StatementRules(Reader):
             self._expect("LPAREN")
             condition = self._parse_expression()
             self._expect("RPAREN")
-            branches.append((keyword, condition, self._parse_pragmacomp_or_statement()))
+            self._warn_of_assignment(condition)
+            body = self._parse_pragmacomp_or_statement()
+            branches.append((keyword, condition, body))
             if not self._accept("ELSE"):
+                self._warn_of_empty_body(keyword, body)
                 break
         else:
             otherwise = self._parse_pragmacomp_or_statement()
         return IfChain(branches, otherwise, branches[0][0])
+
+    def _parse_iteration_statement(self) -> Node:
+        loop = super()._parse_iteration_statement()
+        self._warn_of_assignment(loop.cond)
+        if self._peek_type() == "LBRACE" and not isinstance(loop, c_ast.DoWhile):
+            self._warn_of_empty_body(loop.coord, loop.stmt)
+        return loop
+
+    def _warn_of_assignment(self, condition: Node) -> None:
+        is_assignment = isinstance(condition, c_ast.Assignment) and condition.op == "="
+        if is_assignment and condition not in self._bracketed:
+            advice = "use '==' to compare, or more parentheses if you mean it"
+            self._log.warn(condition.coord, f"this condition is an assignment; {advice}")
+
+    def _warn_of_empty_body(self, keyword: Token, body: Node) -> None:
+        """`body` has just been read. A macro that expands to nothing is no mistake."""
+        if not isinstance(body, c_ast.EmptyStatement):
+            return
+        bracket, semicolon = self._list[self._at - 2 : self._at]
+        between = semicolon.source.code[bracket.offset + 1 : semicolon.offset]
+        if not (bracket.origin or semicolon.origin or between.strip(" \t")):
+            message = f"this ';' is the whole body of the '{keyword.value}'; remove it"
+            self._log.warn(semicolon, f"{message}, or put it on a line of its own")
+
+    def _warn_of_unused_comparison(self, expression: Node) -> None:
+        gives_value = (self._peek_type(), self._peek_type(2)) == ("RBRACE", "RPAREN")
+        if not (gives_value or expression.coord.origin):
+            advice = "; use '=' to assign" if expression.op == "==" else ""
+            self._log.warn(expression.coord, f"the result of this comparison is unused{advice}")
 
     def _parse_expression_statement(self) -> Node:
         if token := self._accept("SEMI"):
@@ -69,6 +102,8 @@ class StatementRules(Reader):
             return self._parse_assembly()
         expression = self._parse_expression()
         self._expect("SEMI")
+        if isinstance(expression, c_ast.BinaryOp) and expression.op in COMPARISONS:
+            self._warn_of_unused_comparison(expression)
         return expression
 
     def _parse_assembly(self) -> Node:

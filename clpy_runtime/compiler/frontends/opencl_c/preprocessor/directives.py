@@ -8,7 +8,7 @@ from os.path import basename
 
 from clpy_runtime.compiler.contract import features
 from clpy_runtime.compiler.contract.options import CompileOptions
-from clpy_runtime.compiler.frontends.opencl_c import literals
+from clpy_runtime.compiler.frontends.opencl_c import hints, literals
 from clpy_runtime.compiler.frontends.opencl_c.diagnostics import Log, SourceError, suggestion
 from clpy_runtime.compiler.frontends.opencl_c.preprocessor import conditions
 from clpy_runtime.compiler.frontends.opencl_c.preprocessor.definitions import (
@@ -187,7 +187,9 @@ class Preprocessor:
         name, found = self._find(at, operands)
         self._include_count += 1
         if found is None:
-            raise self._log.fatal(operands[0], f"'{name}' file not found; -I adds a folder")
+            raise self._log.fatal(
+                operands[0], f"'{name}' file not found{hints.for_missing_header(name)}"
+            )
         if depth == limits.INCLUDE_DEPTH:
             message = f"#include is nested more than {limits.INCLUDE_DEPTH} deep"
             raise self._log.fatal(at, f"{message}; does '{name}' include itself?")

@@ -1,11 +1,12 @@
 """Check calls, to the program's own functions and to built-in ones."""
 
+import re
 from collections.abc import Sequence
 
 from pycparser import c_ast
 
 from clpy_runtime.compiler.contract import features
-from clpy_runtime.compiler.frontends.opencl_c import tree
+from clpy_runtime.compiler.frontends.opencl_c import hints, tree
 from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError, suggestion
 from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import Node
 from clpy_runtime.compiler.frontends.opencl_c.tokens import Token
@@ -20,7 +21,7 @@ from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
 from clpy_runtime.compiler.frontends.opencl_c.typecheck.context import Context, Invalid, Overloads
 from clpy_runtime.compiler.language import builtins
 from clpy_runtime.compiler.language.builtins.overload import Overload
-from clpy_runtime.compiler.language.ctype import VOID, Array, CType, Record
+from clpy_runtime.compiler.language.ctype import FLOATS, VOID, Array, CType, Pointer, Record
 
 # Choosing among a hundred overloads is slow, and programs make the same few calls again and again.
 _chosen: dict[tuple[str, tuple[int, int], tuple[CType, ...]], Overload] = {}
@@ -74,10 +75,32 @@ def builtin_call(cx: Context, at: Token, name: str, args: list[Expression]) -> E
         overloads = builtins.overloads(name, cx.dialect.version)
         if not overloads:
             raise _undeclared(cx, at, name)
+        if _is_integer_atomic_on_float(name, args):
+            return _atomic_on_float(cx, at, overloads, args)
         overload = overloads[overloading.choose(at, [each.params for each in overloads], args)]
         if all(map(_depends_on_type_alone, args, overload.params)):
             _chosen[key] = overload
     return _call_overload(cx, at, name, overload, args)
+
+
+def _is_integer_atomic_on_float(name: str, args: list[Expression]) -> bool:
+    if not (args and re.fullmatch("atom(ic)?_(add|sub|inc|dec|min|max|cmpxchg)", name)):
+        return False
+    pointer = args[0].type
+    return isinstance(pointer, Pointer) and pointer.target.type in FLOATS
+
+
+def _atomic_on_float(
+    cx: Context, at: Token, overloads: Sequence[Overload], args: list[Expression]
+) -> Expression:
+    """A cast would make it build, and add the floats' bit patterns. So advise something else."""
+    message = f"'{at.value}' works only on integers; {hints.for_float_atomic(at.value)}"
+    try:
+        position = overloading.choose(at, [each.params for each in overloads], args)
+    except SourceError:
+        raise SourceError(at, message) from None
+    cx.log.warn(at, message)
+    return _call_overload(cx, at, at.value, overloads[position], args)
 
 
 def _depends_on_type_alone(arg: Expression, param: CType) -> bool:
@@ -108,5 +131,7 @@ def _undeclared(cx: Context, at: Token, name: str) -> SourceError:
     if builtins.overloads(name, (major, minor)):
         hint = f"; it needs a later version of the language, such as -cl-std=CL{major}.{minor}"
     else:
-        hint = suggestion(name, [*cx.visible_names(), *builtins.names(), "printf"])
+        hint = hints.translation(name) or suggestion(
+            name, [*cx.visible_names(), *builtins.names(), "printf"]
+        )
     return SourceError(at, f"call to undeclared function '{name}'{hint}")

@@ -227,7 +227,8 @@ def _offsetof(cx: Context, at: Token, operands: list[Node]) -> Expression:
             return places.member(cx, places.dereference(at, null), node.coord)
         if isinstance(node, c_ast.StructRef):
             return places.member(cx, follow(node.name), node.field.coord)
-        return places.subscript(cx, at, follow(node.name), expressions.check(cx, node.subscript))
+        index = expressions.check(cx, node.subscript)
+        return places.subscript(cx, at, follow(node.name), index, may_be_end=True)
 
     return conversions.convert(places.address_of(at, follow(operands[1])), ctype.SIZE_T)
 

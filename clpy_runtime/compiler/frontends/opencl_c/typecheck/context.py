@@ -11,7 +11,9 @@ from clpy_runtime.compiler.frontends.opencl_c.lowering.constants import constant
 from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import Attribute, Node
 from clpy_runtime.compiler.frontends.opencl_c.tokens import Token
 from clpy_runtime.compiler.ir.nodes import Const, Space
-from clpy_runtime.compiler.language.ctype import DOUBLE, FLOAT, CType, Qualified
+from clpy_runtime.compiler.language.ctype import DOUBLE, FLOAT, IMAGE_NAMES, CType, Qualified
+
+_KEYWORDS_ELSEWHERE = frozenset({"half", "bool", "true", "false", *IMAGE_NAMES})
 
 
 class Typedef(NamedTuple):
@@ -103,7 +105,13 @@ class Context:
         old = self.scopes[-1].get(name)
         if old is not None and old is not symbol and not isinstance(old, Invalid):
             raise redefinition(symbol.at, name, old.at)
+        self.warn_if_reserved(symbol.at, name)
         self.scopes[-1][name] = symbol
+
+    def warn_if_reserved(self, at: Token, name: str | None) -> None:
+        if name in _KEYWORDS_ELSEWHERE:
+            message = f"'{name}' is a keyword to other OpenCL compilers, which won't build this"
+            self.log.warn(at, f"{message}; choose another name")
 
     @contextmanager
     def scope(self) -> Iterator[None]:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from pycparser import c_ast
 
-from clpy_runtime.compiler.frontends.opencl_c import literals, tree
+from clpy_runtime.compiler.frontends.opencl_c import hints, literals, tree
 from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError, suggestion
 from clpy_runtime.compiler.frontends.opencl_c.lowering.constants import constant_value
 from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import (
@@ -33,6 +33,7 @@ from clpy_runtime.compiler.language.ctype import (
     INT,
     LONG,
     SIZE_T,
+    VECTOR_LENGTHS,
     VOID,
     Array,
     CType,
@@ -60,14 +61,10 @@ def _no_expression(cx: Context, node: Node) -> Expression:
 
 def unevaluated(cx: Context, node: Node) -> Expression:
     """An operand of which only the type matters: the calls in it are never made."""
-    if cx.body is None:
-        return check(cx, node)
-    function = cx.body.function
-    calls_made, function.calls = function.calls, {}
-    try:
-        return check(cx, node)
-    finally:
-        function.calls = calls_made
+    outer, cx.guard = cx.guard, tree.Guard(conversions.zero(node.coord, BOOL), True, None)
+    operand = check(cx, node)
+    cx.guard = outer
+    return operand
 
 
 def integer_constant(cx: Context, node: Node, why: str = "expected an integer constant") -> int:
@@ -109,7 +106,9 @@ def _identifier(cx: Context, node: Node) -> Expression:
     if isinstance(symbol, Overloads) or builtins.overloads(name, cx.dialect.version):
         message = f"the function '{name}' can only be called: OpenCL C has no pointers to functions"
         raise SourceError(at, message)
-    hint = suggestion(name, [*cx.visible_names(), *cx.dialect.enumerators, *builtins.MACROS])
+    hint = hints.translation(name) or suggestion(
+        name, [*cx.visible_names(), *cx.dialect.enumerators, *builtins.MACROS]
+    )
     raise SourceError(at, f"use of undeclared identifier '{name}'{hint}")
 
 
@@ -137,6 +136,8 @@ def _unary(cx: Context, node: Node) -> Expression:
     if operator == "*":
         return places.dereference(at, value(cx, node.expr))
     if operator == "&":
+        if isinstance(node.expr, c_ast.ArrayRef):
+            return places.address_of(at, _subscript(cx, node.expr, may_be_end=True))
         return places.address_of(at, check(cx, node.expr))
     if operator == "-" and type(node.expr) is c_ast.Constant and _is_one_past_long(node.expr.coord):
         return conversions.integer(at, LONG, -1 << 63)
@@ -251,7 +252,26 @@ def _first_or_else(cx: Context, at: Token, first: Expression, second: Expression
 def _comma(cx: Context, node: Node) -> Expression:
     *before, last = [value(cx, each) for each in node.exprs]
     effects = tree.Compound(node.coord, [tree.Evaluate(each.at, each) for each in before])
+    if not node.coord.origin and all(map(_has_no_effect, node.exprs[:-1])):
+        message = "the operands before the last ',' have no effect"
+        if isinstance(last.type, Scalar) and len(node.exprs) in VECTOR_LENGTHS:
+            message += f"; for a vector, put its type first: ({last.type}{len(node.exprs)})(...)"
+        cx.warn_if_reached(node.coord, message)
     return tree.Sequenced(last.at, last.type, effects, last)
+
+
+def _has_no_effect(node: Node) -> bool:
+    """In doubt it says no."""
+    match node:
+        case c_ast.UnaryOp(op="+" | "-" | "~" | "!"):
+            return _has_no_effect(node.expr)
+        case c_ast.BinaryOp():
+            return _has_no_effect(node.right) and _has_no_effect(node.left)
+        case c_ast.ArrayRef():
+            return _has_no_effect(node.name) and _has_no_effect(node.subscript)
+        case c_ast.StructRef():
+            return _has_no_effect(node.name)
+    return isinstance(node, c_ast.Constant | c_ast.ID)
 
 
 def _cast(cx: Context, node: Node) -> Expression:
@@ -304,8 +324,9 @@ def vector_of(at: Token, type: Vector, operands: list[Expression]) -> Expression
     return tree.Concatenate(at, type, converted)
 
 
-def _subscript(cx: Context, node: Node) -> Expression:
-    return places.subscript(cx, node.coord, check(cx, node.name), check(cx, node.subscript))
+def _subscript(cx: Context, node: Node, *, may_be_end: bool = False) -> Expression:
+    base, index = check(cx, node.name), check(cx, node.subscript)
+    return places.subscript(cx, node.coord, base, index, may_be_end=may_be_end)
 
 
 def _member(cx: Context, node: Node) -> Expression:

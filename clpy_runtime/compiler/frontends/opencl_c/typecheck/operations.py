@@ -2,6 +2,7 @@
 
 from clpy_runtime.compiler.frontends.opencl_c import tree
 from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError
+from clpy_runtime.compiler.frontends.opencl_c.operators import COMPARISONS
 from clpy_runtime.compiler.frontends.opencl_c.tokens import Token
 from clpy_runtime.compiler.frontends.opencl_c.tree import Expression
 from clpy_runtime.compiler.frontends.opencl_c.typecheck import conversions, declarators
@@ -25,7 +26,6 @@ from clpy_runtime.compiler.language.ctype import (
     element_of,
 )
 
-_COMPARISONS = frozenset({"==", "!=", "<", ">", "<=", ">="})
 _INTEGER_ONLY = frozenset({"%", "&", "|", "^", "<<", ">>"})
 _PLAIN_ON_INTEGERS = frozenset({"+", "-", "*", "&", "|", "^", "<<", ">>"})
 _PROMOTED: dict[CType, tuple[bool, int, bool]] = {
@@ -78,7 +78,7 @@ def binary(
         return tree.Binary(at, left.type, operator, left, convert(promote(right), left.type))
     type = common_type(at, first, second)
     left, right = _widen(left, type), _widen(right, type)
-    if operator in _COMPARISONS:
+    if operator in COMPARISONS:
         return _compare(at, operator, left, right)
     if operator in ("&&", "||"):
         left, right = (_compare(at, "!=", x, conversions.zero(at, type)) for x in (left, right))
@@ -144,7 +144,7 @@ def _on_pointers(
         distance = tree.Binary(at, LONG, "-", convert(left, LONG), convert(right, LONG))
         stride = conversions.integer(at, LONG, _stride(at, first) or 1)
         return tree.Binary(at, LONG, "/", distance, stride)
-    if operator in _COMPARISONS and (type := _common_pointer(cx, at, left, right)):
+    if operator in COMPARISONS and (type := _common_pointer(cx, at, left, right)):
         return _compare(at, operator, convert(left, type), convert(right, type))
     raise _invalid(at, operator, left, right)
 

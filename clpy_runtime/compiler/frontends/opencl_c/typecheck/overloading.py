@@ -32,13 +32,14 @@ class _Cost(IntEnum):
 def choose(at: Token, candidates: Sequence[Signature], args: list[tree.Expression]) -> int:
     """The position of the best candidate. Of equal signatures, the first wins."""
     viable = _viable(candidates, args)
-    if not viable:
+    best = _unbeaten(viable)
+    # Casting a pointer would only hide the mistake, so that is no mere ambiguity.
+    if not best or (len(best) > 1 and _Cost.OTHER_POINTER in viable[best[0]]):
         closest = sorted(
             candidates, key=lambda each: (len(each) != len(args), sum(_costs(args, each)))
         )
         message = f"no matching function for the call {_spelling(at, args)}"
         raise SourceError(at, message, _notes(at, closest))
-    best = _unbeaten(viable)
     if len(best) > 1:
         advice = "cast the arguments to the types of one candidate"
         message = f"the call {_spelling(at, args)} is ambiguous; {advice}"

@@ -4,6 +4,7 @@ import re
 
 from clpy_runtime.compiler.frontends.opencl_c import tree
 from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError
+from clpy_runtime.compiler.frontends.opencl_c.lowering.constants import constant_value
 from clpy_runtime.compiler.frontends.opencl_c.tokens import Token
 from clpy_runtime.compiler.frontends.opencl_c.tree import Expression, Place
 from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
@@ -13,7 +14,6 @@ from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
     records,
 )
 from clpy_runtime.compiler.frontends.opencl_c.typecheck.context import Context
-from clpy_runtime.compiler.ir.nodes import Const
 from clpy_runtime.compiler.language import ctype
 from clpy_runtime.compiler.language.ctype import (
     LONG,
@@ -113,7 +113,10 @@ def _part(whole: Place, type: CType) -> Qualified:
     return Qualified(type, space, const, volatile, aligned=aligned if aligned < type.align else 0)
 
 
-def subscript(cx: Context, at: Token, base: Expression, index: Expression) -> Place:
+def subscript(
+    cx: Context, at: Token, base: Expression, index: Expression, *, may_be_end: bool = False
+) -> Place:
+    """`may_be_end` says that only the address is wanted, which may be just past the array."""
     if conversions.is_integer(base.type):
         base, index = index, base
     type, index = base.type, read(index)
@@ -124,11 +127,23 @@ def subscript(cx: Context, at: Token, base: Expression, index: Expression) -> Pl
     if isinstance(type, Pointer):
         return dereference(at, operations.offset(at, read(base), index))
     index = conversions.convert(index, LONG)
-    known = index.parts[0] if isinstance(index, tree.Constant) else None
-    if isinstance(known, Const) and type.length and known.bits > type.length:
-        cx.warn_if_reached(index.at, f"the index {known.signed} is past the end of '{type}'")
+    # C programs often give a struct a last member `items[1]`, and allocate room for more.
+    is_open = not type.length or (type.length == 1 and isinstance(base, tree.Field))
+    if not is_open and _starts_with_constant(index) and (known := constant_value(index)):
+        last = (type.length or 0) - (not (may_be_end or isinstance(type.element, Array)))
+        if not 0 <= known[0].signed <= last:
+            where = "before the start" if known[0].signed < 0 else "past the end"
+            cx.warn_if_reached(index.at, f"the index {known[0].signed} is {where} of '{type}'")
     whole = _in_memory(base)
     return tree.Element(at, type.element, _part(whole, type.element), whole, index)
+
+
+def _starts_with_constant(value: Expression) -> bool:
+    """A quick way to rule out most values that aren't constants."""
+    while inner := getattr(value, "operand", None) or getattr(value, "left", None):
+        value = inner
+    variable = _variable(value.place) if isinstance(value, tree.Load) else None
+    return bool(variable.known) if variable else isinstance(value, tree.Constant)
 
 
 def member(cx: Context, base: Expression, name: Token) -> Expression:

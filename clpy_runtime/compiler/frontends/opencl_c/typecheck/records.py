@@ -125,6 +125,7 @@ def _member(cx: Context, node: Node, *, packed: bool, is_last: bool) -> Member |
     at = node.coord or node.bitsize.coord
     if node.bitsize is not None:
         raise SourceError(at, "bit-fields are not allowed in OpenCL C")
+    cx.warn_if_reserved(at, node.name)
     found = attributes.of_declaration(cx, node)
     qualified = attributes.vectorised(cx, declarators.resolve(cx, node.type, at), found)
     type = qualified.type
