@@ -12,7 +12,7 @@ from conformance.kernels import test_self_checking as checking
 from tools.spirv import ASSEMBLER, COMPILERS, RefusedError, assemble, compile_c
 from tools.spirv_text import text_of
 
-VERSIONS = ("1.0", "1.1", "1.2", "1.3", "1.4")
+VERSIONS = ("1.0", "1.1", "1.2", "1.3", "1.4", "1.5", "1.6")
 
 pytestmark = pytest.mark.skipif(
     not all(map(shutil.which, [ASSEMBLER, *COMPILERS])), reason="a tool for SPIR-V is missing"

@@ -32,7 +32,7 @@ def with_word(data, index, word):
         (lambda data: data[:12], "cut short"),
         (lambda data: data[:-1], "cut short"),
         (lambda data: data[:20], "exactly one OpMemoryModel"),
-        (lambda data: with_word(data, 1, 0x10600), "SPIR-V 1.6, and the device takes 1.0 to 1.4"),
+        (lambda data: with_word(data, 1, 0x10700), "SPIR-V 1.7, and the device takes 1.0 to 1.6"),
         (lambda data: with_word(data, 3, 2), "every id is below 2"),
         (lambda data: with_word(data, 5, 17), r"instruction 1 \(OpCapability\) is cut short"),
         (lambda data: with_word(data, 5, 0xFFFF0011), "is cut short"),

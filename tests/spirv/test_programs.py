@@ -40,7 +40,7 @@ def translated(data):
     return driver.compile_unit(Unit("spir-v", data, "", {}, {})).module()
 
 
-@pytest.mark.parametrize("version", ["1.0", "1.1", "1.2", "1.3", "1.4"])
+@pytest.mark.parametrize("version", ["1.0", "1.1", "1.2", "1.3", "1.4", "1.5", "1.6"])
 def test_each_version_in_either_byte_order(rt, version):
     assert f"SPIR-V_{version}" in rt.device.il_version.split()
     data = assemble(text_of("OpStore %out %i5"), version)
@@ -201,3 +201,13 @@ def test_creating_a_program_does_not_import_the_compiler(run_python, tmp_path):
         clCreateProgramWithIL(context, open("{tmp_path}/k.spv", "rb").read())
         print({{"clpy_runtime.compiler.ir", "pycparser"}} & sys.modules.keys())"""
     assert run_python(script) == "set()\n"
+
+
+@pytest.mark.parametrize(("flag", "expected"), [(0, 22), (1, 11), (2, 11)])
+def test_a_bool_parameter_is_one_byte(rt, flag, expected):
+    text = text_of("%picked = OpSelect %int %one %i11 %i22; OpStore %out %picked")
+    text = text.replace("%void %global %int", "%void %global %bool")
+    text = text.replace("OpFunctionParameter %int", "OpFunctionParameter %bool")
+    out = np.zeros(1, np.int32)
+    rt.run(assemble(text), (1,), out, np.uint8(flag))
+    assert out[0] == expected

@@ -1,6 +1,6 @@
 """What a module may declare. The device's queries and the reader's checks both come from here."""
 
-VERSIONS = ((1, 0), (1, 1), (1, 2), (1, 3), (1, 4))
+VERSIONS = ((1, 0), (1, 1), (1, 2), (1, 3), (1, 4), (1, 5), (1, 6))
 
 OPENCL_STD = "OpenCL.std"
 INSTRUCTION_SETS = (OPENCL_STD, "OpenCL.DebugInfo.100")
@@ -44,6 +44,7 @@ CAPABILITIES = {
     64: "GroupNonUniformBallot",
     65: "GroupNonUniformShuffle",
     66: "GroupNonUniformShuffleRelative",
+    71: "UniformDecoration",
     5612: "AtomicFloat32MinMaxEXT",
     5613: "AtomicFloat64MinMaxEXT",
     5616: "AtomicFloat16MinMaxEXT",

@@ -63,7 +63,8 @@ def _entry(
     """A struct arrives as a pointer into the launch block, which is read-only and not aligned."""
     b, types = cx.b, [cx.type(param.type_id) for param in params]
     b.location = callee.location
-    received = [part for type in types for part in type.parts or (ir.PTR,)]
+    stored = [ctype.UCHAR if type is ctype.BOOL else type for type in types]
+    received = [part for type in stored for part in type.parts or (ir.PTR,)]
     function = ir.Function(name, received, (), location=b.location)
     incoming, args = iter(function.params), list[ir.Value]()
     with b.inside(function.body):
@@ -73,6 +74,8 @@ def _entry(
             elif isinstance(type, Pointer) and type.target.space == "private":
                 given = memory.pointed_to(next(incoming), "constant", 1)
                 args.append(pointers.private_copy(cx, param.result, given, type.target.type))
+            elif type is ctype.BOOL:
+                args.append(b.op("ne", next(incoming), 0))
             else:
                 args += [next(incoming) for _ in type.parts]
         b.call(callee.name, args)
@@ -100,6 +103,8 @@ def _argument(cx: Context, param: Instruction, name: str, offset: int) -> ArgInf
                 address_space=target.space,
                 qualifiers=tuple(word for word, applies in qualifiers.items() if applies),
             )
+        case ctype.BOOL:  # OpenCL forbids it, but SYCL and HIP compilers emit it, as one byte.
+            return arg._replace(element="uchar")
         case ctype.SAMPLER:
             return arg._replace(kind="sampler")
         case Opaque(access=access) if access:
