@@ -5,7 +5,7 @@ import subprocess
 COMPILERS = ("clang-15", "llvm-spirv-15")
 ASSEMBLER = "spirv-as"
 _EXTENSIONS = (  # without these, llvm-spirv refuses the built-in functions that need them
-    "--spirv-ext=+SPV_KHR_subgroup_rotate"
+    "--spirv-ext=+SPV_KHR_subgroup_rotate,+SPV_INTEL_subgroups"
     ",+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max"
 )
 
@@ -18,6 +18,8 @@ def compile_c(source: str, *flags: str, version: str = "1.4") -> bytes:
     """`version` is the newest that the module may have."""
     clang, translator = COMPILERS
     target = ("-c", "-target", "spir64", "-emit-llvm", "-cl-std=CL3.0")
+    if "intel_sub_group" in source:  # Only the full header, which is slow to read, declares these.
+        flags += ("-cl-no-stdinc", "-Xclang", "-finclude-default-header")
     bitcode = _run([clang, *target, *flags, "-x", "cl", "-o", "-", "-"], source.encode())
     return _run(
         [translator, f"--spirv-max-version={version}", _EXTENSIONS, "-o", "-", "-"], bitcode

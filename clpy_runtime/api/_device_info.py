@@ -106,6 +106,7 @@ _EXECUTION = {
     CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: Query("size_t", lambda _: limits.float_lanes()),
     CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT: fixed("cl_bool", True),
     CL_DEVICE_MAX_NUM_SUB_GROUPS: fixed("cl_uint", _bits(subgroups=limits.MAX_SUB_GROUPS)),
+    CL_DEVICE_SUB_GROUP_SIZES_INTEL: fixed("size_t[]", features.SUB_GROUP_SIZES),
     # A thread runs the sub-groups of a work-group one after another.
     CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS: fixed("cl_bool", False),
     CL_DEVICE_EXECUTION_CAPABILITIES: fixed("cl_ulong", CL_EXEC_KERNEL | CL_EXEC_NATIVE_KERNEL),

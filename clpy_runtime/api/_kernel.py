@@ -67,35 +67,42 @@ _GROUP_QUERIES = {
     ),
     CL_KERNEL_LOCAL_MEM_SIZE: Query("cl_ulong", lambda kernel: kernel.local_memory_size),
     CL_KERNEL_PRIVATE_MEM_SIZE: Query("cl_ulong", lambda kernel: kernel.info.private_size),
-    CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: Query("size_t", lambda _: limits.float_lanes()),
+    CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: Query(
+        "size_t", lambda kernel: kernel.info.required_sub_group_size or limits.float_lanes()
+    ),
+    # LLVM spills to the stack, and doesn't say how much.
+    CL_KERNEL_SPILL_MEM_SIZE_INTEL: fixed("cl_ulong", 0),
     CL_KERNEL_GLOBAL_WORK_SIZE: Query("size_t[]", _built_in_only),
 }
 
 
-def _sub_group_count(sizes: Sequence[int] | None) -> int:
+def _sub_group_count(kernel: Kernel, sizes: Sequence[int] | None) -> int:
     if not sizes or len(sizes) > 3:
         raise CLError(CL_INVALID_VALUE, "input_value must be a local size of 1 to 3 dimensions")
-    return -(-math.prod(sizes) // features.SUB_GROUP_SIZE)
+    return -(-math.prod(sizes) // kernel.info.sub_group_size)
 
 
 def _group_for(kernel: Kernel, count: Sequence[int] | None) -> tuple[int, ...]:
     if not count or len(count) != 1:
         raise CLError(CL_INVALID_VALUE, "input_value must be one count of sub-groups")
-    group = (count[0] * features.SUB_GROUP_SIZE, 1, 1)
+    group = (count[0] * kernel.info.sub_group_size, 1, 1)
     allowed = group == (kernel.info.required_group_size or group)
     return group if allowed and 0 < group[0] <= features.MAX_WORK_GROUP_SIZE else (0, 0, 0)
 
 
 # A sub-group is a run of work-items that share the lanes of one SIMD register.
 _SUB_GROUP_QUERIES = {
-    CL_KERNEL_MAX_NUM_SUB_GROUPS: fixed("size_t", limits.MAX_SUB_GROUPS),
+    CL_KERNEL_MAX_NUM_SUB_GROUPS: Query(
+        "size_t", lambda k, _: features.MAX_WORK_GROUP_SIZE // k.info.sub_group_size
+    ),
+    CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL: Query(
+        "size_t", lambda k, _: k.info.required_sub_group_size
+    ),
     CL_KERNEL_COMPILE_NUM_SUB_GROUPS: Query("size_t", lambda k, _: k.info.required_sub_groups),
     CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE: Query(
-        "size_t", lambda _, sizes: _sub_group_count(sizes) and features.SUB_GROUP_SIZE
+        "size_t", lambda k, sizes: _sub_group_count(k, sizes) and k.info.sub_group_size
     ),
-    CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE: Query(
-        "size_t", lambda _, sizes: _sub_group_count(sizes)
-    ),
+    CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE: Query("size_t", _sub_group_count),
     CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT: Query("size_t[]", _group_for),
 }
 

@@ -15,7 +15,7 @@ from clpy_runtime.api._host import HostMemory, bytes_of
 from clpy_runtime.api._registry import entry_point
 from clpy_runtime.api._validate import live, member
 from clpy_runtime.compiler.contract.abi import BuildError, KernelInfo, Size3
-from clpy_runtime.compiler.contract.features import MAX_WORK_GROUP_SIZE, SUB_GROUP_SIZE
+from clpy_runtime.compiler.contract.features import MAX_WORK_GROUP_SIZE
 from clpy_runtime.compiler.contract.variants import suggest_local_size
 from clpy_runtime.core.build import Executable
 from clpy_runtime.core.commands import HostCall, NoWork
@@ -88,7 +88,7 @@ def _validate_group(kernel: KernelInfo, work: Range, uniform: bool) -> None:
         f"local_work_size is {group}, and the kernel's reqd_work_group_size is {required}",
     )
     require(
-        kernel.required_sub_groups in (0, -(-math.prod(group) // SUB_GROUP_SIZE)),
+        kernel.required_sub_groups in (0, -(-math.prod(group) // kernel.sub_group_size)),
         CL_INVALID_WORK_GROUP_SIZE,
         f"local_work_size is {group}, and the kernel needs {kernel.required_sub_groups} sub-groups",
     )
@@ -123,7 +123,7 @@ def _set_up(queue: CommandQueue, kernel: Kernel, key: Hashable, work: Range) -> 
     executable = _validate_ready(queue, kernel)
     info = executable.kernels[kernel.name]
     if info.required_sub_groups and not (work.local_size or info.required_group_size):
-        work = work._replace(local_size=(info.required_sub_groups * SUB_GROUP_SIZE, 1, 1))
+        work = work._replace(local_size=(info.required_sub_groups * info.sub_group_size, 1, 1))
     _validate_group(info, work, executable.facts.uniform_groups)
     require(
         kernel.local_memory_size <= LOCAL_MEMORY_SIZE,

@@ -78,6 +78,7 @@ class KernelBuild:
         manager: PassManager | None = None,
     ) -> None:
         self._program = program
+        self._sub_group_size = kernel.sub_group_size
         self._manager = manager = manager or PassManager()
         node = program.graph.node(kernel.name)
         self._inlined = choose_inlined(node)
@@ -89,7 +90,7 @@ class KernelBuild:
 
         context = self._simplified(lambda inliner: inliner.kernel(kernel))
         with manager.timing("schedule"):
-            self.schedule = choose_schedule(context, node, self._callees)
+            self.schedule = choose_schedule(context, node, self._callees, kernel.sub_group_size)
         context = context.scheduled(self.schedule)
         entry = self._routine(manager.run(LOOP_PASSES + WORK_GROUP_PASSES, context))
 
@@ -103,7 +104,8 @@ class KernelBuild:
     def _simplified(self, inline: Callable[[Inliner], Function]) -> PassContext:
         """Inline and simplify one function, after each function that it still calls."""
         with self._manager.timing("inline"):
-            function = prune(inline(Inliner(self._program, self._inlined, self._setting.variant)))
+            variant, size = self._setting.variant, self._sub_group_size
+            function = prune(inline(Inliner(self._program, self._inlined, variant, size)))
         self._manager.show("inline", function)
         context = PassContext(function, self._setting)
         for op in context.structure.ops:

@@ -308,3 +308,23 @@ def test_sub_group_queries(lab):
     assert ask(cl.KERNEL_COMPILE_NUM_SUB_GROUPS) == 0
     for_one = ask(cl.KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT, 1)
     assert ask(cl.KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, for_one) == 1
+
+
+@rule("5.9.4", "A kernel can require each size of sub-group that is listed, and reports it.")
+def test_required_sub_group_sizes(lab):
+    needs("cl_intel_required_subgroup_size")
+    device_sizes, compiled_size = 0x4108, 0x410A  # The core headers lack these.
+    length, answer = out(), out()
+    cl.GetDeviceInfo(lab.device, device_sizes, 0, None, length)
+    sizes = np.zeros(int(length[0]) // length.itemsize, np.uintp)
+    cl.GetDeviceInfo(lab.device, device_sizes, sizes.nbytes, sizes, None)
+    assert sizes.any()
+    for size in [0, *sizes[sizes > 0][:5]]:
+        attribute = f"__attribute__((intel_reqd_sub_group_size({size})))" if size else ""
+        source = f"{attribute} kernel void k(global uint *p) {{ *p = get_max_sub_group_size(); }}"
+        kernel = lab.call("CreateKernel", program=lab.built(source), kernel_name="k")
+        cl.GetKernelSubGroupInfo(kernel, lab.device, compiled_size, 0, None, 8, answer, None)
+        assert answer[0] == size
+        name = cl.KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE
+        cl.GetKernelSubGroupInfo(kernel, lab.device, name, 8, (128,), 8, answer, None)
+        assert answer[0] == size or not size

@@ -328,6 +328,75 @@ TEST {
         CHECK(sub_group_ballot_bit_count(sub_group_ballot(1)) == (get_sub_group_size() + 1) / 2);
 }
 
+//: 6.15.20.4 Non-uniform votes count only the active work-items.
+//: needs __opencl_c_subgroups, cl_khr_subgroup_non_uniform_vote
+//: options -cl-std=CL3.0
+TEST {
+    uint lane = get_sub_group_local_id();
+    if (lane % 2) {
+        CHECK(!sub_group_elect() == (lane != 1));
+        CHECK(sub_group_non_uniform_all(lane % 2));
+        CHECK(!sub_group_non_uniform_any(lane == 0));
+        CHECK(sub_group_non_uniform_all_equal(lane % 2));
+    }
+}
+
+//: 6.15.20.3 Non-uniform reductions and scans combine only the active work-items.
+//: needs __opencl_c_subgroups, cl_khr_subgroup_non_uniform_arithmetic
+//: options -cl-std=CL3.0
+TEST {
+    uint lane = get_sub_group_local_id();
+    if (lane % 2) {
+        CHECK(sub_group_non_uniform_reduce_add(one) == get_sub_group_size() / 2);
+        CHECK(sub_group_non_uniform_reduce_and(lane) % 2);
+        CHECK(sub_group_non_uniform_scan_exclusive_mul(2.0f * one) == 1u << lane / 2);
+        CHECK(!sub_group_non_uniform_scan_inclusive_logical_xor(5) == lane / 2 % 2);
+    }
+}
+
+//: 6.15.20.2 A clustered reduction combines each run of so many lanes.
+//: needs __opencl_c_subgroups, cl_khr_subgroup_clustered_reduce
+//: options -cl-std=CL3.0
+TEST {
+    uint lane = get_sub_group_local_id();
+    CHECK(sub_group_clustered_reduce_min(lane, 4) == lane / 4 * 4);
+    CHECK(sub_group_clustered_reduce_add(lane, 1) == lane);
+}
+
+//: 6.15.20 A kernel can require a size of sub-group.
+//: needs cl_intel_subgroups, cl_intel_required_subgroup_size
+//: options -cl-std=CL3.0
+__attribute__((intel_reqd_sub_group_size(16))) TEST {
+    CHECK(get_max_sub_group_size() == 16 && get_sub_group_local_id() == place % 16);
+    CHECK(sub_group_reduce_add(one) == (place < 16 ? 16 : GROUP - 16));
+}
+
+//: 6.15.20 A size of sub-group that the device lacks is refused.
+//: needs cl_intel_required_subgroup_size
+REFUSED(__attribute__((intel_reqd_sub_group_size(7)))) TEST { CHECK(sub_group_any(one)); }
+
+//: 6.15.20 Intel's shuffles go on into a second source, and its blocks are read across the lanes.
+//: needs cl_intel_subgroups, cl_intel_required_subgroup_size
+//: options -cl-std=CL3.0
+__attribute__((intel_reqd_sub_group_size(8))) TEST {
+    int lane = get_sub_group_local_id();
+    CHECK(intel_sub_group_shuffle_down(lane, lane + 8, 3) == lane + 3);
+    CHECK(intel_sub_group_shuffle_up(lane - 8, lane, 3) == lane - 3);
+    SAME(intel_sub_group_block_read2((global uint *)memory), (uint2)(lane, lane + 8));
+}
+
+//: 6.15.20 Intel's sub-group functions also take chars, shorts and longs.
+//: needs cl_intel_subgroups_char, cl_intel_subgroups_short, cl_intel_subgroups_long
+//: needs cl_intel_required_subgroup_size
+//: options -cl-std=CL3.0
+__attribute__((intel_reqd_sub_group_size(8))) TEST {
+    uint lane = get_sub_group_local_id();
+    CHECK(intel_sub_group_reduce_max((short)lane) == 7);
+    CHECK(intel_sub_group_block_read_uc((global uchar *)memory) == ((global uchar *)memory)[lane]);
+    CHECK(intel_sub_group_block_read_us((global ushort *)memory) == ((global ushort *)memory)[lane]);
+    CHECK(intel_sub_group_block_read_ul((global ulong *)memory) == ((global ulong *)memory)[lane]);
+}
+
 //: 7.1 Arithmetic rounds to nearest, with ties to even.
 TEST { float big = 0x1p24f * one; CHECK(big + 1 == big && big + 3 == big + 4 && rint(2.5f * one) == 2); }
 

@@ -87,7 +87,7 @@ def compiled_cases():
 def test_compiled_kernel(lab, source, level):
     options, text = checking.prepare(source)
     needs("SPIR-V")
-    version = max(each for each in VERSIONS if claims(each))
+    version = min(max(each for each in VERSIONS if claims(each)), "1.4")  # llvm-spirv's newest
     try:
         module = compile_c(text, level, "-cl-std=CL1.2", *options.split(), version=version)
     except RefusedError as error:

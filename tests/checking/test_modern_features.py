@@ -27,6 +27,11 @@ BUGS = {
     "dot product": f"{UNSET}if (dot(as_char4(x), (char4)1)) a[i] = 1; // uninitialised",
     "sub-group barrier": "if (l & 1)\n"
     "sub_group_barrier(CLK_LOCAL_MEM_FENCE); // sub-group-divergence",
+    "clustered sum": f"{UNSET}if (sub_group_clustered_reduce_add(x, 2)) a[i] = 1; // uninitialised",
+    "block write": "global uint *p = (global uint *)a + i - l % 8;\n"
+    "intel_sub_group_block_write(p + 1, 1); // out-of-bounds",
+    "block in a branch": "if (l & 1)\n"
+    "intel_sub_group_block_write((global uint *)a + i - l % 8, 1); // sub-group-divergence",
     "broadcast": "if (l & 1)\na[i] = sub_group_broadcast(i, 1); // sub-group-divergence",
 }
 
@@ -38,6 +43,10 @@ CORRECT = {
     "shuffle in a branch": "if (l & 1) a[i] = sub_group_shuffle_xor(i, 2);",
     "ballot in a branch": "if (l & 1) a[i] = sub_group_ballot(l > 2).x + "
     "sub_group_broadcast_first(i) + sub_group_non_uniform_broadcast(i, 1);",
+    "non-uniform in a branch": "if (l & 1) a[i] = sub_group_non_uniform_reduce_add(i) + "
+    "sub_group_non_uniform_scan_exclusive_max(i) + sub_group_clustered_reduce_or(i, 4);",
+    "cluster of set lanes": f"{UNSET}int s = sub_group_clustered_reduce_add(x, 2);"
+    "if (l < 2 && s) a[i] = 1;",
     "scan of set items": f"{UNSET}int s = work_group_scan_inclusive_add(x);"
     "if (l < 3 && s) a[i] = 1;",
     "bitselect of set bits": "int x; if (bitselect(x, l, 255) & 255) a[i] = 1;",

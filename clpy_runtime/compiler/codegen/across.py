@@ -1,8 +1,8 @@
 """Operations in which lanes see each other's values. A sub-group is the lanes of one vector."""
 
 from clpy_runtime.compiler.codegen.frame import Frame
-from clpy_runtime.compiler.codegen.text import Code, Operand, literal
-from clpy_runtime.compiler.ir.nodes import I32, Op, const
+from clpy_runtime.compiler.codegen.text import Code, Operand, integer, literal
+from clpy_runtime.compiler.ir.nodes import I1, I32, Op, const
 from clpy_runtime.compiler.ir.opcodes import identity
 
 _INTRINSICS = {"fmin": "minnum", "fmax": "maxnum"} | {
@@ -22,6 +22,20 @@ def reduce(frame: Frame, opcode: str, values: Operand) -> Operand:
     while values.lanes > 1:
         values = combine(code, opcode, *code.halves(values))
     return code.extract(values, 0)
+
+
+def _reduce_clusters(frame: Frame, opcode: str, values: Operand, size: Operand) -> Operand:
+    """Each step joins clusters in pairs. The size is a constant, so LLVM drops the spare steps."""
+    code, width = frame.code, frame.width
+    values = _only_active(frame, opcode, values)
+    for step in (1 << bit for bit in range(width.bit_length() - 1)):
+        lower = code.shuffle(values, values, [lane & ~step for lane in range(width)])
+        upper = code.shuffle(values, values, [lane | step for lane in range(width)])
+        is_needed = code.let(
+            I1, size.lanes, f"icmp ugt {size}, {integer(I32, step, size.lanes).name}"
+        )
+        values = code.select(is_needed, combine(code, opcode, lower, upper), values)
+    return values
 
 
 def sum_in_order(frame: Frame, start: Operand, values: Operand) -> Operand:
@@ -58,9 +72,9 @@ def emit_across_lanes(frame: Frame, op: Op) -> Operand:
         case "lane_zero":
             return code.freeze(code.extract(values, 0))
         case "ballot":
-            return code.cast(
-                "trunc", frame.masks.bits(frame.among_active(frame.mask_of(op.args[0]))), I32
-            )
+            return frame.masks.bits(frame.among_active(frame.mask_of(op.args[0])))
+        case "clustered_reduce":
+            return _reduce_clusters(frame, op.attr, values, frame.get(op.args[1]))
         case "reduce":
             return reduce(frame, op.attr, values)
         case "scan":

@@ -95,6 +95,8 @@ class Emitter:
             case "fence":
                 code.do("fence seq_cst")
                 return []
+            case "sub_group_meeting":
+                return []
             case "group_fence" | "sub_group_barrier":
                 return []
         return [emit_across_lanes(frame, op)]

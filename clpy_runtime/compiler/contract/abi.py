@@ -17,6 +17,7 @@ import struct
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
+from clpy_runtime.compiler.contract.features import SUB_GROUP_SIZE
 from clpy_runtime.compiler.contract.schedule import Forced
 
 ENTRY_POINT = "clpy_kernel"
@@ -103,6 +104,11 @@ class KernelInfo(NamedTuple):
     required_sub_groups: int = 0  # in each work-group; only SPIR-V can ask for a number
     cooperates: bool = True  # False if all it does with its work-group is ask for ids and sizes
     has_loops: bool = True
+    required_sub_group_size: int = 0
+
+    @property
+    def sub_group_size(self) -> int:
+        return self.required_sub_group_size or SUB_GROUP_SIZE
 
 
 class VariableBlock(NamedTuple):

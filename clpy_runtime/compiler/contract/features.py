@@ -7,6 +7,13 @@ LANGUAGE_VERSIONS: tuple[Version, ...] = ((1, 0, 0), (1, 1, 0), (1, 2, 0), (3, 0
 
 EXTENSIONS: dict[str, Version] = {
     "cl_ext_float_atomics": (1, 0, 0),
+    "cl_intel_required_subgroup_size": (1, 0, 0),
+    "cl_intel_spirv_subgroups": (1, 0, 0),
+    "cl_intel_subgroup_local_block_io": (1, 0, 0),
+    "cl_intel_subgroups": (1, 0, 0),
+    "cl_intel_subgroups_char": (1, 0, 0),
+    "cl_intel_subgroups_long": (1, 0, 0),
+    "cl_intel_subgroups_short": (1, 0, 0),
     "cl_khr_3d_image_writes": (1, 0, 0),
     "cl_khr_byte_addressable_store": (1, 0, 0),
     "cl_khr_create_command_queue": (1, 0, 0),
@@ -29,7 +36,10 @@ EXTENSIONS: dict[str, Version] = {
     "cl_khr_spirv_no_integer_wrap_decoration": (1, 0, 0),
     "cl_khr_spirv_queries": (1, 0, 0),
     "cl_khr_subgroup_ballot": (1, 0, 0),
+    "cl_khr_subgroup_clustered_reduce": (1, 0, 0),
     "cl_khr_subgroup_extended_types": (1, 0, 0),
+    "cl_khr_subgroup_non_uniform_arithmetic": (1, 0, 0),
+    "cl_khr_subgroup_non_uniform_vote": (1, 0, 0),
     "cl_khr_subgroup_rotate": (1, 0, 0),
     "cl_khr_subgroup_shuffle": (1, 0, 0),
     "cl_khr_subgroup_shuffle_relative": (1, 0, 0),
@@ -63,4 +73,6 @@ LANGUAGE_FEATURES: tuple[str, ...] = (
 )
 
 MAX_WORK_GROUP_SIZE = 4096
-SUB_GROUP_SIZE = 8  # a kernel that uses sub-groups runs at this width, on every CPU
+# A kernel that uses sub-groups runs as many lanes as they have items, on every CPU.
+SUB_GROUP_SIZES = (4, 8, 16, 32, 64)
+SUB_GROUP_SIZE = 8  # unless the kernel requires another

@@ -28,10 +28,11 @@ def suggest_local_size(kernel: KernelInfo, global_size: Size3, threads: int) -> 
     if kernel.required_group_size:
         return kernel.required_group_size
     room = _items_per_group(global_size, threads, _GROUP_ITEMS)
+    lanes = kernel.required_sub_group_size or _NARROW_ROW
     sizes = []
     for extent in global_size:
         divisors = [size for size in range(1, min(extent, room) + 1) if extent % size == 0]
-        sizes.append(max(divisors, key=lambda size: (size % _NARROW_ROW == 0, size), default=1))
+        sizes.append(max(divisors, key=lambda size: (size % lanes == 0, size), default=1))
         room //= sizes[-1]
     return sizes[0], sizes[1], sizes[2]
 

@@ -96,7 +96,7 @@ def notes_on_source(
     }
     probed = Program([module], library_function)
     inlined = choose_inlined(probed.graph.node(kernel.name))
-    function = promote(Inliner(probed, inlined, variant).kernel(kernel))
+    function = promote(Inliner(probed, inlined, variant, kernel.sub_group_size).kernel(kernel))
     source = varies_in_group if schedule.flat else varies_along(schedule.dimension)
     steps = LaneSteps(Uniformity(Structure(function), source))
 

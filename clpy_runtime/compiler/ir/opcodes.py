@@ -139,10 +139,16 @@ OPCODES: dict[str, Opcode] = {
     # Sub-groups. Their lanes are in step anyway, so the barrier needs no code.
     "sub_group_barrier": Opcode("->", Effect.ORDERS, traits=Trait.SUB_GROUP),
     # A ballot has a bit for each active lane in which the operand holds.
-    "ballot": Opcode("i1 -> i32", Effect.SEES_LANES, traits=_ACROSS_SUB_GROUP),
+    "ballot": Opcode("i1 -> i64", Effect.SEES_LANES, traits=_ACROSS_SUB_GROUP),
     # `attr` is the opcode that combines the lanes.
     "reduce": Opcode("A -> A", Effect.SEES_LANES, str, _ACROSS_SUB_GROUP),
     "scan": Opcode("A -> A", Effect.SEES_LANES, Scan, Trait.SUB_GROUP | Trait.PER_ITEM),
+    # A reduction in each run of so many lanes, which is a power of 2.
+    "clustered_reduce": Opcode(
+        "A, i32 -> A", Effect.SEES_LANES, str, Trait.SUB_GROUP | Trait.PER_ITEM
+    ),
+    # It makes no code, but tells the checker that all the items of the sub-group must come here.
+    "sub_group_meeting": Opcode("->", Effect.HINT, traits=Trait.SUB_GROUP),
     # What another lane holds. The lane's number wraps.
     "shuffle": Opcode("A, i32 -> A", Effect.SEES_LANES, traits=Trait.SUB_GROUP),
     # Whether the operand holds in every active lane.
@@ -219,6 +225,7 @@ FLAT_SPACES = ("global", "local", "private")
 ITEM_IDS = ("global_id", "local_id")
 RANGE_QUERIES = frozenset(
     {"work_dim", "global_id", "global_size", "global_offset", "variables", "local_arguments_size"}
+    | {"max_sub_group_size"}
 )
 SUB_GROUP_QUERIES = frozenset({"sub_group_id", "sub_group_size", "sub_group_local_id"})
 GROUP_QUERIES = frozenset(

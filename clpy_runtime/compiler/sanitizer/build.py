@@ -74,7 +74,7 @@ def _instrument(
         survey.granules,
         survey.searches,
         survey.acquires,
-        root.uses_sub_groups,
+        kernel.sub_group_size if root.uses_sub_groups else 1,
     )
     info = records.checked_info(kernel)._replace(name=entry.name)
     return driver.Linked((info,), checked), notes

@@ -93,6 +93,8 @@ class Definedness(Check):
             case "shuffle":
                 (fetched,) = b.effect("shuffle", (shadows[0], values[1]), (shadows[0].type,))
                 return b.op("or", fetched, self._smeared(op.args[1:], type))
+            case "clustered_reduce":
+                return b.effect(op.opcode, (shadows[0], values[1]), (shadows[0].type,), "or")[0]
             case "reduce" | "scan":
                 attr = "or" if op.opcode == "reduce" else op.attr._replace(opcode="or")
                 return b.effect(op.opcode, shadows, (shadows[0].type,), attr)[0]

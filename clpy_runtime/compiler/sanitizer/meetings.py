@@ -28,12 +28,11 @@ class Meetings(Check):
             b.helper("depart", b.site("copy"), 0)
 
     def on_compute(self, op: Op) -> None:
-        # Ballots and shuffles may leave items out.
-        if op.opcode not in ("reduce", "scan", "sub_group_barrier"):
+        if op.opcode not in ("sub_group_meeting", "sub_group_barrier"):
             return
         b = self.b
-        (active,) = b.effect("ballot", (TRUE,), (I32,))
-        present, members = b.resize(b.op("popcount", active), I64), b.work_item("sub_group_size")
+        (active,) = b.effect("ballot", (TRUE,), (I64,))
+        present, members = b.op("popcount", active), b.work_item("sub_group_size")
         b.provided(
             b.op("ult", present, members),
             lambda: b.report(b.site("sub-group"), position=present, detail=members),

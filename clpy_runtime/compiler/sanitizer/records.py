@@ -140,7 +140,7 @@ class Notes(NamedTuple):
     granules: dict[str, int]  # by space: every write covers whole pieces of this size
     searches: bool  # for the objects behind pointers that lost their origin
     acquires: bool
-    uses_sub_groups: bool
+    sub_group_size: int  # 1 unless the kernel uses sub-groups
 
 
 def notes_from_plain(values: tuple[Any, ...]) -> Notes:

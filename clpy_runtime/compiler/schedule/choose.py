@@ -18,11 +18,11 @@ from clpy_runtime.compiler.schedule.quick import QUICK_LLVM, narrowed
 
 
 def choose_schedule(
-    context: PassContext, node: Node, callees: Mapping[str, PassContext]
+    context: PassContext, node: Node, callees: Mapping[str, PassContext], sub_group_size: int
 ) -> Schedule:
     """`context` has the simplified kernel, and `callees` the functions that stay calls."""
     variant, skipped = context.variant, context.schedule.skipped
-    constraints = find_constraints(context, node)
+    constraints = find_constraints(context, node, sub_group_size)
     schedule = constraints.required_lanes() or best_candidate(context, constraints)
     best_lanes = schedule.lanes
     if variant.quick:

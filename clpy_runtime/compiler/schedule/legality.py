@@ -6,19 +6,20 @@ from clpy_runtime.compiler.analysis.call_graph import Node
 from clpy_runtime.compiler.analysis.context import PassContext
 from clpy_runtime.compiler.analysis.spin_waits import may_wait
 from clpy_runtime.compiler.contract.abi import Variant
-from clpy_runtime.compiler.contract.features import MAX_WORK_GROUP_SIZE, SUB_GROUP_SIZE
+from clpy_runtime.compiler.contract.features import MAX_WORK_GROUP_SIZE
 from clpy_runtime.compiler.contract.schedule import Schedule
 
 
 class Constraints(NamedTuple):
     uses_sub_groups: bool
+    sub_group_size: int
     may_wait: bool  # A work-item may spin until another has done something.
     has_barriers: bool
     needs_linear_order: bool  # Work-group scans take the items in the order of their linear ids.
 
     def required_lanes(self) -> Schedule | None:
         if self.uses_sub_groups:
-            return Schedule(SUB_GROUP_SIZE, reason="the lanes are a sub-group")
+            return Schedule(self.sub_group_size, reason="the lanes are a sub-group")
         if self.may_wait:
             reason = "a loop may wait on an atomic, and lanes in lockstep could deadlock"
             return Schedule(1, reason=reason)
@@ -32,10 +33,11 @@ class Constraints(NamedTuple):
         return None
 
 
-def find_constraints(context: PassContext, node: Node) -> Constraints:
+def find_constraints(context: PassContext, node: Node, sub_group_size: int) -> Constraints:
     ops = context.structure.ops
     return Constraints(
         uses_sub_groups=node.uses_sub_groups,
+        sub_group_size=sub_group_size,
         may_wait=may_wait(context),
         has_barriers=any(op.opcode == "barrier" for op in ops),
         needs_linear_order=any(op.opcode == "atomic" and op.attr.space == "local" for op in ops),

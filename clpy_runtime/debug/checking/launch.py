@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 from clpy_runtime import engine
 from clpy_runtime.compiler.contract.abi import ALIGNMENT, HEADER, HEADER_FIELDS
-from clpy_runtime.compiler.contract.features import SUB_GROUP_SIZE
 from clpy_runtime.compiler.sanitizer import records
 from clpy_runtime.compiler.sanitizer.records import FINDING, OBJECT, STATE, Notes
 from clpy_runtime.core.commands import After, Execution, memory_of
@@ -182,7 +181,7 @@ class _State:
             patience=_PATIENCE + _PATIENCE_PER_ITEM * items,
             stride=grid.stride,
             item_bits=grid.item_bits,
-            sub_group_size=SUB_GROUP_SIZE if notes.uses_sub_groups else 1,
+            sub_group_size=notes.sub_group_size,
             round=1,
             arrived=self._allocate(_WORD.size * grid.stride),
             acquired=self._allocate(_WORD.size * grid.stride),

@@ -29,6 +29,7 @@ _STATEMENTS = """
     228 AtomicStore  246 LoopMerge SelectionMerge  249 Branch BranchConditional Switch
     253 Return ReturnValue Unreachable LifetimeStart LifetimeStop  260 GroupWaitEvents  317 NoLine
     319 AtomicFlagClear  330 ModuleProcessed ExecutionModeId DecorateId  5630 AssumeTrueKHR
+    5576 SubgroupBlockWriteINTEL  5578 SubgroupImageBlockWriteINTEL
     5632 DecorateString MemberDecorateString
 """
 _UNTYPED = """
@@ -67,12 +68,20 @@ _TYPED = """
     245 Phi  259 GroupAsyncCopy  261 GroupAll GroupAny GroupBroadcast GroupIAdd GroupFAdd
     266 GroupFMin GroupUMin GroupSMin GroupFMax GroupUMax GroupSMax
     318 AtomicFlagTestAndSet  321 SizeOf  333 GroupNonUniformElect
+    334 GroupNonUniformAll GroupNonUniformAny GroupNonUniformAllEqual
     337 GroupNonUniformBroadcast GroupNonUniformBroadcastFirst GroupNonUniformBallot
     340 GroupNonUniformInverseBallot GroupNonUniformBallotBitExtract GroupNonUniformBallotBitCount
     343 GroupNonUniformBallotFindLSB GroupNonUniformBallotFindMSB GroupNonUniformShuffle
     346 GroupNonUniformShuffleXor GroupNonUniformShuffleUp GroupNonUniformShuffleDown
+    349 GroupNonUniformIAdd GroupNonUniformFAdd GroupNonUniformIMul GroupNonUniformFMul
+    353 GroupNonUniformSMin GroupNonUniformUMin GroupNonUniformFMin
+    356 GroupNonUniformSMax GroupNonUniformUMax GroupNonUniformFMax
+    359 GroupNonUniformBitwiseAnd GroupNonUniformBitwiseOr GroupNonUniformBitwiseXor
+    362 GroupNonUniformLogicalAnd GroupNonUniformLogicalOr GroupNonUniformLogicalXor
     400 CopyLogical PtrEqual PtrNotEqual PtrDiff  4431 GroupNonUniformRotateKHR
     4450 SDot UDot SUDot SDotAccSat UDotAccSat SUDotAccSat
+    5571 SubgroupShuffleINTEL SubgroupShuffleDownINTEL SubgroupShuffleUpINTEL
+    5574 SubgroupShuffleXorINTEL SubgroupBlockReadINTEL  5577 SubgroupImageBlockReadINTEL
     5614 AtomicFMinEXT AtomicFMaxEXT  5631 ExpectKHR  6035 AtomicFAddEXT
 """
 SHAPES = {

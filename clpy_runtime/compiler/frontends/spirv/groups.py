@@ -1,6 +1,6 @@
 """Barriers, atomics, and what a work-group or a sub-group does together."""
 
-from functools import partial
+from functools import partial, reduce
 
 from clpy_runtime.compiler.frontends.spirv.binary import Instruction, choice, require
 from clpy_runtime.compiler.frontends.spirv.context import (
@@ -17,12 +17,14 @@ from clpy_runtime.compiler.frontends.spirv.overloads import call, call_test, tru
 from clpy_runtime.compiler.frontends.spirv.pointers import FENCE_SHIFT
 from clpy_runtime.compiler.language import ctype
 from clpy_runtime.compiler.language.builtins.constants import GLOBAL_FENCE, IMAGE_FENCE, LOCAL_FENCE
+from clpy_runtime.compiler.language.builtins.intel_sub_groups import BLOCK_SUFFIXES
 from clpy_runtime.compiler.language.builtins.overload import Parts
 from clpy_runtime.compiler.language.ctype import SIZE_T, UINT, Pointer
 
 _SCOPES = numbered("2 work_group sub_group")
 _COMBINATIONS = numbered("0 reduce scan_inclusive scan_exclusive")
 _BALLOT_COUNTS = numbered("0 bit_count inclusive_scan exclusive_scan")
+_CLUSTERED_REDUCE = 3
 _IMAGE_MEMORY = 0x800
 
 
@@ -105,8 +107,41 @@ def _exchange(name: str, cx: Context, inst: Instruction) -> Parts:
 
 def _elect(cx: Context, inst: Instruction) -> Parts:
     _scope(cx, inst, only="sub_group")
-    lane = call(cx, "get_sub_group_local_id")
-    return [cx.b.op("eq", *lane, *call(cx, "sub_group_broadcast_first", Operand(UINT, lane)))]
+    return call_test(cx, "sub_group_elect")
+
+
+def _vote_among_active(name: str, cx: Context, inst: Instruction) -> Parts:
+    _scope(cx, inst, only="sub_group")
+    type, parts = cx.value(inst.word(1))
+    require(isinstance(type, ctype.Scalar | ctype.Vector), f"a group can't vote on a '{type}'")
+    scalar = type.element if isinstance(type, ctype.Vector) else type
+    function = f"sub_group_non_uniform_{name}"
+    votes = [call_test(cx, function, Operand(scalar, [each]))[0] for each in parts]
+    return [reduce(partial(cx.b.op, "and"), votes)]
+
+
+def _combine_active(operation: str, kind: str, signs: str, cx: Context, inst: Instruction) -> Parts:
+    _scope(cx, inst, only="sub_group")
+    value = cx.numbers(inst.word(2), kind)
+    if inst.word(1) == _CLUSTERED_REDUCE:
+        name, more = "clustered_reduce", [cx.integer(inst.word(3), UINT)]
+    else:
+        name, more = f"non_uniform_{choice(_COMBINATIONS, inst.word(1), 'the group operation')}", []
+    return _on_components(cx, f"sub_group_{name}_{operation}", value, *more, signs=signs)
+
+
+def _intel_shuffle(name: str, sources: int, cx: Context, inst: Instruction) -> Parts:
+    values = [cx.value(each) for each in inst.words(sources)]
+    return call(cx, f"intel_sub_group_{name}", *values, cx.integer(inst.word(sources), UINT))
+
+
+def _block(verb: str, count: int, cx: Context, inst: Instruction) -> Parts:
+    """The operands are a pointer, or an image and a place in it; and then any data to write."""
+    operands = [cx.value(each) for each in inst.words(count)]
+    type = cx.type(inst.type_id) if inst.result else operands[-1].type
+    suffix = BLOCK_SUFFIXES[element(type, INTEGER)]
+    length = len(type.parts) if isinstance(type, ctype.Vector) else ""
+    return call(cx, f"intel_sub_group_block_{verb}{suffix}{length}", *operands)
 
 
 def _ballot(cx: Context, inst: Instruction) -> Parts:
@@ -164,6 +199,29 @@ TABLE: Table = {
         for letter in letters
     },
     "GroupNonUniformElect": _elect,
+    "GroupNonUniformAll": partial(_vote_among_active, "all"),
+    "GroupNonUniformAny": partial(_vote_among_active, "any"),
+    "GroupNonUniformAllEqual": partial(_vote_among_active, "all_equal"),
+    **{
+        f"GroupNonUniform{prefix}{each}": partial(_combine_active, name + each.lower(), kind, signs)
+        for prefix, name, kind, signs, operations in (
+            ("I", "", INTEGER, "u", ("Add", "Mul")),
+            ("S", "", INTEGER, "s", ("Min", "Max")),
+            ("U", "", INTEGER, "u", ("Min", "Max")),
+            ("F", "", FLOAT, "", ("Add", "Mul", "Min", "Max")),
+            ("Bitwise", "", INTEGER, "u", ("And", "Or", "Xor")),
+            ("Logical", "logical_", BOOLEAN, "", ("And", "Or", "Xor")),
+        )
+        for each in operations
+    },
+    "SubgroupShuffleINTEL": partial(_intel_shuffle, "shuffle", 1),
+    "SubgroupShuffleXorINTEL": partial(_intel_shuffle, "shuffle_xor", 1),
+    "SubgroupShuffleDownINTEL": partial(_intel_shuffle, "shuffle_down", 2),
+    "SubgroupShuffleUpINTEL": partial(_intel_shuffle, "shuffle_up", 2),
+    "SubgroupBlockReadINTEL": partial(_block, "read", 1),
+    "SubgroupBlockWriteINTEL": partial(_block, "write", 2),
+    "SubgroupImageBlockReadINTEL": partial(_block, "read", 2),
+    "SubgroupImageBlockWriteINTEL": partial(_block, "write", 3),
     "GroupNonUniformBroadcast": partial(_exchange, "non_uniform_broadcast"),
     "GroupNonUniformBroadcastFirst": partial(_exchange, "broadcast_first"),
     "GroupNonUniformShuffle": partial(_exchange, "shuffle"),

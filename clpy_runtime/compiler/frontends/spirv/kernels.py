@@ -146,8 +146,12 @@ def _with_mode(cx: Context, info: KernelInfo, mode: Instruction) -> KernelInfo:
         hinted = choice(_HINTED_TYPES, code, "the hinted type")
         attribute = f"vec_type_hint({hinted}{length if length > 1 else ''})"
     elif name == "SubgroupSize":
-        size = features.SUB_GROUP_SIZE
-        require(mode.word(2) == size, f"the device's sub-groups have {size} work-items")
+        size, sizes = mode.word(2), ", ".join(map(str, features.SUB_GROUP_SIZES))
+        require(
+            size in features.SUB_GROUP_SIZES, f"the sub-group size {size} is not one of {sizes}"
+        )
+        attribute = f"intel_reqd_sub_group_size({size})"
+        info = info._replace(required_sub_group_size=size)
     elif name.startswith("SubgroupsPerWorkgroup"):
         info = info._replace(required_sub_groups=numbers(1)[0])
     return info._replace(attributes=f"{info.attributes} {attribute}".strip())

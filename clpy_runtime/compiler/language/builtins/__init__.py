@@ -18,9 +18,11 @@ from clpy_runtime.compiler.language.builtins import (
     geometric,
     images,
     integer,
+    intel_sub_groups,
     math,
     memory,
     relational,
+    sub_groups,
     work_item,
 )
 from clpy_runtime.compiler.language.builtins.constants import ENUMERATORS, INLINE_ASSEMBLY, MACROS
@@ -51,6 +53,8 @@ _TABLES: tuple[Table, ...] = (
     atomics.TABLE,
     images.TABLE,
     collectives.TABLE,
+    sub_groups.TABLE,
+    intel_sub_groups.TABLE,
     clang.TABLE,
 )
 

@@ -97,3 +97,47 @@ SPECIALISED uint4 image_sample(any_image image, int axes, float3 at, int layer, 
     float4 back = filter_slice(image, axes, corner + (int3)(0, 0, 1), layer, sampler, weight);
     return as_uint4(blend_texels(front, back, weight.z));
 }
+
+// A sub-group's block read takes `size` bytes as they lie in memory, from byte `at.x` of a row.
+typedef __attribute__((aligned(1))) ushort unaligned_ushort;
+typedef __attribute__((aligned(1))) uint unaligned_uint;
+typedef __attribute__((aligned(1))) ulong unaligned_ulong;
+
+// Beyond either end of the row, the four bytes at that end repeat.
+SPECIALISED ulong image_read_bytes(any_image image, int2 at, int size)
+{
+    int length = image->width * texel_size(image);
+    global uchar *row = image->data + clamp(at.y, 0, image->height - 1) * image->row_pitch;
+    if (at.x >= 0 & at.x <= length - size) {
+        global void *address = row + at.x;
+        switch (size) {
+        case 1: return *(global uchar *)address;
+        case 2: return *(global unaligned_ushort *)address;
+        case 4: return *(global unaligned_uint *)address;
+        }
+        return *(global unaligned_ulong *)address;
+    }
+    ulong bytes = 0;
+    for (int k = 0; k < size; k++) {
+        long x = (long)at.x + k;
+        x = x < 0 ? x & 3 : x >= length ? (length - 1 & ~3) + (x & 3) : x;
+        bytes |= (ulong)row[min(x, length - 1L)] << 8 * k;
+    }
+    return bytes;
+}
+
+// Bytes outside the image are dropped.
+SPECIALISED void image_write_bytes(any_image image, int2 at, int size, ulong bytes)
+{
+    int length = image->width * texel_size(image);
+    if ((uint)at.y >= (uint)image->height)
+        return;
+    global uchar *row = image->data + at.y * image->row_pitch;
+    if (size == 4 & at.x >= 0 & at.x <= length - size) {
+        *(global unaligned_uint *)(row + at.x) = bytes;
+        return;
+    }
+    for (int k = 0; k < size; k++)
+        if ((ulong)((long)at.x + k) < length)
+            row[at.x + k] = bytes >> 8 * k;
+}

@@ -36,7 +36,9 @@ from clpy_runtime.compiler.rewriting.rewrite import Rewriter
 class Inliner(Rewriter):
     """Makes one function, with `kernel` or `subroutine`."""
 
-    def __init__(self, program: Program, inlined: set[Node], variant: Variant) -> None:
+    def __init__(
+        self, program: Program, inlined: set[Node], variant: Variant, sub_group_size: int
+    ) -> None:
         super().__init__()
         self.graph = program.graph
         self.offsets = program.offsets
@@ -45,7 +47,9 @@ class Inliner(Rewriter):
         self.variant = variant
         self.words = dict(variant.known_words)
         self.launch: Value | None = None
-        self.answers: dict[Query, Value] = {}
+        self.answers: dict[Query, Value] = {
+            Query("max_sub_group_size", 0): Const(I64, sub_group_size)
+        }
         for dimension, size in enumerate(variant.merged_size or variant.group_size):
             if size:
                 self.answers[Query("local_size", dimension)] = Const(I64, size)

@@ -13,7 +13,9 @@ from clpy_runtime.compiler.language import limits
 from clpy_runtime.compiler.language.ctype import BOOL, Qualified, Scalar, Vector
 
 HINTS = frozenset({"always_inline", "noinline", "cold"})
-OF_KERNELS = frozenset({"reqd_work_group_size", "work_group_size_hint", "vec_type_hint"})
+OF_KERNELS = frozenset(
+    {"reqd_work_group_size", "work_group_size_hint", "vec_type_hint", "intel_reqd_sub_group_size"}
+)
 _OBEYED = {
     *("aligned", "packed", "overloadable", "opencl_unroll_hint"),
     *("ext_vector_type", "vector_size"),

@@ -6,8 +6,10 @@ from pycparser import c_ast
 
 from clpy_runtime.compiler.contract import abi
 from clpy_runtime.compiler.contract.abi import ArgInfo, ArgKind, KernelInfo
+from clpy_runtime.compiler.contract.features import SUB_GROUP_SIZES
 from clpy_runtime.compiler.frontends.opencl_c import tree
 from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError
+from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import Attribute
 from clpy_runtime.compiler.frontends.opencl_c.typecheck import attributes, declarators
 from clpy_runtime.compiler.frontends.opencl_c.typecheck.context import Context
 from clpy_runtime.compiler.language import ctype
@@ -77,7 +79,7 @@ def describe(
     for param in params:
         args.append(_argument(cx, param, args[-1].offset + args[-1].size if args else 0))
     spelt: dict[str, str] = {}
-    required = None
+    required, sub_group_size = None, 0
     for each in cx.function_attributes[function]:
         if each.name == "vec_type_hint":
             if len(each.args) != 1 or not isinstance(each.args[0], c_ast.Typename):
@@ -86,13 +88,27 @@ def describe(
             if not isinstance(hinted, Scalar | Vector):
                 raise SourceError(each.coord, f"'{hinted}' is not a scalar or vector type")
             spelt[each.name] = str(hinted)
+        elif each.name == "intel_reqd_sub_group_size":
+            sub_group_size = _sub_group_size(cx, each, sub_group_size)
+            spelt[each.name] = str(sub_group_size)
         elif each.name in attributes.OF_KERNELS:
             x, y, z = attributes.integers(cx, each, 3)
             spelt[each.name] = f"{x},{y},{z}"
             if each.name == "reqd_work_group_size":
                 required = (x, y, z)
     text = " ".join(f"{name}({arguments})" for name, arguments in spelt.items())
-    return KernelInfo(function.name, tuple(args), text, required, 0, 0, True)
+    info = KernelInfo(function.name, tuple(args), text, required, 0, 0, True)
+    return info._replace(required_sub_group_size=sub_group_size)
+
+
+def _sub_group_size(cx: Context, attribute: Attribute, earlier: int) -> int:
+    (size,) = attributes.integers(cx, attribute, 1)
+    if size not in SUB_GROUP_SIZES:
+        sizes = ", ".join(map(str, SUB_GROUP_SIZES))
+        raise SourceError(attribute.coord, f"the sub-group size {size} is not one of {sizes}")
+    if earlier not in (0, size):
+        raise SourceError(attribute.coord, f"the kernel already requires sub-groups of {earlier}")
+    return size
 
 
 def _argument(cx: Context, param: declarators.Parameter, offset: int) -> ArgInfo:
