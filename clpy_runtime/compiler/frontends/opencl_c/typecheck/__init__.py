@@ -3,9 +3,6 @@
 It resolves names, works out the type of every expression, makes each implicit conversion explicit,
 and refuses whatever OpenCL C forbids. An error raises `SourceError`, which abandons the statement
 or declaration that it is in; checking goes on with the next.
-
-Types hold expressions (an array's length), and expressions hold types and statements. So the
-modules here call one another in circles, and import each other whole.
 """
 
 from collections.abc import Callable
@@ -18,12 +15,16 @@ from clpy_runtime.compiler.frontends.opencl_c.tokens import KEYWORDS
 from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
     attributes,
     declarations,
+    declarators,
+    dispatch,
+    expressions,
     functions,
     intrinsics,
     statements,
 )
-from clpy_runtime.compiler.frontends.opencl_c.typecheck.context import Context
+from clpy_runtime.compiler.frontends.opencl_c.typecheck.context import Context, Rules
 
+_RULES = Rules(expressions.RULES, statements.RULES, declarators.resolve)
 _C_FEATURES = ("c_alignas", "c_alignof", "c_generic_selections", "c_static_assert")
 
 # What the preprocessor's `__has_*` operators answer.
@@ -40,9 +41,9 @@ QUERIES: dict[str, Callable[[str], bool]] = {
 
 
 def check(parser: Parser, dialect: Dialect, flags: frozenset[str], log: Log) -> tree.Program:
-    cx = Context(dialect, flags, log, parser.skipped_names)
+    cx = Context(_RULES, dialect, flags, log, parser.skipped_names)
     for node in parser.declarations():
-        statements.guarded(cx, node)
+        dispatch.statement(cx, node)
     declarations.finish(cx)
     functions.refuse_recursion(cx)
     return cx.program

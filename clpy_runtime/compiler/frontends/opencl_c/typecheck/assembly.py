@@ -4,7 +4,11 @@ import re
 
 from clpy_runtime.compiler.frontends.opencl_c import tree
 from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import Assembly
-from clpy_runtime.compiler.frontends.opencl_c.typecheck import conversions, expressions, places
+from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
+    conversions,
+    dispatch,
+    places,
+)
 from clpy_runtime.compiler.frontends.opencl_c.typecheck.context import Context
 from clpy_runtime.compiler.language import builtins
 from clpy_runtime.compiler.language.builtins.overload import Overload
@@ -17,10 +21,10 @@ _INSTRUCTIONS = Overload((), VOID, lambda b, _: b.call(builtins.INLINE_ASSEMBLY,
 
 def check(cx: Context, node: Assembly) -> tree.Statement:
     at = node.coord
-    outputs = [places.modifiable(at, expressions.check(cx, each)) for _, each in node.outputs]
+    outputs = [places.modifiable(at, dispatch.expression(cx, each)) for _, each in node.outputs]
     untied, effects = dict(enumerate(outputs)), []
     for constraint, operand in node.inputs:
-        value = expressions.value(cx, operand)
+        value = dispatch.value(cx, operand)
         # An input whose constraint is a number is in the register of that output.
         if re.fullmatch(rb"\d\d?", constraint) and (place := untied.pop(int(constraint), None)):
             value = tree.Assign(at, place.type, place, conversions.explicit(at, value, place.type))

@@ -7,7 +7,10 @@ from pycparser import c_ast
 from clpy_runtime.compiler.contract.abi import ALIGNMENT
 from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError, suggestion
 from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import Attribute, Node
-from clpy_runtime.compiler.frontends.opencl_c.typecheck import declarators, expressions
+from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
+    dispatch,
+    types,
+)
 from clpy_runtime.compiler.frontends.opencl_c.typecheck.context import Context
 from clpy_runtime.compiler.language import limits
 from clpy_runtime.compiler.language.ctype import BOOL, Qualified, Scalar, Vector
@@ -36,7 +39,7 @@ def of_declaration(cx: Context, node: Node) -> list[Attribute]:
     found = list(node.attributes or ())
     while not isinstance(node, c_ast.TypeDecl):
         node = node.type
-        if not isinstance(node, declarators.DECLARATORS):
+        if not isinstance(node, types.DECLARATORS):
             break
         found += node.attributes or ()
         found += [each for each in getattr(node, "quals", None) or () if not isinstance(each, str)]
@@ -58,7 +61,7 @@ def has(attributes: Iterable[Attribute], name: str) -> bool:
 def integers(cx: Context, attribute: Attribute, count: int) -> list[int]:
     """The attribute's arguments, which must be `count` positive integers."""
     if len(attribute.args) == count:
-        values = [expressions.integer_constant(cx, each) for each in attribute.args]
+        values = [dispatch.integer_constant(cx, each) for each in attribute.args]
         if min(values) > 0:
             return values
     wanted = "a positive integer" if count == 1 else f"{count} positive integers"
@@ -91,7 +94,7 @@ def alignment(cx: Context, attributes: Iterable[Attribute]) -> int:
         if not each.args:
             value = ALIGNMENT
         elif isinstance(each.args[0], c_ast.Typename):
-            value = declarators.type_name(cx, each.args[0]).align
+            value = dispatch.type_name(cx, each.args[0]).align
         else:
             (value,) = integers(cx, each, 1)
         if value & value - 1 or value > limits.ALIGNMENT:

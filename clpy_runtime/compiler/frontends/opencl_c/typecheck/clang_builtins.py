@@ -15,10 +15,9 @@ from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import Node
 from clpy_runtime.compiler.frontends.opencl_c.tokens import Token, encode
 from clpy_runtime.compiler.frontends.opencl_c.tree import Expression
 from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
-    calls,
+    builtin_calls,
     conversions,
-    declarators,
-    expressions,
+    dispatch,
     operations,
     places,
 )
@@ -55,12 +54,12 @@ def reinterpret(at: Token, operand: Expression, type: CType) -> Expression:
 def _astype(cx: Context, at: Token, operands: list[Node]) -> Expression:
     if not isinstance(operands[1], c_ast.Typename):
         raise SourceError(at, f"'{at.value}' needs a type")
-    type = declarators.type_name(cx, operands[1]).type
-    return reinterpret(at, expressions.value(cx, operands[0]), type)
+    type = dispatch.type_name(cx, operands[1]).type
+    return reinterpret(at, dispatch.value(cx, operands[0]), type)
 
 
 def _convert_vector(cx: Context, at: Token, operands: list[Node]) -> Expression:
-    operand, type = expressions.value(cx, operands[0]), declarators.type_name(cx, operands[1]).type
+    operand, type = dispatch.value(cx, operands[0]), dispatch.type_name(cx, operands[1]).type
     source = operand.type
     if not (
         isinstance(source, Vector) and isinstance(type, Vector) and source.length == type.length
@@ -70,8 +69,8 @@ def _convert_vector(cx: Context, at: Token, operands: list[Node]) -> Expression:
 
 
 def _shuffle_vector(cx: Context, at: Token, operands: list[Node]) -> Expression:
-    first, second = (expressions.value(cx, each) for each in operands[:2])
-    indices = tuple(max(expressions.integer_constant(cx, each), 0) for each in operands[2:])
+    first, second = (dispatch.value(cx, each) for each in operands[:2])
+    indices = tuple(max(dispatch.integer_constant(cx, each), 0) for each in operands[2:])
     type = first.type
     if not (isinstance(type, Vector) and type == second.type):
         raise SourceError(at, f"'{at.value}' needs two vectors of one type")
@@ -90,7 +89,7 @@ def _custom_call(
 
 
 def _pointer(cx: Context, at: Token, node: Node, *, writes: bool = False) -> Expression:
-    pointer = expressions.value(cx, node)
+    pointer = dispatch.value(cx, node)
     if not isinstance(pointer.type, Pointer):
         raise SourceError(pointer.at, f"'{at.value}' needs a pointer, not '{pointer.type}'")
     if writes and (pointer.type.target.const or pointer.type.target.space == "constant"):
@@ -99,7 +98,7 @@ def _pointer(cx: Context, at: Token, node: Node, *, writes: bool = False) -> Exp
 
 
 def _passed(cx: Context, node: Node, type: CType) -> Expression:
-    return conversions.implicit(cx, expressions.value(cx, node), type, "passing")
+    return conversions.implicit(cx, dispatch.value(cx, node), type, "passing")
 
 
 def _untyped(pointer: Expression) -> Pointer:
@@ -145,7 +144,7 @@ def _plain_store(cx: Context, at: Token, operands: list[Node]) -> Expression:
 
 
 def _overflow(operation: str, cx: Context, at: Token, operands: list[Node]) -> Expression:
-    x, y = (conversions.promote(expressions.value(cx, each)) for each in operands[:2])
+    x, y = (conversions.promote(dispatch.value(cx, each)) for each in operands[:2])
     pointer = _pointer(cx, at, operands[2], writes=True)
     for each in (x, y, places.dereference(at, pointer)):
         if each.type not in ctype.INTEGERS:
@@ -157,7 +156,7 @@ def _elementwise(on_floats: str, on_integers: str) -> _Handler:
     """The operands have one type, and so has the result."""
 
     def handler(cx: Context, at: Token, operands: list[Node]) -> Expression:
-        args = [expressions.value(cx, each) for each in operands]
+        args = [dispatch.value(cx, each) for each in operands]
         type = args[0].type
         if not isinstance(type, Scalar | Vector):
             raise SourceError(at, f"'{at.value}' needs numbers, not '{type}'")
@@ -168,13 +167,13 @@ def _elementwise(on_floats: str, on_integers: str) -> _Handler:
         if not name:
             raise SourceError(at, f"'{at.value}' is not defined for '{type}'")
         args = [conversions.implicit(cx, each, type, "passing") for each in args]
-        return conversions.convert(calls.builtin_call(cx, at, name, args), type)
+        return conversions.convert(builtin_calls.check(cx, at, name, args), type)
 
     return handler
 
 
 def _reduce(operation: str, cx: Context, at: Token, operands: list[Node]) -> Expression:
-    vector = expressions.value(cx, operands[0])
+    vector = dispatch.value(cx, operands[0])
     type = vector.type
     if not isinstance(type, Vector) or (type.element.is_float and operation not in ("min", "max")):
         raise SourceError(at, f"'{at.value}' is not defined for '{type}'")
@@ -188,11 +187,11 @@ def _test(name: str) -> _Handler:
     """A test of floating-point numbers of any precision."""
 
     def handler(cx: Context, at: Token, operands: list[Node]) -> Expression:
-        args = [expressions.value(cx, each) for each in operands]
+        args = [dispatch.value(cx, each) for each in operands]
         types = {each.type for each in args}
         type = ctype.FLOAT if types <= {ctype.HALF, ctype.FLOAT} else ctype.DOUBLE
         args = [conversions.implicit(cx, each, type, "passing") for each in args]
-        return calls.builtin_call(cx, at, name, args)
+        return builtin_calls.check(cx, at, name, args)
 
     return handler
 
@@ -203,60 +202,58 @@ def _place_of_call(cx: Context, at: Token, operands: list[Node]) -> Expression:
         return conversions.integer(at, ctype.UINT, number)
     function = cx.body.function.name if cx.body else ""
     text = file if at.value == "__builtin_FILE" else function
-    return places.read(expressions.string(cx, at, encode(text)))
+    return places.read(places.string(cx, at, encode(text)))
 
 
 def _unknown_size(cx: Context, at: Token, operands: list[Node]) -> Expression:
     """The answer that C allows when the size isn't known: no upper bound, or a lower one of 0."""
-    expressions.unevaluated(cx, operands[0])
-    wants_least = expressions.integer_constant(cx, operands[1]) & 2
+    dispatch.unevaluated(cx, operands[0])
+    wants_least = dispatch.integer_constant(cx, operands[1]) & 2
     return conversions.integer(at, ctype.SIZE_T, 0 if wants_least else -1)
 
 
 def _types_compatible(cx: Context, at: Token, operands: list[Node]) -> Expression:
     if not isinstance(operands[0], c_ast.Typename):
         raise SourceError(at, f"'{at.value}' takes two types")
-    first, second = (declarators.type_name(cx, each).type for each in operands)
+    first, second = (dispatch.type_name(cx, each).type for each in operands)
     return conversions.integer(at, INT, conversions.same_type(first, second))
 
 
 def _offsetof(cx: Context, at: Token, operands: list[Node]) -> Expression:
     def follow(node: Node) -> Expression:
         if isinstance(node, c_ast.ID):
-            null = conversions.zero(at, Pointer(declarators.type_name(cx, operands[0])))
+            null = conversions.zero(at, Pointer(dispatch.type_name(cx, operands[0])))
             return places.member(cx, places.dereference(at, null), node.coord)
         if isinstance(node, c_ast.StructRef):
             return places.member(cx, follow(node.name), node.field.coord)
-        index = expressions.check(cx, node.subscript)
+        index = dispatch.expression(cx, node.subscript)
         return places.subscript(cx, at, follow(node.name), index, may_be_end=True)
 
     return conversions.convert(places.address_of(at, follow(operands[1])), ctype.SIZE_T)
 
 
 def _expect(cx: Context, at: Token, operands: list[Node]) -> Expression:
-    operand, *_ = [expressions.value(cx, each) for each in operands]
+    operand, *_ = [dispatch.value(cx, each) for each in operands]
     return conversions.implicit(cx, operand, LONG, "passing")
 
 
 def _hint(cx: Context, at: Token, operands: list[Node]) -> Expression:
     for each in operands:
-        expressions.unevaluated(cx, each)
+        dispatch.unevaluated(cx, each)
     return tree.Constant(at, VOID, ())
 
 
 def _assume_aligned(cx: Context, at: Token, operands: list[Node]) -> Expression:
-    return expressions.value(cx, operands[0])
+    return dispatch.value(cx, operands[0])
 
 
 def _is_constant(cx: Context, at: Token, operands: list[Node]) -> Expression:
-    operand = places.read(expressions.unevaluated(cx, operands[0]))
+    operand = places.read(dispatch.unevaluated(cx, operands[0]))
     return conversions.integer(at, INT, constant_value(operand) is not None)
 
 
 def _choose(cx: Context, at: Token, operands: list[Node]) -> Expression:
-    return expressions.check(
-        cx, operands[1 if expressions.integer_constant(cx, operands[0]) else 2]
-    )
+    return dispatch.expression(cx, operands[1 if dispatch.integer_constant(cx, operands[0]) else 2])
 
 
 def _number(type: Scalar, value: str) -> _Handler:
@@ -273,7 +270,7 @@ def _from_c_library(name: str, signature: str, type: Scalar) -> _Handler:
             else _passed(cx, each, INT if kind == "i" else type)
             for kind, each in zip(signature, operands, strict=True)
         ]
-        return calls.builtin_call(cx, at, _OPENCL_NAMES.get(name, name), args)
+        return builtin_calls.check(cx, at, _OPENCL_NAMES.get(name, name), args)
 
     return handler
 
@@ -331,7 +328,10 @@ _ELEMENTWISE = {
 HANDLERS: dict[str, tuple[int, _Handler]] = {
     "assume": (1, _hint),
     "assume_aligned": (2, _assume_aligned),
-    "addressof": (1, lambda cx, at, nodes: places.address_of(at, expressions.check(cx, nodes[0]))),
+    "addressof": (
+        1,
+        lambda cx, at, nodes: places.address_of(at, dispatch.expression(cx, nodes[0])),
+    ),
     **dict.fromkeys(("astype", "bit_cast"), (2, _astype)),
     "choose_expr": (3, _choose),
     "constant_p": (1, _is_constant),

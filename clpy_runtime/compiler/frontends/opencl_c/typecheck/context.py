@@ -1,6 +1,6 @@
 """What type checking knows at one point of the program: scopes, and the current function."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -63,10 +63,24 @@ class Body:
         self.continues: list[Token] | None = None  # of the innermost loop
 
 
+class Rules(NamedTuple):
+    """How to check each kind of syntax node. See `dispatch`."""
+
+    expressions: Mapping[type, Callable[["Context", Node], tree.Expression]]
+    statements: Mapping[type, Callable[["Context", Node], tree.Statement | None]]
+    declarator: Callable[["Context", Node, Token], Qualified]
+
+
 class Context:
     def __init__(
-        self, dialect: Dialect, flags: frozenset[str], log: Log, skipped_names: set[str]
+        self,
+        rules: Rules,
+        dialect: Dialect,
+        flags: frozenset[str],
+        log: Log,
+        skipped_names: set[str],
     ) -> None:
+        self.rules = rules
         self.dialect = dialect
         self.log = log
         self.skipped_names = skipped_names

@@ -1,9 +1,12 @@
 """The rules for converting a value to another type, implicitly or by a cast."""
 
+from collections.abc import Sequence
+
 from clpy_runtime.compiler.frontends.opencl_c import tree
 from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError
 from clpy_runtime.compiler.frontends.opencl_c.lowering.constants import constant_value
 from clpy_runtime.compiler.frontends.opencl_c.tokens import Token
+from clpy_runtime.compiler.frontends.opencl_c.tree import Expression
 from clpy_runtime.compiler.frontends.opencl_c.typecheck.context import Context
 from clpy_runtime.compiler.ir.nodes import Const, Space
 from clpy_runtime.compiler.language import ctype, values
@@ -168,3 +171,7 @@ def explicit(at: Token, value: tree.Expression, type: CType) -> tree.Expression:
     ):
         raise SourceError(at, f"cannot cast '{source}' to '{type}'{_advice(source, type)}")
     return convert(value, type)
+
+
+def arguments(cx: Context, args: list[Expression], params: Sequence[CType]) -> list[Expression]:
+    return [implicit(cx, arg, param, "passing") for arg, param in zip(args, params, strict=True)]

@@ -11,10 +11,12 @@ from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
     attributes,
     conversions,
     declarators,
-    expressions,
+    dispatch,
     functions,
     initialisers,
+    places,
     records,
+    types,
 )
 from clpy_runtime.compiler.frontends.opencl_c.typecheck.context import (
     Context,
@@ -22,7 +24,6 @@ from clpy_runtime.compiler.frontends.opencl_c.typecheck.context import (
     conflict,
     redefinition,
 )
-from clpy_runtime.compiler.ir.nodes import Slot
 from clpy_runtime.compiler.language import ctype, limits
 from clpy_runtime.compiler.language.ctype import Array, Opaque, Qualified, Record
 
@@ -43,13 +44,13 @@ def typedef(cx: Context, node: Node) -> None:
 def declaration(cx: Context, node: Node) -> tree.Statement | None:
     """Returns what must run where the declaration stands, if anything."""
     name, at = node.name, node.coord
-    if not isinstance(node.type, declarators.DECLARATORS):
+    if not isinstance(node.type, types.DECLARATORS):
         records.tagged_type(cx, node.type, declares=True)
         return None
     if len(node.storage) > 1:
         raise SourceError(at, f"'{name}' has more than one storage class")
     qualified = declarators.resolve(cx, _with_inferred_type(cx, node), at)
-    if isinstance(qualified.type, declarators.FunctionType):
+    if isinstance(qualified.type, types.FunctionType):
         functions.declare(cx, node, qualified.type)
         return None
     if node.funcspec:
@@ -66,7 +67,7 @@ def declaration(cx: Context, node: Node) -> tree.Statement | None:
     if "static" in node.storage or qualified.space == "constant":
         _static_variable(cx, node, qualified)
         return None
-    return _automatic_variable(cx, node, declarators.placed(qualified, "private"))
+    return _automatic_variable(cx, node, types.placed(qualified, "private"))
 
 
 def _with_inferred_type(cx: Context, node: Node) -> Node:
@@ -77,14 +78,9 @@ def _with_inferred_type(cx: Context, node: Node) -> Node:
     if node.init is None or not isinstance(declarator, c_ast.TypeDecl):
         raise SourceError(node.coord, "'__auto_type' needs a plain name and an initialiser")
     # The initialiser is checked once, here: twice would be exponential in nested macros.
-    node.init = AlreadyChecked(expressions.value(cx, node.init), node.coord)
+    node.init = AlreadyChecked(dispatch.value(cx, node.init), node.coord)
     inferred = c_ast.TypeOf("typeof", node.init, node.coord)
     return c_ast.TypeDecl(node.name, declarator.quals, None, inferred)
-
-
-def new_variable(name: str, at: Token, qualified: Qualified) -> tree.Variable:
-    slot = Slot(name, qualified.type.size, qualified.align, qualified.space, at.location)
-    return tree.Variable(name, at, qualified, slot)
 
 
 def _automatic_variable(cx: Context, node: Node, qualified: Qualified) -> tree.Statement | None:
@@ -93,12 +89,12 @@ def _automatic_variable(cx: Context, node: Node, qualified: Qualified) -> tree.S
         _require_kernel_scope(cx, at, "local")
         if node.init is not None:
             raise SourceError(at, "a __local variable cannot have an initialiser; assign to it")
-        if isinstance(declarators.innermost(qualified.type), Opaque):
+        if isinstance(types.innermost(qualified.type), Opaque):
             raise SourceError(at, f"a '{qualified.type}' cannot be in the __local address space")
     elif qualified.space != "private":
         message = f"a variable in a function cannot be in the __{qualified.space} address space"
         raise SourceError(at, message)
-    variable = new_variable(name, at, qualified)
+    variable = places.new_variable(name, at, qualified)
     cx.define(name, variable)
     initialiser = _initialise(cx, variable, node.init)
     return tree.Declare(at, variable, initialiser) if qualified.space == "private" else None
@@ -113,7 +109,7 @@ def _require_kernel_scope(cx: Context, at: Token, space: str) -> None:
 def _initialise(cx: Context, variable: tree.Variable, node: Node) -> tree.Initialiser | None:
     qualified = variable.qualified
     if node is None or not isinstance(qualified.type, Array):
-        declarators.require_complete(qualified.type, variable.at, f"the variable '{variable.name}'")
+        types.require_complete(qualified.type, variable.at, f"the variable '{variable.name}'")
     if node is None:
         return None
     type, initialiser = initialisers.check(cx, qualified.type, node)
@@ -128,11 +124,11 @@ def _initialise(cx: Context, variable: tree.Variable, node: Node) -> tree.Initia
 
 def _static_space(cx: Context, qualified: Qualified, at: Token) -> Qualified:
     has_globals = cx.dialect.has("program_scope_global_variables")
-    if qualified.type is ctype.SAMPLER and qualified.space in (declarators.NO_SPACE, "constant"):
+    if qualified.type is ctype.SAMPLER and qualified.space in (types.NO_SPACE, "constant"):
         return qualified._replace(space="constant")
-    if isinstance(declarators.innermost(qualified.type), Opaque):
+    if isinstance(types.innermost(qualified.type), Opaque):
         raise SourceError(at, f"a '{qualified.type}' cannot be declared here")
-    qualified = declarators.placed(qualified, "global")
+    qualified = types.placed(qualified, "global")
     if qualified.space != "constant" and not (qualified.space == "global" and has_globals):
         spaces = "__constant or __global" if has_globals else "__constant"
         kind = "static" if cx.body else "program scope"
@@ -143,7 +139,7 @@ def _static_space(cx: Context, qualified: Qualified, at: Token) -> Qualified:
 def _static_variable(cx: Context, node: Node, qualified: Qualified) -> None:
     if "static" not in node.storage and qualified.type is not ctype.SAMPLER:
         _require_kernel_scope(cx, node.coord, "constant")
-    variable = new_variable(node.name, node.coord, _static_space(cx, qualified, node.coord))
+    variable = places.new_variable(node.name, node.coord, _static_space(cx, qualified, node.coord))
     cx.define(node.name, variable)
     _define_unlinked(cx, variable, node.init)
 
@@ -160,7 +156,7 @@ def _linked_variable(cx: Context, node: Node, qualified: Qualified) -> None:
     name, at = node.name, node.coord
     variable = cx.linked.get(name)
     if variable is None:
-        variable = cx.linked[name] = new_variable(name, at, qualified)
+        variable = cx.linked[name] = places.new_variable(name, at, qualified)
         variable.internal = "static" in node.storage or qualified.type is ctype.SAMPLER
         variable.defined = False
         cx.program.variables.append(variable)
@@ -215,14 +211,14 @@ def compound_literal(cx: Context, node: Node) -> tree.Expression:
     qualified = declarators.resolve(cx, node.type.type, at)
     if cx.body is None or qualified.space == "constant":
         if not cx.dialect.has("program_scope_global_variables"):
-            qualified = declarators.placed(qualified, "constant")
-        variable = new_variable("literal", at, _static_space(cx, qualified, at))
+            qualified = types.placed(qualified, "constant")
+        variable = places.new_variable("literal", at, _static_space(cx, qualified, at))
         _define_unlinked(cx, variable, node.init)
         return variable.named_at(at)
-    if qualified.space not in (declarators.NO_SPACE, "private"):
+    if qualified.space not in (types.NO_SPACE, "private"):
         raise SourceError(
             at, f"a compound literal cannot be in the __{qualified.space} address space"
         )
-    variable = new_variable("literal", at, declarators.placed(qualified, "private"))
+    variable = places.new_variable("literal", at, types.placed(qualified, "private"))
     declare = tree.Declare(at, variable, _initialise(cx, variable, node.init))
     return tree.CompoundLiteral(at, variable.qualified.type, variable.qualified, declare)

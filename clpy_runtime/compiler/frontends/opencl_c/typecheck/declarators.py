@@ -1,7 +1,6 @@
 """Work out the type that a declaration's specifiers and declarator describe."""
 
 from functools import lru_cache
-from typing import NamedTuple, cast
 
 from pycparser import c_ast
 
@@ -9,10 +8,14 @@ from clpy_runtime.compiler.frontends.opencl_c import tree
 from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError
 from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import Node
 from clpy_runtime.compiler.frontends.opencl_c.tokens import ACCESSES, SPACES, Token
-from clpy_runtime.compiler.frontends.opencl_c.typecheck import attributes, expressions, records
+from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
+    attributes,
+    dispatch,
+    records,
+    types,
+)
 from clpy_runtime.compiler.frontends.opencl_c.typecheck.context import Context, Invalid, Typedef
-from clpy_runtime.compiler.ir.nodes import Space
-from clpy_runtime.compiler.language import ctype, limits
+from clpy_runtime.compiler.language import ctype
 from clpy_runtime.compiler.language.ctype import (
     VOID,
     Array,
@@ -20,13 +23,7 @@ from clpy_runtime.compiler.language.ctype import (
     Opaque,
     Pointer,
     Qualified,
-    Record,
 )
-
-DECLARATORS = (c_ast.TypeDecl, c_ast.PtrDecl, c_ast.ArrayDecl, c_ast.FuncDecl)
-
-# Until it is known what is being declared, since the default address space depends on that.
-NO_SPACE = cast(Space, "")
 
 
 def _keyword_types() -> dict[tuple[str, ...], CType]:
@@ -49,44 +46,18 @@ def _keyword_types() -> dict[tuple[str, ...], CType]:
 _KEYWORD_TYPES = _keyword_types()
 
 
-class Parameter(NamedTuple):
-    name: str | None
-    at: Token
-    qualified: Qualified
-    node: Node
-
-
-class FunctionType(CType):
-    def __init__(self, result: CType, params: list[Parameter], *, variadic: bool) -> None:
-        self.result = result
-        self.params = params
-        self.variadic = variadic
-
-    def __str__(self) -> str:
-        return f"{self.result} ({', '.join(str(each.qualified.type) for each in self.params)})"
-
-
-def placed(qualified: Qualified, default: Space) -> Qualified:
-    return qualified if qualified.space else Qualified(qualified.type, default, *qualified[2:])
-
-
-def type_name(cx: Context, node: Node) -> Qualified:
-    """The type in a cast, a `sizeof` or the like."""
-    return placed(resolve(cx, node.type, node.coord), "private")
-
-
 def resolve(cx: Context, node: Node, at: Token, *, pointed_to: bool = False) -> Qualified:
-    """`node` is a declarator. The result may have NO_SPACE."""
+    """`node` is a declarator. The result may have types.NO_SPACE."""
     if isinstance(node, c_ast.TypeDecl):
         return _qualify(cx, _specified(cx, node.type, pointed_to=pointed_to), node.quals or [], at)
-    if not isinstance(node, DECLARATORS):
+    if not isinstance(node, types.DECLARATORS):
         return _specified(cx, node)
     inner = resolve(cx, node.type, at, pointed_to=pointed_to or isinstance(node, c_ast.PtrDecl))
     if isinstance(node, c_ast.PtrDecl):
-        return _qualify(cx, Qualified(_pointer(cx, inner, at), NO_SPACE), node.quals, at)
+        return _qualify(cx, Qualified(_pointer(cx, inner, at), types.NO_SPACE), node.quals, at)
     if isinstance(node, c_ast.ArrayDecl):
         return inner._replace(type=_array(cx, inner.type, node.dim, at))
-    return Qualified(_function(cx, inner, node.args, at), NO_SPACE)
+    return Qualified(_function(cx, inner, node.args, at), types.NO_SPACE)
 
 
 @lru_cache(maxsize=256)
@@ -110,16 +81,18 @@ def _specified(cx: Context, node: Node, *, pointed_to: bool = False) -> Qualifie
                 )
         if type is None:
             raise SourceError(node.coord, f"'{' '.join(names)}' is not a type of OpenCL C")
-        return Qualified(type, NO_SPACE)
+        return Qualified(type, types.NO_SPACE)
     if isinstance(node, c_ast.TypeOf):
         if isinstance(node.expr, c_ast.Typename):
             return resolve(cx, node.expr.type, node.coord)
-        operand = expressions.unevaluated(cx, node.expr)
+        operand = dispatch.unevaluated(cx, node.expr)
         if not isinstance(operand, tree.Place):
-            return Qualified(operand.type, NO_SPACE)
+            return Qualified(operand.type, types.NO_SPACE)
         keeps_space = pointed_to and operand.qualified.space != "private"
-        return operand.qualified if keeps_space else operand.qualified._replace(space=NO_SPACE)
-    return Qualified(records.tagged_type(cx, node), NO_SPACE)
+        return (
+            operand.qualified if keeps_space else operand.qualified._replace(space=types.NO_SPACE)
+        )
+    return Qualified(records.tagged_type(cx, node), types.NO_SPACE)
 
 
 def _qualify(cx: Context, qualified: Qualified, words: list[Node], at: Token) -> Qualified:
@@ -133,7 +106,7 @@ def _qualify(cx: Context, qualified: Qualified, words: list[Node], at: Token) ->
         elif word == "volatile":
             volatile = True
         elif word == "restrict":
-            if not isinstance(innermost(type), Pointer):
+            if not isinstance(types.innermost(type), Pointer):
                 raise SourceError(at, f"restrict needs a pointer, and '{type}' is not one")
             restrict = True
         elif word in ACCESSES:
@@ -159,38 +132,32 @@ def _with_access(cx: Context, type: CType, access: str, at: Token) -> CType:
 
 
 def _pointer(cx: Context, target: Qualified, at: Token) -> Pointer:
-    if isinstance(target.type, FunctionType):
+    if isinstance(target.type, types.FunctionType):
         raise SourceError(at, "pointers to functions are not allowed in OpenCL C")
-    if is_image_or_sampler(target.type):
+    if types.is_image_or_sampler(target.type):
         raise SourceError(at, f"a pointer to '{target.type}' is not allowed in OpenCL C")
-    return Pointer(placed(target, cx.default_space))
+    return Pointer(types.placed(target, cx.default_space))
 
 
 def _array(cx: Context, element: CType, length_node: Node, at: Token) -> Array:
-    if is_image_or_sampler(element):
+    if types.is_image_or_sampler(element):
         raise SourceError(at, f"an array of '{element}' is not allowed in OpenCL C")
-    require_complete(element, at, "an array's element")
+    types.require_complete(element, at, "an array's element")
     if length_node is None:
         return Array(element, None)
     why = "variable length arrays are not allowed in OpenCL C: the length must be a constant"
-    length = expressions.integer_constant(cx, length_node, why)
+    length = dispatch.integer_constant(cx, length_node, why)
     if length < 0:
         raise SourceError(at, "an array's length cannot be negative")
-    return sized_array(element, length, at)
+    return types.sized_array(element, length, at)
 
 
-def sized_array(element: CType, length: int, at: Token) -> Array:
-    if length * max(element.size, 1) > limits.OBJECT_BYTES:
-        raise SourceError(
-            at, f"an array of {length:,} elements exceeds the limit on the size of a type"
-        )
-    return Array(element, length)
-
-
-def _function(cx: Context, result: Qualified, param_list: Node, at: Token) -> FunctionType:
-    if isinstance(result.type, Array | FunctionType) or is_image_or_sampler(result.type):
+def _function(cx: Context, result: Qualified, param_list: Node, at: Token) -> types.FunctionType:
+    if isinstance(result.type, Array | types.FunctionType) or types.is_image_or_sampler(
+        result.type
+    ):
         raise SourceError(at, f"a function cannot return '{result.type}'")
-    if result.space not in (NO_SPACE, "private"):
+    if result.space not in (types.NO_SPACE, "private"):
         raise SourceError(at, "a return value cannot be qualified with an address space")
     nodes = list(param_list.params) if param_list else []
     variadic = bool(nodes) and isinstance(nodes[-1], c_ast.EllipsisParam)
@@ -200,10 +167,10 @@ def _function(cx: Context, result: Qualified, param_list: Node, at: Token) -> Fu
     for each in params:
         if each.qualified.type is VOID:
             raise SourceError(each.at, "a parameter cannot have the type 'void'")
-    return FunctionType(result.type, params, variadic=variadic)
+    return types.FunctionType(result.type, params, variadic=variadic)
 
 
-def _parameter(cx: Context, node: Node) -> Parameter:
+def _parameter(cx: Context, node: Node) -> types.Parameter:
     at = node.coord
     if isinstance(node, c_ast.ID):
         raise SourceError(at, f"the parameter '{node.name}' has no type")
@@ -215,20 +182,20 @@ def _parameter(cx: Context, node: Node) -> Parameter:
     qualified = resolve(cx, declarator, at)
     if isinstance(qualified.type, Array):
         pointer = _pointer(cx, qualified._replace(type=qualified.type.element), at)
-        qualified = Qualified(pointer, NO_SPACE)
-    elif isinstance(qualified.type, FunctionType):
+        qualified = Qualified(pointer, types.NO_SPACE)
+    elif isinstance(qualified.type, types.FunctionType):
         _pointer(cx, qualified, at)
-    if qualified.space not in (NO_SPACE, "private"):
+    if qualified.space not in (types.NO_SPACE, "private"):
         message = f"a parameter cannot be in the __{qualified.space} address space"
         raise SourceError(at, f"{message}; only what a pointer points to can")
     if getattr(node, "storage", None):
         raise SourceError(at, "a parameter cannot have a storage class")
-    return Parameter(node.name, at, placed(qualified, "private"), node)
+    return types.Parameter(node.name, at, types.placed(qualified, "private"), node)
 
 
 def spelling(cx: Context, node: Node, *, through_typedefs: bool = False) -> str:
     """The type of a declarator as it was written, without qualifiers."""
-    if isinstance(node, DECLARATORS):
+    if isinstance(node, types.DECLARATORS):
         inner = spelling(cx, node.type, through_typedefs=through_typedefs)
         return inner if isinstance(node, c_ast.TypeDecl) else f"{inner}*"
     if isinstance(node, c_ast.IdentifierType):
@@ -239,23 +206,3 @@ def spelling(cx: Context, node: Node, *, through_typedefs: bool = False) -> str:
     if isinstance(node, c_ast.TypeOf):
         return str(_specified(cx, node).type)
     return f"{type(node).__name__.lower()} {node.name or '(unnamed)'}"
-
-
-def innermost(type: CType) -> CType:
-    while isinstance(type, Array):
-        type = type.element
-    return type
-
-
-def is_image_or_sampler(type: CType) -> bool:
-    return isinstance(type, Opaque) and type is not ctype.EVENT
-
-
-def require_complete(type: CType, at: Token, what: str) -> None:
-    if (
-        type is VOID
-        or isinstance(type, FunctionType)
-        or (isinstance(type, Record) and type.members is None)
-        or (isinstance(type, Array) and type.length is None)
-    ):
-        raise SourceError(at, f"{what} has the incomplete type '{type}'")

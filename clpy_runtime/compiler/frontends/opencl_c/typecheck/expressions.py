@@ -19,14 +19,14 @@ from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
     calls,
     conversions,
     declarations,
-    declarators,
+    dispatch,
     operations,
     places,
     statements,
+    types,
 )
 from clpy_runtime.compiler.frontends.opencl_c.typecheck.context import Context, Invalid, Overloads
-from clpy_runtime.compiler.ir.nodes import Slot
-from clpy_runtime.compiler.language import builtins, limits
+from clpy_runtime.compiler.language import builtins
 from clpy_runtime.compiler.language.ctype import (
     BOOL,
     CHAR,
@@ -45,50 +45,6 @@ from clpy_runtime.compiler.language.ctype import (
 )
 
 
-def check(cx: Context, node: Node) -> Expression:
-    """The result may be a place."""
-    return _HANDLERS.get(type(node), _no_expression)(cx, node)
-
-
-def value(cx: Context, node: Node) -> Expression:
-    operand = _HANDLERS.get(type(node), _no_expression)(cx, node)
-    return places.read(operand) if isinstance(operand, tree.Place) else operand
-
-
-def _no_expression(cx: Context, node: Node) -> Expression:
-    raise SourceError(node.coord, "expected an expression")
-
-
-def unevaluated(cx: Context, node: Node) -> Expression:
-    """An operand of which only the type matters: the calls in it are never made."""
-    outer, cx.guard = cx.guard, tree.Guard(conversions.zero(node.coord, BOOL), True, None)
-    operand = check(cx, node)
-    cx.guard = outer
-    return operand
-
-
-def integer_constant(cx: Context, node: Node, why: str = "expected an integer constant") -> int:
-    operand = value(cx, node)
-    if not isinstance(operand.type, Scalar) or operand.type.is_float:
-        raise SourceError(operand.at, f"expected an integer, not '{operand.type}'")
-    parts = constant_value(operand)
-    if parts is None:
-        raise SourceError(operand.at, why)
-    return parts[0].signed if operand.type.signed else parts[0].bits
-
-
-def integer_range(cx: Context, bounds: tuple[Node, Node], why: str) -> range:
-    first = integer_constant(cx, bounds[0], why)
-    last = first if bounds[1] is bounds[0] else integer_constant(cx, bounds[1], why)
-    if last < first:
-        raise SourceError(bounds[0].coord, "the range is empty")
-    cx.range_values += last - first
-    if cx.range_values > limits.RANGE_VALUES:
-        message = f"the program's ranges exceed the limit of {limits.RANGE_VALUES:,} values"
-        raise cx.log.fatal(bounds[0].coord, message)
-    return range(first, last + 1)
-
-
 def _identifier(cx: Context, node: Node) -> Expression:
     name, at = node.name, node.coord
     symbol = cx.lookup(name)
@@ -102,7 +58,7 @@ def _identifier(cx: Context, node: Node) -> Expression:
         type = BOOL if name in ("true", "false") else INT
         return conversions.integer(at, type, cx.dialect.enumerators[name])
     if name in ("__func__", "__FUNCTION__", "__PRETTY_FUNCTION__") and cx.body:
-        return string(cx, at, encode(cx.body.function.name))
+        return places.string(cx, at, encode(cx.body.function.name))
     if isinstance(symbol, Overloads) or builtins.overloads(name, cx.dialect.version):
         message = f"the function '{name}' can only be called: OpenCL C has no pointers to functions"
         raise SourceError(at, message)
@@ -118,31 +74,22 @@ def _constant(cx: Context, node: Node) -> Expression:
         type, number = literals.number(at, cx.unsuffixed_float)
         return tree.Constant(at, type, (number,))
     if node.type == STRING:
-        return string(cx, at, node.value)
+        return places.string(cx, at, node.value)
     return tree.Constant(at, INT, (literals.character(at),))
-
-
-def string(cx: Context, at: Token, text: bytes) -> Expression:
-    if text not in cx.strings:
-        slot = Slot("string", len(text) + 1, 1, "constant", at.location)
-        slot.data = text + b"\0"
-        qualified = Qualified(Array(CHAR, slot.size), "constant")
-        cx.strings[text] = tree.Variable("string", at, qualified, slot)
-    return cx.strings[text].named_at(at)
 
 
 def _unary(cx: Context, node: Node) -> Expression:
     operator, at = node.op, node.coord
     if operator == "*":
-        return places.dereference(at, value(cx, node.expr))
+        return places.dereference(at, dispatch.value(cx, node.expr))
     if operator == "&":
         if isinstance(node.expr, c_ast.ArrayRef):
             return places.address_of(at, _subscript(cx, node.expr, may_be_end=True))
-        return places.address_of(at, check(cx, node.expr))
+        return places.address_of(at, dispatch.expression(cx, node.expr))
     if operator == "-" and type(node.expr) is c_ast.Constant and _is_one_past_long(node.expr.coord):
         return conversions.integer(at, LONG, -1 << 63)
     if operator in ("+", "-", "~", "!"):
-        return operations.unary(at, operator, value(cx, node.expr))
+        return operations.unary(at, operator, dispatch.value(cx, node.expr))
     if operator in ("++", "--", "p++", "p--"):
         return _step(cx, node)
     return _measure(cx, node)
@@ -155,7 +102,7 @@ def _is_one_past_long(literal: Token) -> bool:
 
 def _step(cx: Context, node: Node) -> Expression:
     at = node.coord
-    place = places.modifiable(at, check(cx, node.expr))
+    place = places.modifiable(at, dispatch.expression(cx, node.expr))
     if isinstance(place.type, Vector) and place.type.element.is_float:
         raise SourceError(at, f"cannot increment or decrement a '{place.type}'")
     step = element_of(place.type) if isinstance(place.type, Vector) else INT
@@ -167,14 +114,14 @@ def _measure(cx: Context, node: Node) -> Expression:
     """`sizeof`, `vec_step` and `_Alignof`."""
     at = node.coord
     if isinstance(node.expr, c_ast.Typename):
-        qualified = declarators.type_name(cx, node.expr)
+        qualified = dispatch.type_name(cx, node.expr)
     else:
-        operand = unevaluated(cx, node.expr)
+        operand = dispatch.unevaluated(cx, node.expr)
         qualified = (
             operand.qualified if isinstance(operand, tree.Place) else Qualified(operand.type)
         )
     type = CHAR if qualified.type is VOID else qualified.type
-    declarators.require_complete(type, at, f"the operand of '{node.op}'")
+    types.require_complete(type, at, f"the operand of '{node.op}'")
     if node.op != "vec_step":
         return conversions.integer(
             at, SIZE_T, type.size if node.op == "sizeof" else qualified.align
@@ -185,24 +132,27 @@ def _measure(cx: Context, node: Node) -> Expression:
 
 
 def _binary(cx: Context, node: Node) -> Expression:
-    left = value(cx, node.left)
+    left = dispatch.value(cx, node.left)
     if node.op in ("&&", "||"):
         right = _guarded_value(cx, node.right, left, wanted=node.op == "&&")
     else:
-        right = value(cx, node.right)
+        right = dispatch.value(cx, node.right)
     return operations.binary(cx, node.coord, node.op, left, right)
 
 
 def _guarded_value(cx: Context, node: Node, condition: Expression, *, wanted: bool) -> Expression:
     outer, cx.guard = cx.guard, tree.Guard(condition, wanted, cx.guard)
-    operand = value(cx, node)
+    operand = dispatch.value(cx, node)
     cx.guard = outer
     return operand
 
 
 def _assignment(cx: Context, node: Node) -> Expression:
     at = node.coord
-    place, operand = places.modifiable(at, check(cx, node.lvalue)), value(cx, node.rvalue)
+    place, operand = (
+        places.modifiable(at, dispatch.expression(cx, node.lvalue)),
+        dispatch.value(cx, node.rvalue),
+    )
     if node.op != "=":
         return _update(cx, at, node.op[:-1], place, operand, gives_old=False)
     return tree.Assign(
@@ -228,9 +178,9 @@ def _update(
 
 
 def _conditional(cx: Context, node: Node) -> Expression:
-    condition = value(cx, node.cond)
+    condition = dispatch.value(cx, node.cond)
     if node.iftrue is None:
-        return _first_or_else(cx, node.coord, condition, value(cx, node.iffalse))
+        return _first_or_else(cx, node.coord, condition, dispatch.value(cx, node.iffalse))
     first = _guarded_value(cx, node.iftrue, condition, wanted=True)
     second = _guarded_value(cx, node.iffalse, condition, wanted=False)
     return operations.conditional(cx, node.coord, condition, first, second)
@@ -242,7 +192,7 @@ def _first_or_else(cx: Context, at: Token, first: Expression, second: Expression
         first = tree.Constant(at, first.type, parts)
     if parts or not first.type.parts:
         return operations.conditional(cx, at, first, first, second)
-    variable = declarations.new_variable("condition", at, Qualified(first.type))
+    variable = places.new_variable("condition", at, Qualified(first.type))
     kept = places.read(variable.named_at(at))
     result = operations.conditional(cx, at, kept, kept, second)
     keep = tree.Declare(at, variable, tree.Initialiser({0: first}, complete=True))
@@ -250,7 +200,7 @@ def _first_or_else(cx: Context, at: Token, first: Expression, second: Expression
 
 
 def _comma(cx: Context, node: Node) -> Expression:
-    *before, last = [value(cx, each) for each in node.exprs]
+    *before, last = [dispatch.value(cx, each) for each in node.exprs]
     effects = tree.Compound(node.coord, [tree.Evaluate(each.at, each) for each in before])
     if not node.coord.origin and all(map(_has_no_effect, node.exprs[:-1])):
         message = "the operands before the last ',' have no effect"
@@ -275,10 +225,12 @@ def _has_no_effect(node: Node) -> bool:
 
 
 def _cast(cx: Context, node: Node) -> Expression:
-    type = declarators.type_name(cx, node.to_type).type
+    type = dispatch.type_name(cx, node.to_type).type
     if isinstance(type, Vector) and isinstance(node.expr, c_ast.ExprList):
-        return vector_of(node.coord, type, [value(cx, each) for each in node.expr.exprs])
-    operand = value(cx, node.expr)
+        return operations.vector_of(
+            node.coord, type, [dispatch.value(cx, each) for each in node.expr.exprs]
+        )
+    operand = dispatch.value(cx, node.expr)
     if isinstance(type, Record) and type.keyword == "union" and operand.type is not type:
         return _to_union(node.coord, operand, type)
     return conversions.explicit(node.coord, operand, type)
@@ -290,47 +242,27 @@ def _to_union(at: Token, operand: Expression, union: Record) -> Expression:
         raise SourceError(
             at, f"cannot cast to '{union}': it has no member of type '{operand.type}'"
         )
-    variable = declarations.new_variable("literal", at, Qualified(union))
+    variable = places.new_variable("literal", at, Qualified(union))
     initialiser = tree.Initialiser({0: operand}, complete=operand.type.size == union.size)
     declaration = tree.Declare(at, variable, initialiser)
     return places.read(tree.CompoundLiteral(at, union, variable.qualified, declaration))
 
 
 def _vector_literal(cx: Context, node: VectorLiteral) -> Expression:
-    type = declarators.type_name(cx, node.type).type
-    operands = [value(cx, each) for each in node.args]
+    type = dispatch.type_name(cx, node.type).type
+    operands = [dispatch.value(cx, each) for each in node.args]
     if len(operands) == 1 or not isinstance(type, Vector):
         return conversions.explicit(node.coord, operands[-1], type)
-    return vector_of(node.coord, type, operands)
-
-
-def vector_of(at: Token, type: Vector, operands: list[Expression]) -> Expression:
-    for each in operands:
-        kind = each.type
-        if not (
-            isinstance(kind, Scalar) or (isinstance(kind, Vector) and kind.element is type.element)
-        ):
-            raise SourceError(each.at, f"a '{type}' cannot be made from a '{kind}'")
-    count = sum(len(each.type.parts) for each in operands)
-    if count != type.length:
-        amount = "many" if count > type.length else "few"
-        raise SourceError(
-            at, f"too {amount} elements for '{type}': it needs {type.length}, not {count}"
-        )
-    converted = [
-        each if isinstance(each.type, Vector) else conversions.convert(each, type.element)
-        for each in operands
-    ]
-    return tree.Concatenate(at, type, converted)
+    return operations.vector_of(node.coord, type, operands)
 
 
 def _subscript(cx: Context, node: Node, *, may_be_end: bool = False) -> Expression:
-    base, index = check(cx, node.name), check(cx, node.subscript)
+    base, index = dispatch.expression(cx, node.name), dispatch.expression(cx, node.subscript)
     return places.subscript(cx, node.coord, base, index, may_be_end=may_be_end)
 
 
 def _member(cx: Context, node: Node) -> Expression:
-    base = check(cx, node.name)
+    base = dispatch.expression(cx, node.name)
     if node.type == "->":
         if not (base.type.parts or isinstance(base.type, Array)) or isinstance(base.type, Vector):
             raise SourceError(
@@ -341,27 +273,27 @@ def _member(cx: Context, node: Node) -> Expression:
 
 
 def _generic_selection(cx: Context, node: Node) -> Expression:
-    controlling: CType = places.read(unevaluated(cx, node.expr)).type
+    controlling: CType = places.read(dispatch.unevaluated(cx, node.expr)).type
     chosen = None
     for each in node.associations:
         if each.type is None:
             chosen = chosen or each
-        elif conversions.same_type(declarators.type_name(cx, each.type).type, controlling):
+        elif conversions.same_type(dispatch.type_name(cx, each.type).type, controlling):
             chosen = each
     if chosen is None:
         raise SourceError(node.coord, f"_Generic has no association for '{controlling}'")
-    return check(cx, chosen.expr)
+    return dispatch.expression(cx, chosen.expr)
 
 
-_HANDLERS: dict[type, Callable[[Context, Node], Expression]] = {
+RULES: dict[type, Callable[[Context, Node], Expression]] = {
     c_ast.ArrayRef: _subscript,
     c_ast.Assignment: _assignment,
     c_ast.BinaryOp: _binary,
     c_ast.Cast: _cast,
-    c_ast.CompoundLiteral: lambda cx, node: declarations.compound_literal(cx, node),
+    c_ast.CompoundLiteral: declarations.compound_literal,
     c_ast.Constant: _constant,
     c_ast.ExprList: _comma,
-    c_ast.FuncCall: lambda cx, node: calls.check(cx, node),
+    c_ast.FuncCall: calls.check,
     c_ast.GenericSelection: _generic_selection,
     c_ast.ID: _identifier,
     c_ast.StructRef: _member,

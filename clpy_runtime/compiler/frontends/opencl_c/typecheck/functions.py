@@ -3,17 +3,19 @@
 import re
 
 from clpy_runtime.compiler.frontends.opencl_c import tree
-from clpy_runtime.compiler.frontends.opencl_c.diagnostics import Note, SourceError
+from clpy_runtime.compiler.frontends.opencl_c.diagnostics import Note, SourceError, suggestion
 from clpy_runtime.compiler.frontends.opencl_c.lowering.constants import constant_value
 from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import Node
 from clpy_runtime.compiler.frontends.opencl_c.tokens import Token
+from clpy_runtime.compiler.frontends.opencl_c.tree import Statement
 from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
     attributes,
     conversions,
-    declarations,
     declarators,
+    dispatch,
     kernels,
-    statements,
+    places,
+    types,
 )
 from clpy_runtime.compiler.frontends.opencl_c.typecheck.context import (
     Body,
@@ -27,7 +29,7 @@ from clpy_runtime.compiler.language import builtins
 from clpy_runtime.compiler.language.ctype import VOID, CType
 
 
-def declare(cx: Context, node: Node, type: "declarators.FunctionType") -> tree.Function | None:
+def declare(cx: Context, node: Node, type: types.FunctionType) -> tree.Function | None:
     """None for a declaration of printf, which adds nothing to the built-in one."""
     name, at = node.name, node.coord
     if type.variadic:
@@ -54,7 +56,7 @@ def declare(cx: Context, node: Node, type: "declarators.FunctionType") -> tree.F
 
 
 def _find_or_add(
-    cx: Context, at: Token, name: str, type: "declarators.FunctionType", *, overloadable: bool
+    cx: Context, at: Token, name: str, type: types.FunctionType, *, overloadable: bool
 ) -> tree.Function:
     params = tuple(each.qualified.type for each in type.params)
     overloads = cx.linked.get(name, Overloads(at, []))
@@ -88,7 +90,7 @@ def _same_types(first: tuple[CType, ...], second: tuple[CType, ...]) -> bool:
 def define(cx: Context, node: Node) -> None:
     at = node.decl.coord
     type = declarators.resolve(cx, node.decl.type, at).type
-    if not isinstance(type, declarators.FunctionType) or node.param_decls:
+    if not isinstance(type, types.FunctionType) or node.param_decls:
         raise SourceError(at, "expected ';' after the declaration")
     function = declare(cx, node.decl, type)
     if function is None:
@@ -97,13 +99,13 @@ def define(cx: Context, node: Node) -> None:
         raise redefinition(at, function.name, function.at)
     function.at = at
     if type.result is not VOID:
-        declarators.require_complete(type.result, at, "the result")
+        types.require_complete(type.result, at, "the result")
     errors = cx.log.errors
     with cx.scope():
         function.params = [_parameter(cx, each) for each in type.params]
         cx.body = Body(function)
         try:
-            function.body = statements.function_body(cx, cx.body, node.body)
+            function.body = _function_body(cx, cx.body, node.body)
         finally:
             cx.body = None
     if function.is_kernel:
@@ -114,9 +116,9 @@ def define(cx: Context, node: Node) -> None:
         )
 
 
-def _parameter(cx: Context, param: "declarators.Parameter") -> tree.Variable:
-    declarators.require_complete(param.qualified.type, param.at, "the parameter")
-    variable = declarations.new_variable(param.name or "", param.at, param.qualified)
+def _parameter(cx: Context, param: types.Parameter) -> tree.Variable:
+    types.require_complete(param.qualified.type, param.at, "the parameter")
+    variable = places.new_variable(param.name or "", param.at, param.qualified)
     if param.name:
         cx.define(param.name, variable)
     return variable
@@ -165,3 +167,16 @@ def refuse_recursion(cx: Context) -> None:
     for function in cx.program.functions:
         if function.is_kernel and function not in finished:
             visit(function)
+
+
+def _function_body(cx: Context, body: Body, node: Node) -> Statement:
+    statement = dispatch.sequence(cx, node.coord, node.block_items or [])
+    statement.entered = body.entries > 0
+    for at, around in body.gotos:
+        if at.value not in body.defined_labels:
+            if at.value not in cx.skipped_names:
+                hint = suggestion(at.value, body.defined_labels)
+                cx.log.error(at, f"use of undeclared label '{at.value}'{hint}")
+        elif not set(body.defined_labels[at.value]) <= set(around):
+            cx.log.error(at, "cannot jump into a statement expression")
+    return statement

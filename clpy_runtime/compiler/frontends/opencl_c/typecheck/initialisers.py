@@ -12,9 +12,10 @@ from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import Node
 from clpy_runtime.compiler.frontends.opencl_c.tokens import STRING
 from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
     conversions,
-    declarators,
-    expressions,
-    records,
+    dispatch,
+    operations,
+    places,
+    types,
 )
 from clpy_runtime.compiler.frontends.opencl_c.typecheck.context import Context
 from clpy_runtime.compiler.language.ctype import (
@@ -64,7 +65,7 @@ def check(cx: Context, type: CType, node: Node) -> tuple[CType, tree.Initialiser
     walk = _Walk(cx)
     length = walk.initialise(type, 0, node)
     if isinstance(type, Array) and type.length is None:
-        type = declarators.sized_array(type.element, length, node.coord)
+        type = types.sized_array(type.element, length, node.coord)
     covered = sum([each.type.size for each in walk.values.values()])
     return type, tree.Initialiser(walk.values, covered == type.size and not walk.jumped)
 
@@ -83,7 +84,7 @@ class _Walk:
                 return self._string(type, offset, node)
             if isinstance(type, Array):
                 raise SourceError(node.coord, "an array's initialiser must be a list in braces")
-            self._put(type, offset, expressions.value(self._cx, node))
+            self._put(type, offset, dispatch.value(self._cx, node))
             return 1
         self._forget(offset, type.size)
         items = node.exprs
@@ -133,7 +134,7 @@ class _Walk:
         cx, size = self._cx, element.size
         self._end = start + size * len(items)
         for offset, item in zip(range(start, self._end, size), items, strict=True):
-            value = expressions.value(cx, item)
+            value = dispatch.value(cx, item)
             self.values[offset] = conversions.implicit(cx, value, element, "initialising with")
         return len(items)
 
@@ -147,7 +148,7 @@ class _Walk:
             if isinstance(item, c_ast.InitList) or _is_string_for(type, item):
                 self.initialise(type, offset, item)
                 return
-            value = value or expressions.value(self._cx, item)
+            value = value or dispatch.value(self._cx, item)
             if not isinstance(type, Array | Record) or value.type is type:
                 self._put(type, offset, value)
                 return
@@ -164,12 +165,12 @@ class _Walk:
         (designator, *rest), level = designators, cursor[depth]
         type, at = level.type, designator.coord
         if isinstance(designator, c_ast.ID) and isinstance(type, Record):
-            (index, _), *deeper = records.member_path(self._cx, type, at)
+            (index, _), *deeper = places.member_path(self._cx, type, at)
             indices = range(index, index + 1)
             rest = designators if deeper else rest  # it is inside an anonymous member
         elif isinstance(designator, c_ast.ArrayDesignator) and isinstance(type, Array):
             why = "a designator needs an integer constant"
-            indices = expressions.integer_range(self._cx, designator.expr, why)
+            indices = dispatch.integer_range(self._cx, designator.expr, why)
         else:
             raise SourceError(at, f"this designator cannot be used in a '{type}'")
         for index in indices:
@@ -183,11 +184,11 @@ class _Walk:
                 self._item(cursor, item)
 
     def _vector(self, type: Vector, offset: int, node: Node) -> None:
-        operands = [expressions.value(self._cx, _unbraced(each)) for each in node.exprs]
+        operands = [dispatch.value(self._cx, _unbraced(each)) for each in node.exprs]
         if len(operands) == 1 and not isinstance(operands[0].type, Vector):
             self._put(type, offset, operands[0])
         else:
-            self._put(type, offset, expressions.vector_of(node.coord, type, operands))
+            self._put(type, offset, operations.vector_of(node.coord, type, operands))
 
     def _string(self, type: CType, offset: int, node: Node) -> int:
         assert isinstance(type, Array)

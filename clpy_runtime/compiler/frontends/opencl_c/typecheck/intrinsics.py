@@ -9,10 +9,10 @@ from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import Node
 from clpy_runtime.compiler.frontends.opencl_c.tokens import Token
 from clpy_runtime.compiler.frontends.opencl_c.tree import Expression
 from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
-    calls,
+    builtin_calls,
     clang_builtins,
     conversions,
-    expressions,
+    dispatch,
 )
 from clpy_runtime.compiler.frontends.opencl_c.typecheck.context import Context
 from clpy_runtime.compiler.language import builtins, ctype
@@ -46,7 +46,7 @@ def check(cx: Context, at: Token, operands: list[Node]) -> Expression | None:
         type = ctype.SCALARS.get(name[3:]) or cx.dialect.types.get(name[3:])
         if isinstance(type, Scalar | Vector):
             _require_count(at, operands, 1)
-            return clang_builtins.reinterpret(at, expressions.value(cx, operands[0]), type)
+            return clang_builtins.reinterpret(at, dispatch.value(cx, operands[0]), type)
     if _has_handler(name):
         count, handler = clang_builtins.HANDLERS[name.removeprefix(_PREFIX)]
         _require_count(at, operands[:count] if name in _OPEN_ENDED else operands, count)
@@ -60,7 +60,7 @@ def _require_count(at: Token, operands: list[Node], count: int) -> None:
 
 
 def _printf(cx: Context, at: Token, operands: list[Node]) -> Expression:
-    values = [expressions.value(cx, each) for each in operands]
+    values = [dispatch.value(cx, each) for each in operands]
     format = constant_text(values[0]) if values else None
     if format is None:
         raise SourceError(at, "the format of printf must be a string that is known at compile time")
@@ -75,8 +75,8 @@ def _printf(cx: Context, at: Token, operands: list[Node]) -> Expression:
 
 def _to_space(cx: Context, at: Token, operands: list[Node]) -> Expression:
     """The built-in works on `void *`, but its result points to what its argument points to."""
-    args = [expressions.value(cx, each) for each in operands]
-    call = calls.builtin_call(cx, at, at.value, args)
+    args = [dispatch.value(cx, each) for each in operands]
+    call = builtin_calls.check(cx, at, at.value, args)
     given, result = args[0].type, call.type
     if isinstance(given, Pointer) and isinstance(result, Pointer):
         return conversions.convert(call, Pointer(given.target._replace(space=result.target.space)))

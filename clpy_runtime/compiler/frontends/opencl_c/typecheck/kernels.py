@@ -10,7 +10,12 @@ from clpy_runtime.compiler.contract.features import SUB_GROUP_SIZES
 from clpy_runtime.compiler.frontends.opencl_c import tree
 from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError
 from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import Attribute
-from clpy_runtime.compiler.frontends.opencl_c.typecheck import attributes, declarators
+from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
+    attributes,
+    declarators,
+    dispatch,
+    types,
+)
 from clpy_runtime.compiler.frontends.opencl_c.typecheck.context import Context
 from clpy_runtime.compiler.language import ctype
 from clpy_runtime.compiler.language.ctype import (
@@ -28,9 +33,7 @@ from clpy_runtime.compiler.language.ctype import (
 _DEVICE_SIZED = ("size_t", "ptrdiff_t", "intptr_t", "uintptr_t")
 
 
-def check_declaration(
-    cx: Context, function: tree.Function, params: list[declarators.Parameter]
-) -> None:
+def check_declaration(cx: Context, function: tree.Function, params: list[types.Parameter]) -> None:
     if function.result is not VOID:
         cx.log.error(function.at, "a kernel must return void")
     if function.is_static:
@@ -42,7 +45,7 @@ def check_declaration(
             cx.log.error(param.at, problem)
 
 
-def _problem(cx: Context, param: declarators.Parameter) -> str | None:
+def _problem(cx: Context, param: types.Parameter) -> str | None:
     type = param.qualified.type
     if isinstance(type, Pointer):
         if type.target.space in ("private", "generic"):
@@ -63,7 +66,7 @@ def _problem(cx: Context, param: declarators.Parameter) -> str | None:
 def _holds_bool(type: CType) -> bool:
     pending, seen = [type], set()
     while pending:
-        type = declarators.innermost(pending.pop())
+        type = types.innermost(pending.pop())
         if type is ctype.BOOL:
             return True
         if isinstance(type, Record) and type not in seen:
@@ -72,9 +75,7 @@ def _holds_bool(type: CType) -> bool:
     return False
 
 
-def describe(
-    cx: Context, function: tree.Function, params: list[declarators.Parameter]
-) -> KernelInfo:
+def describe(cx: Context, function: tree.Function, params: list[types.Parameter]) -> KernelInfo:
     args: list[ArgInfo] = []
     for param in params:
         args.append(_argument(cx, param, args[-1].offset + args[-1].size if args else 0))
@@ -84,7 +85,7 @@ def describe(
         if each.name == "vec_type_hint":
             if len(each.args) != 1 or not isinstance(each.args[0], c_ast.Typename):
                 raise SourceError(each.coord, "the attribute 'vec_type_hint' takes a type")
-            hinted = declarators.type_name(cx, each.args[0]).type
+            hinted = dispatch.type_name(cx, each.args[0]).type
             if not isinstance(hinted, Scalar | Vector):
                 raise SourceError(each.coord, f"'{hinted}' is not a scalar or vector type")
             spelt[each.name] = str(hinted)
@@ -111,7 +112,7 @@ def _sub_group_size(cx: Context, attribute: Attribute, earlier: int) -> int:
     return size
 
 
-def _argument(cx: Context, param: declarators.Parameter, offset: int) -> ArgInfo:
+def _argument(cx: Context, param: types.Parameter, offset: int) -> ArgInfo:
     type = param.qualified.type
     kind: ArgKind = "value"
     size, space, access, element = type.size, "private", "", ""

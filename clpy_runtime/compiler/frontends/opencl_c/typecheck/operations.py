@@ -5,7 +5,7 @@ from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError
 from clpy_runtime.compiler.frontends.opencl_c.operators import COMPARISONS
 from clpy_runtime.compiler.frontends.opencl_c.tokens import Token
 from clpy_runtime.compiler.frontends.opencl_c.tree import Expression
-from clpy_runtime.compiler.frontends.opencl_c.typecheck import conversions, declarators
+from clpy_runtime.compiler.frontends.opencl_c.typecheck import conversions, types
 from clpy_runtime.compiler.frontends.opencl_c.typecheck.context import Context
 from clpy_runtime.compiler.frontends.opencl_c.typecheck.conversions import (
     convert,
@@ -158,7 +158,7 @@ def _stride(at: Token, pointer: Pointer) -> int:
     target = pointer.target.type
     if target is VOID:
         return 1
-    declarators.require_complete(target, at, "the target of pointer arithmetic")
+    types.require_complete(target, at, "the target of pointer arithmetic")
     return target.size
 
 
@@ -231,3 +231,23 @@ def _invalid(
     return SourceError(
         at, f"invalid operands '{left.type}' and '{right.type}' to '{operator}'{advice}"
     )
+
+
+def vector_of(at: Token, type: Vector, operands: list[Expression]) -> Expression:
+    for each in operands:
+        kind = each.type
+        if not (
+            isinstance(kind, Scalar) or (isinstance(kind, Vector) and kind.element is type.element)
+        ):
+            raise SourceError(each.at, f"a '{type}' cannot be made from a '{kind}'")
+    count = sum(len(each.type.parts) for each in operands)
+    if count != type.length:
+        amount = "many" if count > type.length else "few"
+        raise SourceError(
+            at, f"too {amount} elements for '{type}': it needs {type.length}, not {count}"
+        )
+    converted = [
+        each if isinstance(each.type, Vector) else conversions.convert(each, type.element)
+        for each in operands
+    ]
+    return tree.Concatenate(at, type, converted)

@@ -3,24 +3,26 @@
 import re
 
 from clpy_runtime.compiler.frontends.opencl_c import tree
-from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError
+from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError, suggestion
 from clpy_runtime.compiler.frontends.opencl_c.lowering.constants import constant_value
 from clpy_runtime.compiler.frontends.opencl_c.tokens import Token
 from clpy_runtime.compiler.frontends.opencl_c.tree import Expression, Place
 from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
     conversions,
-    declarators,
     operations,
-    records,
+    types,
 )
 from clpy_runtime.compiler.frontends.opencl_c.typecheck.context import Context
+from clpy_runtime.compiler.ir.nodes import Slot
 from clpy_runtime.compiler.language import ctype
 from clpy_runtime.compiler.language.ctype import (
+    CHAR,
     LONG,
     VOID,
     Array,
     Atomic,
     CType,
+    Member,
     Pointer,
     Qualified,
     Record,
@@ -40,7 +42,7 @@ def read(operand: Expression) -> Expression:
     if type is VOID and isinstance(operand, tree.Dereference):
         return tree.Convert(operand.at, VOID, operand.pointer)
     if isinstance(type, Record):
-        declarators.require_complete(type, operand.at, "the object")
+        types.require_complete(type, operand.at, "the object")
     elif isinstance(type, Atomic):
         raise SourceError(operand.at, f"an '{type}' can only be read with atomic_load()")
     return tree.Load(operand.at, type, operand)
@@ -53,7 +55,7 @@ def address_of(at: Token, operand: Expression) -> Expression:
         operand.base.type, Vector
     ):
         raise SourceError(at, "cannot take the address of a vector's component")
-    if declarators.is_image_or_sampler(operand.type):
+    if types.is_image_or_sampler(operand.type):
         raise SourceError(at, f"cannot take the address of a '{operand.type}'")
     return _pointer_to(at, operand, operand.qualified)
 
@@ -82,11 +84,11 @@ def modifiable(at: Token, operand: Expression) -> Place:
         raise SourceError(at, f"cannot assign to a read-only object of type '{qualified}'", notes)
     if isinstance(type, Atomic):
         raise SourceError(at, f"an '{type}' can only be changed with the atomic functions")
-    if isinstance(type, Array) or declarators.is_image_or_sampler(type):
+    if isinstance(type, Array) or types.is_image_or_sampler(type):
         raise SourceError(at, f"an object of type '{type}' is not assignable")
     if isinstance(operand, tree.Components) and len(set(operand.indices)) < len(operand.indices):
         raise SourceError(at, "cannot assign to a swizzle that has duplicate components")
-    declarators.require_complete(type, at, "the assigned object")
+    types.require_complete(type, at, "the assigned object")
     if variable:
         variable.modified = True
     return operand
@@ -153,7 +155,7 @@ def member(cx: Context, base: Expression, name: Token) -> Expression:
         hint = "; did you mean '->'?" if isinstance(base.type, Pointer) else ""
         raise SourceError(name, f"'{base.type}' is not a struct, a union or a vector{hint}")
     place = _in_memory(base)
-    for _, step in records.member_path(cx, base.type, name):
+    for _, step in member_path(cx, base.type, name):
         outer, inner = place.qualified, step.type
         const, volatile = outer.const or inner.const, outer.volatile or inner.volatile
         aligned = outer.align if outer.align < inner.align else inner.aligned
@@ -195,3 +197,37 @@ def _components(vector: Vector, name: Token) -> tuple[int, ...]:
         message = f"the swizzle '.{text}' exceeds '{vector}', which has {vector.length} components"
         raise SourceError(name, message)
     return indices
+
+
+def member_path(cx: Context, record: Record, name: Token) -> list[tuple[int, Member]]:
+    """The position and member at each step to `name`, through any anonymous structs and unions."""
+    types.require_complete(record, name, "the object")
+    members = record.members or []
+    for index, member in enumerate(members):
+        if member.name == name.value:
+            return [(index, member)]
+        inner = member.type.type
+        if (
+            not member.name
+            and isinstance(inner, Record)
+            and name.value in types.member_names([member])
+        ):
+            return [(index, member), *member_path(cx, inner, name)]
+    if name.value in cx.skipped_names:
+        raise SourceError(name, "")
+    hint = suggestion(name.value, types.member_names(members))
+    raise SourceError(name, f"no member named '{name.value}' in '{record}'{hint}")
+
+
+def string(cx: Context, at: Token, text: bytes) -> Expression:
+    if text not in cx.strings:
+        slot = Slot("string", len(text) + 1, 1, "constant", at.location)
+        slot.data = text + b"\0"
+        qualified = Qualified(Array(CHAR, slot.size), "constant")
+        cx.strings[text] = tree.Variable("string", at, qualified, slot)
+    return cx.strings[text].named_at(at)
+
+
+def new_variable(name: str, at: Token, qualified: Qualified) -> tree.Variable:
+    slot = Slot(name, qualified.type.size, qualified.align, qualified.space, at.location)
+    return tree.Variable(name, at, qualified, slot)

@@ -3,14 +3,13 @@
 from pycparser import c_ast
 
 from clpy_runtime.compiler.frontends.opencl_c import tree
-from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError, suggestion
+from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError
 from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import Node
 from clpy_runtime.compiler.frontends.opencl_c.tokens import Token
 from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
     attributes,
-    declarators,
-    expressions,
-    statements,
+    dispatch,
+    types,
 )
 from clpy_runtime.compiler.frontends.opencl_c.typecheck.context import Context, Tag, redefinition
 from clpy_runtime.compiler.ir.nodes import Const
@@ -60,19 +59,19 @@ def _enum(cx: Context, node: Node) -> Scalar:
     for each in node.values.enumerators:
         if isinstance(each, c_ast.Pragma):
             continue
-        value = following if each.value is None else expressions.integer_constant(cx, each.value)
+        value = following if each.value is None else dispatch.integer_constant(cx, each.value)
         type = _first_to_hold([value], candidates, each.coord)
         cx.define(each.name, tree.Constant(each.coord, type, (Const(type.ir_type, value),)))
         values.append(value)
         following = value + 1
     is_packed = attributes.has(attributes.checked(cx, node.attributes), "packed")
-    types = [each for each in ctype.INTEGERS if is_packed or each.bits >= 32]
-    types.sort(key=lambda each: (each.bits, each.signed))
-    return base or _first_to_hold(values, tuple(types), node.coord)
+    allowed = [each for each in ctype.INTEGERS if is_packed or each.bits >= 32]
+    allowed.sort(key=lambda each: (each.bits, each.signed))
+    return base or _first_to_hold(values, tuple(allowed), node.coord)
 
 
 def _base_type(cx: Context, node: Node) -> Scalar:
-    type = declarators.type_name(cx, node).type
+    type = dispatch.type_name(cx, node).type
     if not isinstance(type, Scalar) or type.is_float:
         raise SourceError(node.coord, f"an enumeration's type must be an integer, not '{type}'")
     return type
@@ -95,11 +94,11 @@ def _lay_out(cx: Context, record: Record, node: Node) -> None:
     size, alignment = 0, 1
     for each in node.decls:
         if not isinstance(each, c_ast.Decl):
-            statements.guarded(cx, each)
+            dispatch.statement(cx, each)
             continue
         try:
             member = _member(cx, each, packed=packed, is_last=each is node.decls[-1])
-            for name in _names([member] if member else []):
+            for name in types.member_names([member] if member else []):
                 if name in seen:
                     raise redefinition(each.coord, name, seen[name])
                 seen[name] = each.coord
@@ -127,15 +126,15 @@ def _member(cx: Context, node: Node, *, packed: bool, is_last: bool) -> Member |
         raise SourceError(at, "bit-fields are not allowed in OpenCL C")
     cx.warn_if_reserved(at, node.name)
     found = attributes.of_declaration(cx, node)
-    qualified = attributes.vectorised(cx, declarators.resolve(cx, node.type, at), found)
+    qualified = attributes.vectorised(cx, dispatch.declared_type(cx, node.type, at), found)
     type = qualified.type
     if node.name is None and not (
         isinstance(node.type, c_ast.Struct | c_ast.Union) and not node.type.name
     ):
         return None  # it only declares a tag or enumerators
     if not (is_last and isinstance(type, Array) and type.length is None):
-        declarators.require_complete(type, at, f"the member '{node.name}'")
-    if isinstance(declarators.innermost(type), Opaque):
+        types.require_complete(type, at, f"the member '{node.name}'")
+    if isinstance(types.innermost(type), Opaque):
         raise SourceError(at, f"a member of a struct or union cannot have the type '{type}'")
     if qualified.space:
         raise SourceError(at, "a member cannot have an address space: it is where its struct is")
@@ -148,29 +147,3 @@ def _member(cx: Context, node: Node, *, packed: bool, is_last: bool) -> Member |
 
 def _round_up(size: int, align: int) -> int:
     return -(-size // align) * align
-
-
-def _names(members: list[Member]) -> list[str]:
-    names = []
-    for member in members:
-        if member.name:
-            names.append(member.name)
-        elif isinstance(member.type.type, Record):
-            names += _names(member.type.type.members or [])
-    return names
-
-
-def member_path(cx: Context, record: Record, name: Token) -> list[tuple[int, Member]]:
-    """The position and member at each step to `name`, through any anonymous structs and unions."""
-    declarators.require_complete(record, name, "the object")
-    members = record.members or []
-    for index, member in enumerate(members):
-        if member.name == name.value:
-            return [(index, member)]
-        inner = member.type.type
-        if not member.name and isinstance(inner, Record) and name.value in _names([member]):
-            return [(index, member), *member_path(cx, inner, name)]
-    if name.value in cx.skipped_names:
-        raise SourceError(name, "")
-    hint = suggestion(name.value, _names(members))
-    raise SourceError(name, f"no member named '{name.value}' in '{record}'{hint}")

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pycparser import c_ast
 
 from clpy_runtime.compiler.frontends.opencl_c import tree
-from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError, suggestion
+from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError
 from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import Assembly, IfChain, Node
 from clpy_runtime.compiler.frontends.opencl_c.tokens import Token, decode
 from clpy_runtime.compiler.frontends.opencl_c.tree import Statement
@@ -15,48 +15,17 @@ from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
     attributes,
     conversions,
     declarations,
-    expressions,
+    dispatch,
     functions,
 )
 from clpy_runtime.compiler.frontends.opencl_c.typecheck.context import (
     Body,
     Cases,
     Context,
-    Invalid,
     redefinition,
 )
 from clpy_runtime.compiler.ir.nodes import Const
 from clpy_runtime.compiler.language.ctype import VOID
-
-
-def guarded(cx: Context, node: Node) -> Statement | None:
-    """Check one statement or declaration. An error in it is reported, and goes no further."""
-    entries, guard = cx.body.entries if cx.body else 0, cx.guard
-    try:
-        statement = _HANDLERS.get(type(node), _expression)(cx, node)
-    except SourceError as error:
-        cx.log.report(error)
-        cx.guard = guard
-        declared = node.decl if isinstance(node, c_ast.FuncDef) else node
-        if isinstance(declared, c_ast.Decl | c_ast.Typedef) and declared.name:
-            cx.scopes[-1].setdefault(declared.name, Invalid(declared.coord))
-        return None
-    if statement and cx.body:
-        statement.entered = cx.body.entries > entries
-    return statement
-
-
-def function_body(cx: Context, body: Body, node: Node) -> Statement:
-    statement = _sequence(cx, node.coord, node.block_items or [])
-    statement.entered = body.entries > 0
-    for at, around in body.gotos:
-        if at.value not in body.defined_labels:
-            if at.value not in cx.skipped_names:
-                hint = suggestion(at.value, body.defined_labels)
-                cx.log.error(at, f"use of undeclared label '{at.value}'{hint}")
-        elif not set(body.defined_labels[at.value]) <= set(around):
-            cx.log.error(at, "cannot jump into a statement expression")
-    return statement
 
 
 def as_expression(cx: Context, node: Node) -> tree.Expression:
@@ -67,7 +36,7 @@ def as_expression(cx: Context, node: Node) -> tree.Expression:
     outer = body.statement_expressions, body.switch, body.entries
     body.statement_expressions, body.switch = (*body.statement_expressions, at), None
     with cx.scope():
-        whole = _sequence(cx, at, node.block_items or [])
+        whole = dispatch.sequence(cx, at, node.block_items or [])
     whole.entered = body.entries > outer[2]
     body.statement_expressions, body.switch, body.entries = outer
     statements = whole.statements
@@ -86,28 +55,19 @@ def _body(cx: Context) -> Body:
     return cx.body
 
 
-def _sequence(cx: Context, at: Token, nodes: list[Node]) -> tree.Compound:
-    return tree.Compound(at, [each for node in nodes if (each := guarded(cx, node))])
-
-
 def _inner(cx: Context, node: Node, at: Token) -> Statement:
-    return guarded(cx, node) or tree.Compound(at, [])
+    return dispatch.statement(cx, node) or tree.Compound(at, [])
 
 
 def _compound(cx: Context, node: Node) -> Statement:
     with cx.scope():
-        return _sequence(cx, node.coord, node.block_items or [])
-
-
-def _expression(cx: Context, node: Node) -> Statement:
-    value = expressions.value(cx, node)
-    return tree.Evaluate(value.at, value)
+        return dispatch.sequence(cx, node.coord, node.block_items or [])
 
 
 def _condition(cx: Context, node: Node) -> tree.Expression:
     """An error here doesn't stop the statements under the condition from being checked."""
     try:
-        return conversions.condition(expressions.value(cx, node))
+        return conversions.condition(dispatch.value(cx, node))
     except SourceError as error:
         cx.log.report(error)
         return conversions.zero(error.at, VOID)
@@ -120,7 +80,7 @@ def _if(cx: Context, node: IfChain) -> Statement:
         earlier, cx.guard = cx.guard, tree.Guard(condition, True, cx.guard)
         branches.append(tree.Branch(at, condition, _inner(cx, body, at)))
         cx.guard = tree.Guard(condition, False, earlier)
-    otherwise = None if node.otherwise is None else guarded(cx, node.otherwise)
+    otherwise = None if node.otherwise is None else dispatch.statement(cx, node.otherwise)
     cx.guard = outer
     return tree.If(node.coord, branches, otherwise)
 
@@ -129,7 +89,7 @@ def _loop(cx: Context, node: Node) -> Statement:
     body, unroll, cx.unroll = _body(cx), cx.unroll, False
     entries = body.entries
     condition = None if node.cond is None else _condition(cx, node.cond)
-    step = guarded(cx, node.next) if getattr(node, "next", None) is not None else None
+    step = dispatch.statement(cx, node.next) if getattr(node, "next", None) is not None else None
     outer = body.can_break, body.continues
     body.can_break, body.continues = True, []
     inner = _inner(cx, node.stmt, node.coord)
@@ -150,7 +110,7 @@ def _for(cx: Context, node: Node) -> Statement:
 
 def _switch(cx: Context, node: Node) -> Statement:
     body = _body(cx)
-    value = conversions.promote(expressions.value(cx, node.cond))
+    value = conversions.promote(dispatch.value(cx, node.cond))
     if not conversions.is_integer(value.type):
         raise SourceError(value.at, f"a switch needs an integer, not '{value.type}'")
     cases, outer = Cases(value.type, {}), (body.switch, body.can_break)
@@ -167,7 +127,7 @@ def _case(cx: Context, node: Node) -> Statement:
         raise SourceError(at, f"'{at.value}' is not in a switch statement")
     names: dict[Const | None, str] = {None: "default"}
     if node.expr is not None:
-        numbers = expressions.integer_range(cx, node.expr, "a case needs an integer constant")
+        numbers = dispatch.integer_range(cx, node.expr, "a case needs an integer constant")
         names = {Const(body.switch.type.parts[0], each): f"case {each}" for each in numbers}
     label = tree.Label(at, next(iter(names.values())))
     for value, name in names.items():
@@ -211,7 +171,7 @@ def _continue(cx: Context, node: Node) -> Statement:
 
 def _return(cx: Context, node: Node) -> Statement:
     at, function = node.coord, _body(cx).function
-    value = None if node.expr is None else expressions.value(cx, node.expr)
+    value = None if node.expr is None else dispatch.value(cx, node.expr)
     if function.result is VOID:
         if value and value.type is not VOID:
             raise SourceError(at, f"the void function '{function.name}' should not return a value")
@@ -228,7 +188,7 @@ def _attributed(cx: Context, node: Node) -> Statement | None:
             if not isinstance(node.stmt, c_ast.For | c_ast.While | c_ast.DoWhile):
                 raise SourceError(each.coord, f"'{each.name}' must stand before a loop")
             cx.unroll = not each.args or attributes.integers(cx, each, 1) != [1]
-    return guarded(cx, node.stmt)
+    return dispatch.statement(cx, node.stmt)
 
 
 def _pragma(cx: Context, node: Node) -> None:
@@ -247,33 +207,33 @@ def _pragma(cx: Context, node: Node) -> None:
 
 
 def _static_assert(cx: Context, node: Node) -> None:
-    if not expressions.integer_constant(cx, node.cond):
+    if not dispatch.integer_constant(cx, node.cond):
         reason = f": {decode(node.message.value)}" if node.message else ""
         raise SourceError(node.coord, f"static assertion failed{reason}")
 
 
 _PACKINGS = (["1"], ["2"], ["4"], ["8"], ["16"])
-_HANDLERS: dict[type, Callable[[Context, Node], Statement | None]] = {
+RULES: dict[type, Callable[[Context, Node], Statement | None]] = {
     c_ast.AttributeDeclaration: lambda _cx, _node: None,
     c_ast.AttributedStatement: _attributed,
     c_ast.Break: _break,
     c_ast.Case: _case,
     c_ast.Compound: _compound,
     c_ast.Continue: _continue,
-    c_ast.Decl: lambda cx, node: declarations.declaration(cx, node),
-    c_ast.DeclList: lambda cx, node: _sequence(cx, node.coord, node.decls),
+    c_ast.Decl: declarations.declaration,
+    c_ast.DeclList: lambda cx, node: dispatch.sequence(cx, node.coord, node.decls),
     c_ast.DoWhile: _loop,
     c_ast.EmptyStatement: lambda _cx, _node: None,
     c_ast.For: _for,
-    c_ast.FuncDef: lambda cx, node: functions.define(cx, node),
+    c_ast.FuncDef: functions.define,
     c_ast.Goto: _goto,
     c_ast.Label: _label,
     c_ast.Pragma: _pragma,
     c_ast.Return: _return,
     c_ast.StaticAssert: _static_assert,
     c_ast.Switch: _switch,
-    c_ast.Typedef: lambda cx, node: declarations.typedef(cx, node),
+    c_ast.Typedef: declarations.typedef,
     c_ast.While: _loop,
-    Assembly: lambda cx, node: assembly.check(cx, node),
+    Assembly: assembly.check,
     IfChain: _if,
 }
