@@ -17,9 +17,10 @@ from conformance.harness.platforms import OURS, platform_environment
 from .case import describe
 from .compare import Bench
 from .device import SPIRV_LEVEL
-from .seeds import ENOUGH_SEEDS, LEVELS, SHAPES_BY_NAME, TIERS, WIDTHS, generate, setting_for
+from .seeds import LEVELS, SHAPES_BY_NAME, TIERS, WIDTHS, generate, setting_for
 
 BATCH = 100  # twins in one run of gcc
+ENOUGH_SEEDS = 1000  # for every optimisation to fire
 
 
 def parse():

@@ -14,7 +14,6 @@ LEVELS = {"": 2, "sse2": 3, "avx2": 2, "avx512": 2}
 TIERS = {"best": 4, "quick": 1}
 _DECISIONS = ("dimension=1", "dimension=2", "strips=1", "flat=1", "interleaved=0")
 LARGE_EVERY = 10
-ENOUGH_SEEDS = 1000  # for every optimisation to fire
 SHAPES_BY_NAME = {shape.__name__: shape for shape in SHAPES}
 
 

@@ -13,16 +13,16 @@ from tests.random_kernels.pointed.loops import Loops
 from tests.random_kernels.pointed.terms import BUILT_INS, Rejected, Term, arity, call, exact
 from tests.random_kernels.scalars import INTEGERS, ULONG
 from tests.random_kernels.seeds import (
-    ENOUGH_SEEDS,
     LARGE_EVERY,
-    WIDTHS,
+    SHAPES_BY_NAME,
     Setting,
     generate,
     setting_for,
 )
 from tests.random_kernels.source import braces, line, render
 
-FEWEST_SEEDS, BATCH = 120, 60
+SHAPES = [*SHAPES_BY_NAME, "large"]
+FEWEST_ROUNDS, MOST_ROUNDS = 3, 20
 
 
 @pytest.fixture(scope="module")
@@ -43,20 +43,20 @@ def case_of(*statements, length=16, dtype=np.int32):
 def test_random_kernels_agree_with_gcc_and_make_each_optimisation_fire(bench):
     """The bench also verifies, prints and parses their IR after every pass."""
     idle = set(OPTIMISATIONS)
-    for first in range(0, ENOUGH_SEEDS, BATCH):
-        if first >= FEWEST_SEEDS and not idle:
+    for round in range(MOST_ROUNDS):
+        if round >= FEWEST_ROUNDS and not idle:
             break
-        seeds = range(first, first + BATCH)
-        cases = list(map(generate, seeds))
-        for seed, case, expected in zip(seeds, cases, bench.expect(cases), strict=True):
+        seeds = list(enumerate(SHAPES, round * len(SHAPES)))
+        cases = [generate(seed, shape) for seed, shape in seeds]
+        for (seed, shape), case, expected in zip(seeds, cases, bench.expect(cases), strict=True):
             outcome = bench.check(case, setting_for(seed), expected)
-            assert outcome.fault == "", f"seed {seed}"
+            assert outcome.fault == "", f"python -m tests.random_kernels {seed} --shape {shape}"
             idle -= outcome.optimisations
     assert not idle, "the generator needs a shape for each of these"
 
 
-@pytest.mark.parametrize("width", WIDTHS)
-def test_a_large_kernel_agrees_with_gcc_at_every_width(bench, width):
+@pytest.mark.parametrize("width", [1, 2, 32, 64])
+def test_a_large_kernel_agrees_with_gcc_at_the_widths_that_are_seldom_drawn(bench, width):
     assert bench.check(generate(LARGE_EVERY), Setting(width)).fault == ""
 
 

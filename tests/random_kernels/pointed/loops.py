@@ -38,9 +38,9 @@ class Loops(Indices):
         advance = f"{counter}{sign * 2}" if step.text == "1" else f"{counter} {sign}= {step}"
         declaration = f"{counter.type.name} {counter} = {start}"
         spellings = {
-            (f"for ({declaration}; {test}; {advance})", "}"): 10,
+            (f"for ({declaration}; {test}; {advance})", "}"): 6,
             (f"{declaration}; while {test}", f"{advance}; }}"): 2,
-            (f"{declaration}; if {test} do", f"{advance}; }} while {test};"): 2,
+            (f"{declaration}; if {test} do", f"{advance}; }} while {test};"): 6,
             (f"for ({declaration};; {advance}) if (!{test}) break; else", "}"): 1,
             (f"{declaration}; do", f"{advance}; }} while {test};"): 1 * runs[0].all(),
         }

@@ -29,7 +29,7 @@ SHAPES = {
     loop_shapes.invariant_load: 2,
     loop_shapes.reading_calls: 3,
     loop_shapes.matrix_product: 3,
-    loop_shapes.private_array: 2,
+    loop_shapes.private_array: 3,
     group_shapes.phases: 7,
     group_shapes.collectives: 3,
     group_shapes.tile: 5,
