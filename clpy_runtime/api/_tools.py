@@ -13,6 +13,10 @@ def start_those_asked_for() -> None:
         from clpy_runtime.debug.checking import checker
 
         checker.start_from_environment()
+    if _is_on("_CLPY_PROFILE"):
+        from clpy_runtime.debug.profiling import profiler
+
+        profiler.start_from_environment()
     if _is_on("CLPY_TRACE"):
         from clpy_runtime.debug import tracing
 

@@ -1,6 +1,7 @@
 """Private. The debugging tools. Nothing here is imported until one of them is asked for.
 
     checking/   `clpy check`
+    profiling/  `clpy profile`
     verifying   CLPY_VERIFY, with `differences` to compare its two runs
     tracing     `clpy trace`, with `timeline` for its `--timeline`
     catalogue   the errors that `clpy explain` lists

@@ -8,4 +8,5 @@ result is ordinary IR, so the usual passes compile it, and remove the checks tha
     instrument   one function: copies it, and calls the checks at their hooks
     bounds, definedness, races, meetings    the checks
     helpers.cl   the parts of them that run out of line
+    counting     the plug-in of `clpy profile`, with counting.cl; `counters` is its `records`
 """

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Sequence
 from pathlib import Path
+from types import ModuleType
 
 from clpy_runtime.compiler import driver
 from clpy_runtime.compiler.analysis.call_graph import callers_first
@@ -24,8 +25,10 @@ from clpy_runtime.compiler.ir.nodes import (
 )
 from clpy_runtime.compiler.language.builtins.work_item import group_item_count, local_linear_id
 from clpy_runtime.compiler.link.program import Program
-from clpy_runtime.compiler.sanitizer import records
+from clpy_runtime.compiler.pipeline import OPTIMISATIONS
+from clpy_runtime.compiler.sanitizer import counters, records
 from clpy_runtime.compiler.sanitizer.bounds import Bounds
+from clpy_runtime.compiler.sanitizer.counting import Counting
 from clpy_runtime.compiler.sanitizer.definedness import Definedness
 from clpy_runtime.compiler.sanitizer.instrument import CHECKED, Context, Instrumenter, Survey
 from clpy_runtime.compiler.sanitizer.meetings import Meetings
@@ -40,6 +43,8 @@ def generate(
     (kernel,) = (each for each in linked.kernels if each.name == name)
     checked, notes = driver.run_job(lambda: _instrument(linked.program, kernel, checks))
     (entry,) = checked.kernels
+    if records.COUNTS in checks:  # It needs the items of a warp one after another.
+        variant = variant._replace(forced=(("dimension", 0), ("skipped", OPTIMISATIONS)))
     return checked.generate(entry.name, variant), notes
 
 
@@ -64,7 +69,9 @@ def _instrument(
     entry = _entry(survey, kernel, root.source, shared)
 
     module = Module()
-    module.functions = _helpers() | functions | {entry.name: entry}
+    module.functions = _helpers("helpers.cl", records) | functions | {entry.name: entry}
+    if records.COUNTS in checks:
+        module.functions |= _helpers("counting.cl", counters)
     checked = Program([module], library_function)
     checked.definitions, checked.offsets = program.definitions, program.offsets
     notes = Notes(
@@ -98,6 +105,8 @@ def _instrumenter(survey: Survey, source: Function) -> tuple[Instrumenter, Bound
         b.checks.append(Races(b, bounds))
     if survey.checks & {"races", "divergence"}:
         b.checks.append(Meetings(b))
+    if records.COUNTS in survey.checks:
+        b.checks.append(Counting(b, bounds))
     return b, bounds
 
 
@@ -131,7 +140,11 @@ def _entry(survey: Survey, kernel: KernelInfo, source: Function, shared: list[Sl
                 b.helper("begin_group", group_item_count(b))
             for number, place in places.items() if survey.searches else ():
                 _publish_address(b, number, place)
+        for check in b.checks:
+            check.before_kernel()
         b.call(source.name + CHECKED, [*b.context, *b.expanded(source.params)])
+        for check in b.checks:
+            check.after_kernel()
     return entry
 
 
@@ -152,10 +165,10 @@ def _publish_address(b: Instrumenter, number: int, place: Value) -> None:
 
 
 @functools.cache
-def _helpers() -> dict[str, Function]:
-    types = (records.OBJECT, records.FINDING, records.STATE)
-    numbers = {k: v for k, v in vars(records).items() if k.isupper() and isinstance(v, int)}
-    code = Path(__file__).with_name("helpers.cl").read_text(encoding="utf-8")
+def _helpers(file: str, contract: ModuleType) -> dict[str, Function]:
+    types = [each for each in vars(contract).values() if isinstance(each, records.Record)]
+    numbers = {k: v for k, v in vars(contract).items() if k.isupper() and isinstance(v, int)}
+    code = Path(__file__).with_name(file).read_text(encoding="utf-8")
     source = "".join(each.declaration for each in types) + code
     options = " ".join(f"-D{name}={number}" for name, number in numbers.items())
     unit = Unit("opencl-c", source.encode(), options, {}, {})

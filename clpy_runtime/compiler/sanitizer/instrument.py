@@ -54,6 +54,15 @@ class Check:
         """They are zeros, unless a hook has put others in `known`."""
         return self.known.get(old) or zeros(self.companion_types(old.type))
 
+    def before_operation(self, op: Op) -> None:
+        """Before any operation at all. The first is the function's body."""
+
+    def before_kernel(self) -> None:
+        """In the kernel's entry, when a work-item starts."""
+
+    def after_kernel(self) -> None:
+        """In the kernel's entry, when a work-item has finished."""
+
     def on_declare(self, slot: Slot) -> None:
         pass
 
@@ -175,6 +184,8 @@ class Instrumenter(Rewriter):
 
     def copy(self, op: Op) -> None:
         self.location = op.location
+        for check in self.checks:
+            check.before_operation(op)
         if isinstance(op, If):
             for check in self.checks:
                 check.on_branch(op.args[0])

@@ -10,11 +10,12 @@ from typing import Any, Literal, NamedTuple
 from clpy_runtime.compiler.contract.abi import ArgInfo, KernelInfo
 
 KERNEL_CHECKS = frozenset({"memory", "races", "divergence", "uninitialised"})
+COUNTS = "counts"  # Among the checks, it asks for `counting`.
 
 
 def runs_serially(checks: frozenset[str]) -> bool:
     """Only the memory check keeps no state, and so can use every lane and thread."""
-    return bool(checks & KERNEL_CHECKS - {"memory"})
+    return COUNTS in checks or bool(checks & KERNEL_CHECKS - {"memory"})
 
 
 class Record:
@@ -69,6 +70,7 @@ STATE = Record(
     findings="global Finding *",
     found="ulong",
     lock="ulong",
+    counters="global void *",  # See `counters`.
     patience="ulong",  # how often one site may fail before the launch is given up
     nowhere="volatile global ulong *",  # NULL, but the optimiser can't tell
     # An *item* numbers a work-item: its group's number times `stride`, plus its linear local id.
@@ -108,7 +110,10 @@ BY_COPY = 4  # added to those for an async copy
 NOTHING, ANYTHING, FIRST_ARGUMENT = range(3)
 NULL_PAGE = 4096  # ANYTHING starts here
 
-SiteKind = Literal["access", "race", "branch", "address", "barrier", "copy", "sub-group"]
+SiteKind = (
+    Literal["access", "race", "branch", "address", "barrier", "copy", "sub-group"]
+    | Literal["text", "line", "counted"]  # These never fail. They are for `counting`.
+)
 
 
 class Site(NamedTuple):

@@ -7,8 +7,8 @@ findings are reported when the command ends, and before any wait for the command
 import math
 import struct
 import threading
-from collections.abc import Callable, Collection, Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple, Protocol
 
 from clpy_runtime import engine
 from clpy_runtime.compiler.contract.abi import ALIGNMENT, HEADER, HEADER_FIELDS
@@ -46,6 +46,20 @@ class Surroundings(NamedTuple):
     freed: Quarantine
     has_rivals: bool  # whether another command may be unordered with it
 
+    @classmethod
+    def unknown(cls, heap: SharedHeap) -> "Surroundings":
+        """For a tool that watches only launches. All memory then counts as written."""
+        return cls(Shadows(), (), heap, Quarantine(), has_rivals=False)
+
+
+class Counter(Protocol):
+    """The run-time half of `sanitizer.counting`."""
+
+    def prepare(self, notes: Notes, grid: Grid, subjects: Sequence[Subject]) -> int:
+        """Returns the address of the counters."""
+
+    def collect(self) -> None: ...
+
 
 class CheckedLaunch(StandIn):
     """Only its execution keeps it, so it ends before a wait for that returns."""
@@ -53,7 +67,12 @@ class CheckedLaunch(StandIn):
     __slots__ = ("_block", "_histories", "_is_serial", "_outcome", "_plan")
 
     def __init__(
-        self, launch: Launch, checks: frozenset[str], around: Surroundings, report: Sink
+        self,
+        launch: Launch,
+        checks: frozenset[str],
+        around: Surroundings,
+        report: Sink,
+        counter: Counter | None = None,
     ) -> None:
         super().__init__(launch)
         self._outcome: _Outcome | None = None
@@ -69,7 +88,7 @@ class CheckedLaunch(StandIn):
         )
         notes = plan.loaded.notes
         grid = Grid(dict(zip(HEADER_FIELDS, HEADER.unpack(plan.header), strict=True)))
-        state = _State(checks, notes, launch, around, grid)
+        state = _State(checks, notes, launch, around, grid, counter)
         translator = Translator(launch.name, setup.executable.digest, notes, state.subjects, grid)
         self._block = plan.header + _WORD.pack(state.block.address) + arguments
         self._histories = state.wanted_histories
@@ -110,6 +129,8 @@ class _Outcome:
             state, self._state = self._state, None
             if state:
                 self._sink(self._translator.reports(state.findings()))
+                if state.counter:
+                    state.counter.collect()
                 del _uncollected[self]
 
     def abandon(self) -> None:
@@ -141,8 +162,15 @@ class _Piece(NamedTuple):
 
 class _State:
     def __init__(
-        self, checks: frozenset[str], notes: Notes, launch: Launch, around: Surroundings, grid: Grid
+        self,
+        checks: frozenset[str],
+        notes: Notes,
+        launch: Launch,
+        around: Surroundings,
+        grid: Grid,
+        counter: Counter | None,
     ) -> None:
+        self.counter = counter
         self._checks = checks
         self._shadows = around.shadows
         self._notes = notes
@@ -178,6 +206,7 @@ class _State:
             objects=table.address,
             object_count=len(objects),
             findings=self._findings.address,
+            counters=counter.prepare(notes, grid, self.subjects) if counter else 0,
             patience=_PATIENCE + _PATIENCE_PER_ITEM * items,
             stride=grid.stride,
             item_bits=grid.item_bits,
