@@ -16,12 +16,14 @@ from clpy_runtime.compiler.contract.abi import (
     VariableBlock,
     Variant,
 )
+from clpy_runtime.compiler.contract.target import target_of
 from clpy_runtime.compiler.deep_thread import run_job
 from clpy_runtime.compiler.frontends import opencl_c, spirv
 from clpy_runtime.compiler.frontends.opencl_c.library import library_function
 from clpy_runtime.compiler.ir.nodes import Module
 from clpy_runtime.compiler.link.program import Program
 from clpy_runtime.compiler.pipeline import KernelBuild
+from clpy_runtime.compiler.schedule.rivals import as_forced, rivals
 
 __all__ = ["Compiled", "Linked", "compile_unit", "link", "optimise", "run_job"]
 
@@ -55,7 +57,13 @@ class Linked(NamedTuple):
             object_code = llvm.compile_ir(build.text, cpu, schedule.llvm)
             draft = Draft(build.text, schedule.best_llvm) if schedule.best_llvm else None
             return KernelCode(
-                object_code, build.scratch_size, schedule.lanes, build.optimisations, draft
+                object_code,
+                build.scratch_size,
+                schedule.lanes,
+                build.optimisations,
+                draft,
+                as_forced(schedule, variant),
+                rivals(schedule, variant, target_of(cpu)),
             )
 
         return run_job(work)

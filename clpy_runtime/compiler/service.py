@@ -76,7 +76,10 @@ class Service:
             if code.draft
             else b""
         )
-        return Code(library, code.scratch_size, plain(notes), time.thread_time() - began, draft)
+        seconds = time.thread_time() - began
+        return Code(
+            library, code.scratch_size, plain(notes), seconds, draft, code.schedule, code.rivals
+        )
 
 
 def _optimise(request: Optimise) -> Code:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from clpy_runtime import engine
 from clpy_runtime.compiler.contract.abi import ENTRY_POINT, Variant
 from clpy_runtime.compiler.contract.facts import MARSHAL_VERSION
+from clpy_runtime.compiler.contract.schedule import Forced
 from clpy_runtime.core import cache
 from clpy_runtime.core.source import Source
 
@@ -24,7 +25,10 @@ class Entry(NamedTuple):
     notes: Any  # They are plain values here.
     seconds: float  # Generating it took so long.
     draft: bytes = b""  # The best code can be made from this, without the program.
-    hot_runs: int = 0  # So many processes have found this quick code hot.
+    schedule: Forced = ()
+    rivals: tuple[Forced, ...] = ()  # These schedules may be faster, and have yet to be timed.
+    tried: tuple[Forced, ...] = ()
+    was_hot: bool = False  # A process has found this quick code hot.
 
     def load(self) -> LoadedKernel:
         """Raises OSError."""
@@ -41,10 +45,18 @@ class Recipe(NamedTuple):
     kernel: str
     variant: Variant
     checks: Checks = None
+    is_tuned: bool = False  # It names the winner of the timed schedules, and can only be recalled.
 
     @property
     def quick(self) -> "Recipe":
         return self._replace(variant=self.variant._replace(quick=True))
+
+    @property
+    def tuned(self) -> "Recipe":
+        return self._replace(is_tuned=True)
+
+    def forcing(self, schedule: Forced) -> "Recipe":
+        return self._replace(variant=self.variant._replace(forced=schedule))
 
     def recall(self) -> Entry | None:
         data = cache.load(self._key())
@@ -62,16 +74,22 @@ class Recipe(NamedTuple):
         from clpy_runtime.compiler.contract.requests import Generate, Optimise
         from clpy_runtime.core import compilers
 
-        request = (
-            Optimise(quick.draft, quick.scratch_size)
-            if quick and quick.draft
-            else Generate(self.source.number, self.kernel, self.variant, self.checks)
+        if not (quick and quick.draft):
+            request = Generate(self.source.number, self.kernel, self.variant, self.checks)
+            return self.remember(
+                Entry(*compilers.generate(self.source, self.kernel, request, seconds))
+            )
+        rest = Optimise(quick.draft, quick.scratch_size)
+        code = compilers.generate(self.source, self.kernel, rest, seconds)
+        code = code._replace(
+            seconds=quick.seconds + code.seconds, schedule=quick.schedule, rivals=quick.rivals
         )
-        return self.remember(Entry(*compilers.generate(self.source, self.kernel, request, seconds)))
+        return self.remember(Entry(*code))
 
     def obtain(self) -> Entry:
         return self.recall() or self.generate()
 
     def _key(self) -> str:
-        what = self.kernel, self.variant, None if self.checks is None else sorted(self.checks)
+        checks = None if self.checks is None else sorted(self.checks)
+        what = self.kernel, self.variant, checks, self.is_tuned
         return cache.make_key(b"kernel", self.source.digest, repr(what).encode())

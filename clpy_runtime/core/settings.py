@@ -46,6 +46,10 @@ def tier() -> str:
     return _choice("CLPY_TIER", _TIERS, "best" if has_tool else "auto")
 
 
+def tunes() -> bool:
+    return _choice("CLPY_TUNE", {"on": True, "off": False}, tier() == "auto")
+
+
 def cache_enabled() -> bool:
     return bool(_choice("CLPY_CACHE", {"on": True, "off": False}, True))
 

@@ -12,12 +12,12 @@ from clpy_runtime import engine
 from clpy_runtime.compiler.contract.abi import KernelInfo
 from clpy_runtime.core import settings
 from clpy_runtime.core.recipe import Entry, LoadedKernel, Recipe
+from clpy_runtime.core.tuning import Tuner
 
 _GROUPS_PER_THREAD = 8
 _LEAST_HEAT = 0.001  # Quick code is hot when it has run for so many seconds,
 _HEAT_SHARE = 0.01  # and for this share of the time that its best code would take to build.
 _BEST_OVER_QUICK = 3  # The best code takes about so many times as long to build.
-_MOST_HOT_RUNS = 2  # When so many processes have ended too soon, the next one waits.
 _EXIT_SECONDS = 0.5
 
 
@@ -28,28 +28,40 @@ def suits_quick_code(kernel: KernelInfo, groups: int, threads: int) -> bool:
 
 def load(recipe: Recipe, *, may_be_quick: bool) -> LoadedKernel:
     """Raises BuildError if code can't be generated, and OSError if it can't be loaded."""
-    tier = settings.tier()
     if recipe.checks is not None or recipe.variant.reference or recipe.variant.forced:
-        tier = "best"
+        return recipe.obtain().load()
+    tier = settings.tier()
     if tier == "quick":
         return recipe.quick.obtain().load()
-    if best := recipe.recall():
-        return best.load()
-    quick = _quick_entry(recipe) if tier == "auto" and may_be_quick else None
-    if not quick or quick.hot_runs >= _MOST_HOT_RUNS:
-        return recipe.generate(quick=quick).load()
-    loaded = quick.load()
-    _Promotion(recipe, quick, loaded).watch()
+    best = (recipe.tuned.recall() if settings.tunes() else None) or recipe.recall()
+    quick = _quick_entry(recipe) if not best and tier == "auto" and may_be_quick else None
+    # If an earlier run found it hot and ended too soon, this one would do the same.
+    if quick and not quick.was_hot:
+        loaded = quick.load()
+        loaded.code.is_provisional = True
+        _Promotion(recipe, quick, loaded).watch()
+        return loaded
+    best = best or recipe.generate(quick=quick)
+    loaded = best.load()
+    _tune(recipe, best, loaded)
     return loaded
 
 
 def promote_now(recipe: Recipe, loaded: LoadedKernel) -> None:
     """For a launch that the provisional code doesn't suit."""
-    _replace(
-        loaded.code,
-        loaded.scratch_size,
-        recipe.recall() or recipe.generate(quick=recipe.quick.recall()),
-    )
+    _promote(recipe, recipe.recall() or recipe.generate(quick=recipe.quick.recall()), loaded)
+
+
+def _promote(recipe: Recipe, best: Entry, loaded: LoadedKernel) -> None:
+    code = best.load().code
+    if loaded.code.is_provisional:  # Another thread may have been quicker.
+        loaded.code.replace(code, max(best.scratch_size - loaded.scratch_size, 0))
+        _tune(recipe, best, loaded)
+
+
+def _tune(recipe: Recipe, best: Entry, loaded: LoadedKernel) -> None:
+    if settings.tunes() and not recipe.variant.width:
+        Tuner(recipe, best, loaded).watch()
 
 
 def _quick_entry(recipe: Recipe) -> Entry | None:
@@ -74,24 +86,20 @@ class _Promotion:
         _finish_at_exit()
 
     def watch(self) -> None:
-        if code := self._code():
+        if (code := self._code()) and code.is_provisional:
             code.when_hot(max(_LEAST_HEAT, self._seconds * _HEAT_SHARE), self._start)
 
     def _start(self) -> None:
         from clpy_runtime.core import background
 
-        self._recipe.quick.remember(self._quick._replace(hot_runs=self._quick.hot_runs + 1))
+        self._recipe.quick.remember(self._quick._replace(was_hot=True))
         background.start(background.Job(self._optimise, self._seconds, if_lost=self.watch))
 
     def _optimise(self) -> None:
         if self._code() or settings.cache_enabled():
             best = self._recipe.recall() or self._recipe.generate(self._seconds, self._quick)
             if code := self._code():
-                _replace(code, self._quick.scratch_size, best)
-
-
-def _replace(code: engine.Code, scratch_size: int, best: Entry) -> None:
-    code.replace(best.load().code, max(best.scratch_size - scratch_size, 0))
+                _promote(self._recipe, best, LoadedKernel(code, self._quick.scratch_size))
 
 
 def settle(seconds: float | None = None) -> None:

@@ -128,8 +128,16 @@ def adopt_kernel(entry_point: int, start: int, size: int, /) -> int:
 def close_kernel(kernel: int, /) -> bool:
     """True if it was hot, and `next_hot_kernel` had not yet said so."""
 
-def watch_kernel(kernel: int, nanoseconds: int, /) -> None:
-    """Make it provisional. When it has run for so long it is hot, and wakes the notifier."""
+def watch_kernel(
+    kernel: int, nanoseconds: int, is_paced: bool, rival: int, more_scratch: int, /
+) -> None:
+    """When it has run for so long, or has had enough duels, it is hot and wakes the notifier.
+
+    That also ends the trial of a `rival`, which must outlive it, and needs `is_paced`.
+    """
+
+def trial_score(kernel: int, /) -> tuple[int, int]:
+    """How many duels the rival has won, and how many there were."""
 
 def next_hot_kernel() -> int:
     """0 if there is none."""

@@ -25,7 +25,7 @@ class Code:
     Raises OSError if the library can't be loaded.
     """
 
-    __slots__ = ("__weakref__", "_is_watched", "_mapped", "_replacement", "handle")
+    __slots__ = ("__weakref__", "_mapped", "_others", "handle", "is_provisional")
     # These are still there when the interpreter has cleared this module.
     _close = native.close_kernel
     _listed: ClassVar[set[int]] = set()
@@ -34,8 +34,8 @@ class Code:
 
     def __init__(self, library: bytes, symbol: str) -> None:
         self.handle = 0
-        self._is_watched = False
-        self._replacement: Code | None = None
+        self.is_provisional = False  # If so, it runs in short chunks while it is watched.
+        self._others: tuple[Code, ...] = ()  # A launch may be running any of them.
         if len(self._listed) < libraries.MOST_LISTED:
             with libraries.as_file(library) as path:
                 self.handle = native.open_kernel(os.fsencode(path), symbol.encode(), len(library))
@@ -46,28 +46,35 @@ class Code:
             mapped = self._mapped = MappedLibrary(library)
             self.handle = native.adopt_kernel(mapped.find(symbol), mapped.start, len(library))
 
-    @property
-    def is_provisional(self) -> bool:
-        return self._is_watched and self._replacement is None
-
     def when_hot(self, seconds: float, callback: Callable[[], object]) -> None:
         """Call back once it has run for so long on all threads together, even if it has gone since.
 
-        `callback` must hold no reference to this object.
+        `callback` must hold no reference to this object. It takes the place of any earlier one.
         """
-        if self._replacement is None:
-            self._is_watched, self._watchers[self.handle] = True, callback
-            native.watch_kernel(self.handle, int(seconds * 1e9))
+        self._watchers[self.handle] = callback
+        native.watch_kernel(self.handle, int(seconds * 1e9), self.is_provisional, 0, 0)
+
+    def try_rival(
+        self, rival: "Code", more_scratch: int, seconds: float, callback: Callable[[], object]
+    ) -> None:
+        """Let `rival` run some work-groups, for at most `seconds`. Then call back. See `score`."""
+        self._others += (rival,)
+        self._watchers[self.handle] = callback
+        native.watch_kernel(self.handle, int(seconds * 1e9), True, rival.handle, more_scratch)
+
+    def score(self) -> tuple[int, int]:
+        """How often the rival was clearly faster, and how often the two were compared."""
+        return native.trial_score(self.handle)
 
     def replace(self, better: "Code", more_scratch: int) -> None:
-        """Have its launches run `better`, even those that have begun. Only the first call counts.
+        """Have its launches run `better`, even those that have begun.
 
         `better` needs `more_scratch` bytes beyond what those launches ask for.
         """
-        if self._replacement is None:
-            self._replacement = better
-            self._watchers.pop(self.handle, None)
-            native.replace_kernel(self.handle, better.handle, more_scratch)
+        self._others += (better,)
+        self.is_provisional = False
+        self._watchers.pop(self.handle, None)
+        native.replace_kernel(self.handle, better.handle, more_scratch)
 
     def __del__(self) -> None:
         if self.handle:

@@ -32,11 +32,12 @@ kernel = clCreateKernel(program, "k")
 clSetKernelArg(kernel, 0, clCreateBuffer(context, 0, 4 * {ITEMS}))
 clSetKernelArg(kernel, 1, (2000).to_bytes(4, "little"))
 if sys.argv[1] == "abrupt":  # The process ends before the work in the background does.
-    from clpy_runtime.core import background
-    background.start = lambda job: None
+    from clpy_runtime.core import tiers
+    tiers._Promotion._optimise = lambda _: None
 clEnqueueNDRangeKernel(queue, kernel, None, {ITEMS})
 (loaded,) = program.executables[0].variants("k").values()
-print("quick" if loaded.code._is_watched else "best")
+print("quick" if loaded.code.is_provisional else "best", end=" ")
+print("built" if "clpy_runtime.core.compilers" in sys.modules else "cached")
 clFinish(queue)
 from clpy_runtime.core import tiers
 tiers._EXIT_SECONDS = 60
@@ -48,6 +49,7 @@ def world(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.setenv("CLPY_TIER", "auto")
     monkeypatch.setenv("CLPY_COMPILERS", "2")
+    monkeypatch.setenv("CLPY_TUNE", "off")
     world = World()
     world.out = world.buffer(4 * ITEMS)
     yield world
@@ -113,13 +115,11 @@ def test_the_best_code_comes_first_without_a_background(world, builds, monkeypat
     assert builds == [("k", "best", False)]
 
 
-@pytest.mark.parametrize(
-    ("ending", "expected"), [("normal", "quick best"), ("abrupt", "quick quick best")]
-)
+@pytest.mark.parametrize(("ending", "second"), [("normal", "cached"), ("abrupt", "built")])
 @pytest.mark.usefixtures("world")
-def test_a_program_of_short_runs_gets_the_best_code(run, ending, expected):
-    runs = [run(sys.executable, "-c", SHORT_RUN, ending).stdout.strip() for _ in expected.split()]
-    assert " ".join(runs) == expected
+def test_a_program_of_short_runs_gets_the_best_code(run, ending, second):
+    runs = [run(sys.executable, "-c", SHORT_RUN, ending).stdout.strip() for _ in range(2)]
+    assert runs == ["quick built", f"best {second}"]
 
 
 def test_kernels_that_are_created_together_are_built_ahead(world, builds, monkeypatch):

@@ -1,9 +1,10 @@
-"""Provisional code reports its heat, and is replaced even in the middle of a launch."""
+"""Provisional code reports its heat, duels with a rival, and is replaced in mid-launch."""
 
 import struct
 import threading
 
 import numpy as np
+import pytest
 
 from clpy_runtime import engine
 from clpy_runtime._toolchain.llvm import compile_ir, host_cpu
@@ -36,8 +37,10 @@ done:
 }}"""
 
 
-def marking(mark, scratch=0):
+def marking(mark, scratch=0, stores=1):
     text = MARKING.format(mark=mark, scratch=scratch)
+    store = f"store volatile i8 {mark}, ptr %spare\n"
+    text = text.replace(store, store * stores)
     return engine.Code(engine.link(compile_ir(text, host_cpu())), "k")
 
 
@@ -48,6 +51,7 @@ def launch(code, memory):
 
 def test_a_running_launch_changes_over_and_gets_more_scratch_memory():
     quick, memory = marking(1), np.zeros(1 + GROUPS, np.uint8)
+    quick.is_provisional = True
     quick.when_hot(1000, int)
     command = launch(quick, memory)
     try:
@@ -70,3 +74,20 @@ def test_only_code_that_has_run_for_long_enough_is_hot():
     assert called.wait(20)
     engine.report_hot_code()
     assert calls == ["impatient"]
+
+
+@pytest.mark.parametrize(("own_stores", "rival_stores"), [(1, 2000), (2000, 1)])
+def test_the_faster_code_wins_most_duels(own_stores, rival_stores):
+    holder, rival = marking(1, stores=own_stores), marking(2, stores=rival_stores)
+    is_over, marks = threading.Event(), set()
+    holder.try_rival(rival, 0, 1000, is_over.set)
+    while not is_over.is_set():
+        memory = np.zeros(1 + GROUPS, np.uint8)
+        memory[0] = 1
+        launch(holder, memory).wait()
+        marks |= set(memory[1:])
+    wins, duels = holder.score()
+    assert (marks, duels) == ({1, 2}, 60)
+    assert (wins > duels / 2) == (rival_stores < own_stores)
+    launch(holder, memory).wait()
+    assert set(memory[1:]) == {1}  # The rival runs no more once the trial is over.

@@ -157,6 +157,8 @@ class KernelCode(NamedTuple):
     width: int
     optimisations: tuple[str, ...] = ()  # those of `pipeline.OPTIMISATIONS` that changed it
     draft: Draft | None = None
+    schedule: Forced = ()
+    rivals: tuple[Forced, ...] = ()  # These schedules may be faster.
 
 
 class OptionError(Exception):

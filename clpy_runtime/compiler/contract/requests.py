@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from clpy_runtime.compiler.contract.abi import Unit, Variant
 from clpy_runtime.compiler.contract.facts import Facts
+from clpy_runtime.compiler.contract.schedule import Forced
 
 
 class Translate(NamedTuple):
@@ -44,6 +45,8 @@ class Code(NamedTuple):
     notes: Any  # The sanitizer's `Notes`, as plain values, or None.
     seconds: float  # Generating it took so much processor time.
     draft: bytes = b""  # Quick code may have one, packed.
+    schedule: Forced = ()
+    rivals: tuple[Forced, ...] = ()
 
 
 Request = Translate | Generate | Optimise

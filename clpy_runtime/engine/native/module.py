@@ -187,6 +187,7 @@ MODULE = py.module_definition(
         "close_kernel": close_kernel,
         "watch_kernel": tiers.watch_kernel,
         "next_hot_kernel": tiers.next_hot_kernel,
+        "trial_score": tiers.trial_score,
         "replace_kernel": tiers.replace_kernel,
         "map_pages": map_pages,
         "discard_pages": discard_pages,

@@ -54,11 +54,14 @@ class Kernel(Struct):
 
     # See `tiers`.
     replacement: Kernel
-    more_scratch: int  # what a replacement needs beyond the code that it replaces
-    is_provisional: int
+    rival: Kernel
+    more_scratch: int  # what a replacement or a rival needs beyond what launches ask for
+    is_paced: int
     is_watched: int
     heat: int  # how long it has run
     patience: int  # the heat at which Python is told
+    duels: int
+    wins: int  # of the rival
     next_hot: Kernel
 
 
@@ -104,7 +107,7 @@ class Command(PyObject):
     is_tiny: int  # probably over before another thread could wake
     is_brief: int  # probably over before a user would miss Ctrl-C
     kernel: Kernel
-    pace: int  # how many work-groups of a provisional kernel make a short chunk
+    pace: int  # how many work-groups make a short chunk
     scratch_size: int
     target: int
     source: int  # of a copy; a fill's pattern; a kernel's launch block
@@ -131,6 +134,11 @@ class Runner(Struct):
     is_equipped: int
     scratch: int
     scratch_size: int
+    code: Kernel  # of the chunk that it runs
+    is_duelling: int
+    opener: Kernel  # the code that ran the first chunk of a duel, until the second has run
+    opening_groups: int
+    opening_time: int
     guard: faults.Guard = inline()
 
 

@@ -5,7 +5,7 @@ fault guard. The thread's own stack and mode are untouched.
 """
 
 from clpy_runtime._toolchain.native.cpython import Py_IsInitialized
-from clpy_runtime._toolchain.native.language import compare_and_swap, sizeof, word
+from clpy_runtime._toolchain.native.language import NULL, compare_and_swap, sizeof, word
 from clpy_runtime._toolchain.system.native import faults, threads
 from clpy_runtime.engine.native import tiers
 from clpy_runtime.engine.native.pages import FENCE, map_fenced, unmap_fenced
@@ -77,8 +77,8 @@ def run_chunk(runner: Runner, command: Command) -> int:
     if first >= command.items:
         return 0
     size = chunk_size(command, command.items - first)
-    if command.kernel and command.kernel.is_provisional:
-        size = min(size, max(command.pace, 1))
+    if command.kernel:
+        size = tiers.plan_chunk(runner, command, size, command.items - first)
     end = first + size
     if not compare_and_swap(command.next_item, first, end):
         return faults.RETURNED
@@ -94,17 +94,17 @@ def run_chunk(runner: Runner, command: Command) -> int:
 
 
 def run_groups(runner: Runner, command: Command, first: int, end: int) -> int:
-    kernel = command.kernel.replacement or command.kernel
+    kernel = runner.code
     if not has_scratch(runner, command.scratch_size + kernel.more_scratch):
         give_up(command, FAULTED)
         return 0
     if runner.guard.movable_size:
         runner.guard.movable_start = kernel.code_start
         runner.guard.movable_size = kernel.code_size
-    began = threads.now() if kernel.is_provisional else 0
+    began = threads.now() if command.kernel.is_watched or command.kernel.is_paced else 0
     how = faults.run(runner.guard, kernel.entry_point, command.source, runner.scratch, first, end)
     if began:
-        tiers.note_chunk(command, end - first, threads.now() - began)
+        tiers.note_chunk(runner, command, end - first, threads.now() - began)
     return how
 
 
@@ -131,6 +131,7 @@ def enter_command(runner: Runner, command: Command, saved: threads.FloatMode) ->
         give_up(command, FAULTED)
     if command.kernel:
         claim_faults()
+        runner.opener = NULL
     if saved:
         threads.save_float_mode(saved)
         threads.use_default_float_mode()
