@@ -16,6 +16,7 @@ sys.path.insert(0, str(Path(__file__).parent))
 
 from clpy_runtime._toolchain import generated
 from clpy_runtime._toolchain.system import machine, vendors
+from clpy_runtime.compiler import ready_library
 from clpy_runtime.icd.registration import CONDA_ENTRY, ICD_FILE
 
 
@@ -33,6 +34,9 @@ class BuildWithLibraries(build_py):
         for name in generated.SOURCES:
             library = generated.generate(name, machine.architecture())
             generated.write_atomically(f"{folder}/{generated.file_name(name)}", library)
+        generated.write_atomically(
+            f"{folder}/{ready_library.file_name()}", ready_library.generate()
+        )
         self.register(generated.file_name("boot"))
 
     def register(self, boot):

@@ -19,10 +19,10 @@ from clpy_runtime.compiler.contract.abi import (
 from clpy_runtime.compiler.contract.target import target_of
 from clpy_runtime.compiler.deep_thread import run_job
 from clpy_runtime.compiler.frontends import opencl_c, spirv
-from clpy_runtime.compiler.frontends.opencl_c.library import library_function
 from clpy_runtime.compiler.ir.nodes import Module
 from clpy_runtime.compiler.link.program import Program
 from clpy_runtime.compiler.pipeline import KernelBuild
+from clpy_runtime.compiler.ready_library import library_function
 from clpy_runtime.compiler.schedule.rivals import as_forced, rivals
 
 __all__ = ["Compiled", "Linked", "compile_unit", "link", "optimise", "run_job"]

@@ -2,12 +2,12 @@
 
 import pytest
 
-from clpy_runtime.compiler.frontends.opencl_c.library import library_function
 from clpy_runtime.compiler.ir.builder import Builder
 from clpy_runtime.compiler.ir.nodes import Function, walk
 from clpy_runtime.compiler.ir.verifier import verify
 from clpy_runtime.compiler.language import builtins, ctype, library
 from clpy_runtime.compiler.language.ctype import FLOAT, INT, LONG, Pointer, Qualified, Vector
+from clpy_runtime.compiler.ready_library import library_function
 
 NEWEST = (3, 0)
 

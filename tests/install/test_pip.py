@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from clpy_runtime._toolchain import generated
+from clpy_runtime.compiler import ready_library
 
 ROOT = Path(__file__).parents[2]
 NOTHING_SET = dict.fromkeys(["OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "PYTHONPATH"])
@@ -70,7 +71,9 @@ def test_pip_alone(need, run, wheel, tmp_path, interpreter):
     assert run(python, "-c", COUNT_PLATFORMS, **bare).stdout == "1\n"
     assert "is right" in run(python, "-c", BESIDE_NUMBA, ROOT / "examples/demo.py", **bare).stdout
     libraries = list(tmp_path.glob("env/lib/*/site-packages/clpy_runtime/_generated/*"))
-    assert len(libraries) == len(generated.SOURCES)  # None had to be made after the wheel.
+    # None had to be made after the wheel. The extra one is the built-in library's IR.
+    assert len(libraries) == len(generated.SOURCES) + 1
+    assert ready_library.file_name() in {each.name for each in libraries}
     assert "<getWGsizes" not in (report := run(clpy, "run", "clinfo", cwd=tmp_path).stdout)
     assert "clpy-runtime" in report
 

@@ -18,10 +18,10 @@ import atheris
 with atheris.instrument_imports(include=["clpy_runtime.compiler.frontends.spirv"]):
     from clpy_runtime.compiler.frontends.spirv.module import read_module
 from clpy_runtime.compiler.contract.abi import BuildError
-from clpy_runtime.compiler.frontends.opencl_c.library import library_function
 from clpy_runtime.compiler.frontends.spirv.grammar import SHAPES
 from clpy_runtime.compiler.ir.verifier import verify
 from clpy_runtime.compiler.link.program import Program
+from clpy_runtime.compiler.ready_library import library_function
 from tests.spirv import modules, test_compiled, test_instructions
 from tools.spirv import compile_c
 

@@ -13,7 +13,6 @@ from clpy_runtime.compiler.analysis.structure import Structure
 from clpy_runtime.compiler.analysis.uniformity import Uniformity, varies_along, varies_in_group
 from clpy_runtime.compiler.contract.abi import KernelInfo, Variant
 from clpy_runtime.compiler.contract.schedule import Schedule
-from clpy_runtime.compiler.frontends.opencl_c.library import library_function
 from clpy_runtime.compiler.ir.attributes import LaneLayout, Probe
 from clpy_runtime.compiler.ir.nodes import (
     LAUNCH_ACCESS,
@@ -33,6 +32,7 @@ from clpy_runtime.compiler.link.budget import choose_inlined
 from clpy_runtime.compiler.link.program import Program
 from clpy_runtime.compiler.passes.scalar.inline import Inliner
 from clpy_runtime.compiler.passes.scalar.promote import promote
+from clpy_runtime.compiler.ready_library import library_function
 from clpy_runtime.compiler.rewriting.rewrite import Rewriter
 
 # From the cheapest to the dearest. Where a line is compiled more than once, the dearest is shown.

@@ -10,12 +10,12 @@ from clpy_runtime.compiler.contract.abi import ENTRY_POINT, KernelInfo, Size3, U
 from clpy_runtime.compiler.contract.variants import plan_launch, suggest_local_size
 from clpy_runtime.compiler.explain.notes import Note, notes_on_lanes, notes_on_source
 from clpy_runtime.compiler.frontends import opencl_c, spirv
-from clpy_runtime.compiler.frontends.opencl_c.library import library_function
 from clpy_runtime.compiler.ir.nodes import Function, Location
 from clpy_runtime.compiler.ir.printer import format_function, format_functions
 from clpy_runtime.compiler.link.program import Program
 from clpy_runtime.compiler.manager import PassManager
 from clpy_runtime.compiler.pipeline import LANE_PASSES, SCALAR_PASSES, KernelBuild
+from clpy_runtime.compiler.ready_library import library_function
 
 STAGES = {
     "preprocessed": "The source, once directives and macros are gone",

@@ -9,7 +9,6 @@ from clpy_runtime.compiler import driver
 from clpy_runtime.compiler.analysis.call_graph import callers_first
 from clpy_runtime.compiler.contract.abi import KernelCode, KernelInfo, Unit, Variant
 from clpy_runtime.compiler.frontends import opencl_c
-from clpy_runtime.compiler.frontends.opencl_c.library import library_function
 from clpy_runtime.compiler.ir.match import types_of
 from clpy_runtime.compiler.ir.nodes import (
     I64,
@@ -26,6 +25,7 @@ from clpy_runtime.compiler.ir.nodes import (
 from clpy_runtime.compiler.language.builtins.work_item import group_item_count, local_linear_id
 from clpy_runtime.compiler.link.program import Program
 from clpy_runtime.compiler.pipeline import OPTIMISATIONS
+from clpy_runtime.compiler.ready_library import library_function
 from clpy_runtime.compiler.sanitizer import counters, records
 from clpy_runtime.compiler.sanitizer.bounds import Bounds
 from clpy_runtime.compiler.sanitizer.counting import Counting

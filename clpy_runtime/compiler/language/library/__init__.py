@@ -1,7 +1,7 @@
 """The built-ins that are too long to write as IR. They are scalar OpenCL C, in the .cl files here.
 
-A build pays only for the functions that it calls. The files are cut into *definitions*, and a
-function is compiled on first use, along with just the definitions that it mentions by name.
+The files are cut into *definitions*, and each function is compiled alone, with just the definitions
+that it mentions by name. `compiler.ready_library` keeps the resulting IR.
 
 - A definition is a function, a `#define`, a `typedef` or a `constant` table. It starts in column 0.
   Its other lines are indented, except for a closing brace. Comments start with `//`.
@@ -51,6 +51,17 @@ class _Definition(NamedTuple):
 def defines(name: str) -> bool:
     definition = _find(name)
     return definition is not None and definition.kind == "function"
+
+
+def function_names() -> list[str]:
+    """Every function, by the name that calls use. A template stands for its instances."""
+    names = set()
+    for name, kind, _ in _index().values():
+        if kind == "function" and name.endswith("_real"):
+            names |= {name.removesuffix("_real") + ending for ending in _TEMPLATE_WORDS}
+        elif kind == "function":
+            names.add(name)
+    return [PREFIX + name for name in sorted(names)]
 
 
 def source(name: str) -> str:
