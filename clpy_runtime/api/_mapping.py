@@ -118,7 +118,7 @@ def _map(
     event: bool,
 ) -> Mapping:
     validate_map_flags(map_flags)
-    mapped = MappedBox(box, bool(map_flags & _WRITING))
+    mapped = MappedBox(box, bool(map_flags & _WRITING), bool(map_flags & CL_MAP_READ))
     require_host_access(memory, NO_HOST_READS if map_flags & CL_MAP_READ else 0)
     require_host_access(memory, NO_HOST_WRITES if mapped.for_writing else 0)
     require(

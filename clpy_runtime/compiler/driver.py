@@ -43,6 +43,7 @@ class Compiled(NamedTuple):
 class Linked(NamedTuple):
     kernels: tuple[KernelInfo, ...]
     program: Program
+    units: Sequence[Compiled] = ()
 
     @property
     def variables(self) -> VariableBlock:
@@ -89,6 +90,6 @@ def link(units: Sequence[Compiled], *, library: bool = False) -> Linked:
 
     def work() -> Linked:
         program = Program(modules, library_function)
-        return Linked(() if library else program.kernels(), program)
+        return Linked(() if library else program.kernels(), program, units)
 
     return run_job(work)

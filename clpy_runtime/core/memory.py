@@ -93,10 +93,11 @@ def copy_now(target: Box, source: Box) -> None:
 class MappedBox:
     """One map of a memory object. Two maps of the same bytes are different objects."""
 
-    __slots__ = ("box", "for_writing")
+    __slots__ = ("box", "for_reading", "for_writing")
 
-    def __init__(self, box: Box, for_writing: bool) -> None:
+    def __init__(self, box: Box, for_writing: bool, for_reading: bool = True) -> None:
         self.box = box
+        self.for_reading = for_reading
         self.for_writing = for_writing
 
 

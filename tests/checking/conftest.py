@@ -49,7 +49,7 @@ class Lab:
         cl.clEnqueueReadBuffer(self.queue, buffer, True, 0, None, result)
         return result
 
-    def run(self, case, kernel=None):
+    def run(self, case, kernel=None, *, reads=False):
         kernel = kernel or self.kernel(case.source, case.options)
         made = {}
         for index, param in enumerate(case.params.split(",")):
@@ -64,7 +64,10 @@ class Lab:
             else:
                 made[name] = made.get(how) or self._argument(how)
                 cl.clSetKernelArg(kernel, index, made[name])
-        return self.launch(kernel, size=case.size, group=case.group)
+        cl.clEnqueueNDRangeKernel(self.queue, kernel, None, case.size, case.group)
+        if reads:
+            self.read(made["a"], np.zeros(SIZE, np.uint8))
+        return self.reports()
 
     def _argument(self, how):
         if how in (planted.NULL, planted.NEVER_WRITTEN):

@@ -7,6 +7,7 @@ result is ordinary IR, so the usual passes compile it, and remove the checks tha
     build        the whole kernel: which checks run, and the entry that sets them up
     instrument   one function: copies it, and calls the checks at their hooks
     bounds, definedness, races, meetings    the checks
+    outputs      which buffers the kernel writes, and which of their bytes are padding
     helpers.cl   the parts of them that run out of line
     counting     the plug-in of `clpy profile`, with counting.cl; `counters` is its `records`
 """

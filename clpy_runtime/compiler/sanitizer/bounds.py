@@ -18,7 +18,6 @@ from clpy_runtime.compiler.sanitizer.instrument import (
     action_of,
     zeros,
 )
-from clpy_runtime.compiler.sanitizer.records import Variable
 
 _ZERO = Const(I64, 0)
 _WORD = Access("private", 8)
@@ -78,8 +77,7 @@ class Bounds(Check):
         survey = self.b.survey
         slot = survey.program.definitions.get(slot, slot)
         if slot not in survey.numbers:
-            variable = Variable(slot.name, slot.space, slot.size)
-            survey.numbers[slot] = survey.number_unshared(variable)
+            survey.numbers[slot] = survey.number_unshared(survey.variable(slot))
         origin = self.of_constant(survey.numbers[slot], slot.size)
         if slot.space == "constant":
             return origin
@@ -130,8 +128,8 @@ class Bounds(Check):
         return b.op("and", b.op("ult", origin.position, starts), aligned)
 
     def on_refusal(self, access: Op) -> None:
-        origin = self.origin(access.args[0])
-        self.b.helper("refuse", self.b.site("access", access), origin.number, origin.position)
+        b, origin = self.b, self.origin(access.args[0])
+        b.helper("refuse", b.reached(b.site("access", access)), origin.number, origin.position)
 
     def after_access(self, access: Op) -> None:
         b, beside = self.b, self._beside.get(access.args[0])

@@ -23,6 +23,7 @@ from clpy_runtime.compiler.ir.nodes import (
     walk,
 )
 from clpy_runtime.compiler.language.builtins.work_item import group_item_count, local_linear_id
+from clpy_runtime.compiler.language.ctype import CType
 from clpy_runtime.compiler.link.program import Program
 from clpy_runtime.compiler.pipeline import OPTIMISATIONS
 from clpy_runtime.compiler.ready_library import library_function
@@ -32,6 +33,7 @@ from clpy_runtime.compiler.sanitizer.counting import Counting
 from clpy_runtime.compiler.sanitizer.definedness import Definedness
 from clpy_runtime.compiler.sanitizer.instrument import CHECKED, Context, Instrumenter, Survey
 from clpy_runtime.compiler.sanitizer.meetings import Meetings
+from clpy_runtime.compiler.sanitizer.outputs import find_outputs
 from clpy_runtime.compiler.sanitizer.races import Races
 from clpy_runtime.compiler.sanitizer.records import FIRST_ARGUMENT, Notes, Variable
 
@@ -41,7 +43,7 @@ def generate(
 ) -> tuple[KernelCode, Notes]:
     """Raises BuildError."""
     (kernel,) = (each for each in linked.kernels if each.name == name)
-    checked, notes = driver.run_job(lambda: _instrument(linked.program, kernel, checks))
+    checked, notes = driver.run_job(lambda: _instrument(linked, kernel, checks))
     (entry,) = checked.kernels
     if records.COUNTS in checks:  # It needs the items of a warp one after another.
         variant = variant._replace(forced=(("dimension", 0), ("skipped", OPTIMISATIONS)))
@@ -49,8 +51,9 @@ def generate(
 
 
 def _instrument(
-    program: Program, kernel: KernelInfo, checks: frozenset[str]
+    linked: driver.Linked, kernel: KernelInfo, checks: frozenset[str]
 ) -> tuple[driver.Linked, Notes]:
+    program = linked.program
     survey, root = Survey(program, checks), program.graph.node(kernel.name)
     names = {function: name for name, function in program.functions.items()}
     reached = (node.source for node in callers_first(root))
@@ -76,8 +79,12 @@ def _instrument(
     checked.definitions, checked.offsets = program.definitions, program.offsets
     notes = Notes(
         survey.sites,
-        [Variable(slot.name, slot.space, slot.size) for slot in shared],
+        [survey.variable(slot) for slot in shared],
         survey.unshared,
+        survey.calls,
+        find_outputs(
+            survey, kernel, {names[each]: each for each in sources}, _param_types(linked, kernel)
+        ),
         survey.granules,
         survey.searches,
         survey.acquires,
@@ -85,6 +92,13 @@ def _instrument(
     )
     info = records.checked_info(kernel)._replace(name=entry.name)
     return driver.Linked((info,), checked), notes
+
+
+def _param_types(linked: driver.Linked, kernel: KernelInfo) -> Sequence[CType]:
+    """None are known of a kernel from SPIR-V."""
+    trees = (unit.content.program for unit in linked.units if not isinstance(unit.content, Module))
+    functions = (function for each in trees for function in each.functions)
+    return next((f.param_types for f in functions if f.kernel and f.name == kernel.name), ())
 
 
 def _shared_variables(program: Program, functions: Sequence[Function]) -> list[Slot]:
@@ -118,7 +132,7 @@ def _entry(survey: Survey, kernel: KernelInfo, source: Function, shared: list[Sl
     b.bind(source.params, params)
     with b.inside(entry.body):
         local_id = local_linear_id(b)
-        b.context = Context(state, local_id, b.cast("bitcast", LOCAL_ARGUMENTS, I64))
+        b.context = Context(state, local_id, b.cast("bitcast", LOCAL_ARGUMENTS, I64), Const(I64, 0))
         group = b.op("mul", _group_number(b), b.state_field("stride"))
         b.context = b.context._replace(item=b.op("add", group, local_id))
 

@@ -2,13 +2,15 @@
 
 Every value, and every byte of memory, has a *shadow* in which a bit is set if the real bit was
 never written. Copying such bits around is harmless, and programs do it with every padded struct.
-Only when they decide a branch or an address is there a report. A second companion remembers which
-variable or buffer they came from.
+There is a report when they decide a branch or an address, or are printed. A store of them to shared
+memory is only noted, since it matters only if the host reads them. A second companion remembers
+which variable or buffer they came from.
 """
 
 from collections.abc import Sequence
 from functools import partial, reduce
 
+from clpy_runtime.compiler.ir.match import access_size, made_by
 from clpy_runtime.compiler.ir.nodes import (
     FALSE,
     I64,
@@ -21,8 +23,9 @@ from clpy_runtime.compiler.ir.nodes import (
     Type,
     Value,
 )
-from clpy_runtime.compiler.sanitizer.bounds import Bounds
+from clpy_runtime.compiler.sanitizer.bounds import Bounds, Origin
 from clpy_runtime.compiler.sanitizer.instrument import Check, Instrumenter
+from clpy_runtime.compiler.sanitizer.records import IF_COMPUTED, IF_COPIED, SiteKind
 
 _WORD = Access("private", 8)
 _MOST_WORDS_IN_LINE = 64
@@ -67,6 +70,8 @@ class Definedness(Check):
             self.known[result] = self._propagate(op, result.type), self._culprit(op.args)
         if op.opcode in ("call", "bitcast"):
             self._lose_sight_of(op.args)
+        elif op.opcode == "call_libc":
+            self.forbid(op.args, "print")
 
     def _propagate(self, op: Op, type: Type) -> Value:
         b, values = self.b, self.b.all(op.args)
@@ -108,10 +113,13 @@ class Definedness(Check):
             b.provided(private, partial(b.helper, "mark_defined", origin.shadow, origin.readable))
 
     def on_branch(self, condition: Value) -> None:
+        self.forbid([condition], "branch")
+
+    def forbid(self, olds: Sequence[Value], use: SiteKind, access: Op | None = None) -> None:
+        """Report it if one of the values is undefined."""
         b = self.b
         b.provided(
-            self._shadow(condition),
-            lambda: b.report(b.site("branch"), self._culprit([condition])),
+            self._is_undefined(olds), lambda: b.report(b.site(use, access), self._culprit(olds))
         )
 
     # Memory
@@ -134,11 +142,7 @@ class Definedness(Check):
         return self.b.not_(self._is_undefined(access.args[:1]))
 
     def on_refusal(self, access: Op) -> None:
-        b, pointer = self.b, access.args[:1]
-        b.provided(
-            self._is_undefined(pointer),
-            lambda: b.report(b.site("address", access), self._culprit(pointer)),
-        )
+        self.forbid(access.args[:1], "address", access)
 
     def after_access(self, access: Op) -> None:
         b, (pointer, *operands) = self.b, access.args
@@ -162,14 +166,33 @@ class Definedness(Check):
         if not operands:
             return
         if access.opcode == "store" or access.attr.operation == "xchg":
+            sources = operands
             shadows = [self._shadow(operand) for operand in operands]
         else:
-            shadows = [self._smeared([*access.results, *operands], operands[0].type)]
+            sources = [*access.results, *operands]
+            shadows = [self._smeared(sources, operands[0].type)]
         b.provided(has_shadow, lambda: b.store(address, shadows, manner))
+        if access.attr.space != "private":
+            b.provided(self._is_undefined(sources), partial(self._blame, access, origin, sources))
         if remembered:
             b.store(remembered, [self._culprit(operands, culprit)], _WORD)
         if not self._bounds.keeps_origin(access):
             self._lose_sight_of(operands)
+
+    def _blame(self, access: Op, origin: Origin, sources: Sequence[Value]) -> None:
+        b = self.b
+        site, culprit = b.reached(b.site("store", access)), self._culprit(sources)
+        way = IF_COPIED if all(map(_is_part_of_a_copy, sources)) else IF_COMPUTED
+        b.helper("blame", site, origin.number, origin.position, access_size(access), culprit, way)
+
+
+def _is_part_of_a_copy(value: Value) -> bool:
+    """Whether it comes straight from memory that is more than a plain variable."""
+    load = made_by(value, "load")
+    if not load:
+        return False
+    source = load.args[0]
+    return not isinstance(source, Slot) or source.size > access_size(load)
 
 
 def _shadow_type(type: Type) -> Type:

@@ -10,10 +10,12 @@
 // How far an atomic reaches, and so whose published accesses it acquires.
 enum { REACHES_GROUP = 1, REACHES_ALL = 3 };
 
+INLINE ulong number_of(ulong site) { return site & (1 << PATH_SHIFT) - 1; }
+
 HOOK void report(
     global State *s, ulong item, ulong site, long object, long position, ulong other, ulong detail)
 {
-    volatile global Finding *finding = s->findings + site;
+    volatile global Finding *finding = s->findings + number_of(site);
     atom_inc(&finding->count);
     if (~item <= finding->rank)
         return;
@@ -24,6 +26,7 @@ HOOK void report(
         finding->position = position;
         finding->other = other;
         finding->detail = detail;
+        finding->path = site >> PATH_SHIFT;
     }
     s->found = 1;
     atom_xchg(&s->lock, 0);
@@ -34,8 +37,9 @@ HOOK void report(
 HOOK void refuse(global State *s, ulong item, ulong site, long object, long position)
 {
     report(s, item, site, object, position, 0, 0);
-    if (s->findings[site].count > s->patience) {
-        s->findings[site].detail = 1;
+    global Finding *finding = s->findings + number_of(site);
+    if (finding->count > s->patience) {
+        finding->detail = 1;
         *s->nowhere = 0;
     }
 }
@@ -60,6 +64,24 @@ HOOK void mark_defined(global State *s, ulong item, uchar *shadow, ulong size)
 {
     for (ulong at = 0; at < size; at++)
         shadow[at] = 0;
+}
+
+// An undefined value has been stored. The host judges that if it comes to read these bytes.
+HOOK void blame(
+    global State *s, ulong item, ulong site, long number, ulong position, ulong size, long culprit,
+    ulong way)
+{
+    if (number < FIRST_ARGUMENT)
+        return;
+    report(s, item, site, number, position, culprit, way);
+    global uchar *blame = s->objects[number].blame;
+    if (!blame)
+        return;
+    volatile global uint *tag = s->tags + number_of(site);
+    if (!*tag)
+        atomic_cmpxchg(tag, 0, 1 + atomic_inc(s->tag_count) % LAST_TAG);
+    for (ulong at = 0; at < size; at++)
+        blame[position + at] = *tag;
 }
 
 HOOK void begin_group(global State *s, ulong item, ulong members)
@@ -187,7 +209,7 @@ HOOK void watch_access(
     if (how & BY_COPY)
         item = s->first_item + s->stride - 1;
     how &= ~BY_COPY;
-    ulong now = how << HOW_SHIFT | min(site, (ulong)LAST_SITE) << SITE_SHIFT
+    ulong now = how << HOW_SHIFT | min(number_of(site), (ulong)LAST_SITE) << SITE_SHIFT
         | s->clock << s->item_bits | item;
     ulong racing = 0, last = (position + size - 1) >> object->granule_bits;
     for (ulong granule = position >> object->granule_bits; granule <= last; granule++) {

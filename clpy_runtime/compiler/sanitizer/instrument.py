@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from clpy_runtime.compiler.analysis.call_graph import Node
 from clpy_runtime.compiler.analysis.escape import PrivatePointers
 from clpy_runtime.compiler.ir.builder import Operand
 from clpy_runtime.compiler.ir.match import access_size, made_by, types_of
@@ -23,6 +24,7 @@ from clpy_runtime.compiler.ir.nodes import (
     Function,
     If,
     Jump,
+    Location,
     Loop,
     Op,
     Slot,
@@ -34,7 +36,16 @@ from clpy_runtime.compiler.ir.nodes import (
 from clpy_runtime.compiler.language.builtins.memory import ASYNC_COPY_EVENT
 from clpy_runtime.compiler.link.program import Program
 from clpy_runtime.compiler.rewriting.rewrite import Rewriter
-from clpy_runtime.compiler.sanitizer.records import OBJECT, STATE, Site, SiteKind, Variable
+from clpy_runtime.compiler.sanitizer.records import (
+    OBJECT,
+    PATH_SHIFT,
+    STATE,
+    Call,
+    Site,
+    SiteKind,
+    Spot,
+    Variable,
+)
 
 CHECKED = ".checked"  # ends the name of every function made here, so none meets a helper's
 _UNCHANGING = Access("constant", 8)
@@ -100,16 +111,31 @@ class Survey:
         self.checks = checks
         self.sources = {path: text for m in program.modules for path, text in m.sources.items()}
         self.sites: list[Site] = []
+        self.calls: list[Call] = []
         self.numbers: dict[Slot, int] = {}
         self.stand_ins: dict[Slot, Slot] = {}
         self.unshared: list[Variable] = []
         self.granules = {"local": 16, "global": 16}
         self.searches = self.acquires = False
         self._lines: dict[str, list[str]] = {}
+        self._paths: dict[Node, int] = {}
 
     def number_unshared(self, variable: Variable) -> int:
         self.unshared.append(variable)
         return -len(self.unshared)
+
+    def variable(self, slot: Slot) -> Variable:
+        return Variable(slot.name, slot.space, slot.size, self.spot(slot.location))
+
+    def paths_from(self, node: Node) -> int:
+        """How many paths of calls start there, with the empty one."""
+        if node not in self._paths:
+            calls = node.callees.items()
+            self._paths[node] = 1 + sum(count * self.paths_from(each) for each, count in calls)
+        return self._paths[node]
+
+    def spot(self, location: Location | None) -> Spot:
+        return Spot(*location, self.quote(location.file, location.line)) if location else Spot()
 
     def quote(self, file: str, line: int) -> str:
         if file not in self._lines:
@@ -123,9 +149,10 @@ class Context(NamedTuple):
     state: Value
     item: Value
     anchor: Value  # a place in local memory, from which local addresses are counted
+    path: Value  # the number of the path of calls, shifted to make room for that of a site
 
 
-CONTEXT_TYPES = (PTR, I64, I64)
+CONTEXT_TYPES = (PTR, I64, I64, I64)
 
 
 class Instrumenter(Rewriter):
@@ -137,6 +164,7 @@ class Instrumenter(Rewriter):
         self.checks: list[Check] = []
         self.context = Context(*zeros(CONTEXT_TYPES))
         self.is_copying = False  # inside the loop that follows the start of an async copy
+        self._next_step = 1
         self.values.update(survey.stand_ins.items())
 
     def function(self) -> Function:
@@ -200,9 +228,7 @@ class Instrumenter(Rewriter):
         elif op.opcode == "barrier":
             self._meet(op)
         elif op.opcode == "call" and op.attr in self.survey.program.functions:
-            args = [*self.context, *self.expanded(op.args)]
-            results = self.call(op.attr + CHECKED, args, self.expanded_types(op.results))
-            self.accept(op.results, results)
+            self._call(op)
         elif op.opcode == "call" and op.attr == ASYNC_COPY_EVENT:
             self._meet(op)
             self.is_copying = True
@@ -210,6 +236,14 @@ class Instrumenter(Rewriter):
             super().copy(op)
             for check in self.checks:
                 check.on_compute(op)
+
+    def _call(self, op: Op) -> None:
+        survey, step = self.survey, self._next_step
+        survey.calls.append(Call(self.source.name, op.attr, step, survey.spot(op.location)))
+        self._next_step += survey.paths_from(survey.program.graph.node(op.attr))
+        path = self.op("add", self.context.path, step << PATH_SHIFT)
+        args = [*self.context._replace(path=path), *self.expanded(op.args)]
+        self.accept(op.results, self.call(op.attr + CHECKED, args, self.expanded_types(op.results)))
 
     def _declare(self, slot: Slot) -> None:
         self.declare(slot)
@@ -271,23 +305,26 @@ class Instrumenter(Rewriter):
         return self.call(name, [self.context.state, self.context.item, *values], results)
 
     def site(self, kind: SiteKind, access: Op | None = None) -> int:
-        file, line, column = self.location or self.source.location or ("", 0, 0)
-        site = Site(kind, file, line, column, self.survey.quote(file, line))
+        site = Site(kind, *self.survey.spot(self.location or self.source.location))
         if access:
             size = access_size(access)
             site = site._replace(
                 action=action_of(access),
                 size=size,
                 align=access.attr.align,
-                element=_indexed_size(access.args[0]) or size,
+                element=indexed_size(access.args[0]) or size,
             )
         self.survey.sites.append(site)
         return len(self.survey.sites) - 1
 
+    def reached(self, site: int) -> Value:
+        """What a helper that reports wants to know of a site: its number, and the way there."""
+        return self.op("add", self.context.path, site)
+
     def report(
         self, site: int, object: Operand = 0, position: Operand = 0, detail: Operand = 0
     ) -> None:
-        self.helper("report", site, object, position, 0, detail)
+        self.helper("report", self.reached(site), object, position, 0, detail)
 
     def state_field(self, name: str, type: Type = I64) -> Value:
         """One that never changes."""
@@ -315,7 +352,8 @@ def action_of(access: Op) -> str:
     return "write" if access.opcode == "store" else "atomic update"
 
 
-def _indexed_size(pointer: Value) -> int:
+def indexed_size(pointer: Value) -> int:
+    """The size of what the source indexes to get this pointer, or 0."""
     while op := made_by(pointer, "offset"):
         if op.attr > 1:
             return int(op.attr)

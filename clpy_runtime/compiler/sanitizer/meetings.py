@@ -22,10 +22,10 @@ class Meetings(Check):
     def after_meeting(self, op: Op) -> None:
         b = self.b
         if op.opcode == "barrier":
-            b.helper("depart", b.site("barrier"), b.resize(b.value(op.args[0]), I64))
+            b.helper("depart", b.reached(b.site("barrier")), b.resize(b.value(op.args[0]), I64))
         else:  # an async copy needs no barrier of its own, but counting does
             b.effect("barrier", (Const(I32, 0),))
-            b.helper("depart", b.site("copy"), 0)
+            b.helper("depart", b.reached(b.site("copy")), 0)
 
     def on_compute(self, op: Op) -> None:
         if op.opcode not in ("sub_group_meeting", "sub_group_barrier"):

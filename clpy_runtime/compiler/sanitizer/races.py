@@ -48,7 +48,7 @@ class Races(Check):
         b, size = self.b, access_size(access)
         how = _how(access) + BY_COPY * b.is_copying
         changes = self._changes(access) if access.opcode == "store" else 1
-        site = b.site("race", access)
+        site = b.reached(b.site("race", access))
         b.helper("watch_access", site, origin.number, origin.position, size, how, changes)
 
     def _changes(self, store: Op) -> Value:

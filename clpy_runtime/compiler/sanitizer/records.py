@@ -48,6 +48,7 @@ OBJECT = Record(
     writable="ulong",
     is_local="ulong",
     shadow="global ulong *",  # a set bit for each bit that was never written; or NULL
+    blame="global uchar *",  # for each byte, the tag of the last store that left it undefined
     history="global ulong *",  # the accesses to each granule; NULL if none can race
     granule_bits="ulong",
     slot_bits="ulong",  # 1 if a granule remembers a write and a read; 0 if just one of them
@@ -61,6 +62,7 @@ FINDING = Record(
     position="long",
     other="ulong",  # a second party: an item, or for a race an entry of the history
     detail="ulong",
+    path="ulong",  # the calls that led to the site: see `Call`
 )
 
 STATE = Record(
@@ -72,6 +74,8 @@ STATE = Record(
     lock="ulong",
     counters="global void *",  # See `counters`.
     patience="ulong",  # how often one site may fail before the launch is given up
+    tags="volatile global uint *",  # by site, or 0; they last as long as the kernel's code
+    tag_count="volatile global uint *",  # of the whole process
     nowhere="volatile global ulong *",  # NULL, but the optimiser can't tell
     # An *item* numbers a work-item: its group's number times `stride`, plus its linear local id.
     # The last number of each group stands for the group's async copies.
@@ -110,10 +114,28 @@ BY_COPY = 4  # added to those for an async copy
 NOTHING, ANYTHING, FIRST_ARGUMENT = range(3)
 NULL_PAGE = 4096  # ANYTHING starts here
 
+# A helper's `site` argument has the number of the path above that of the site.
+PATH_SHIFT = 24
+LAST_TAG = 255  # then they start again from 1
+
+# When an undefined byte that the host reads is a fault: if no kernel wrote it, if one copied it
+# from other memory, and if one computed it. Padding is only the last.
+IF_UNWRITTEN, IF_COPIED, IF_COMPUTED = 1, 2, 4
+
 SiteKind = (
-    Literal["access", "race", "branch", "address", "barrier", "copy", "sub-group"]
+    Literal["access", "race", "barrier", "copy", "sub-group"]
+    | Literal["branch", "address", "store", "print"]  # what is done with an undefined value
     | Literal["text", "line", "counted"]  # These never fail. They are for `counting`.
 )
+
+
+class Spot(NamedTuple):
+    """A place in the source, and the text of its line."""
+
+    file: str = ""
+    line: int = 0
+    column: int = 0
+    text: str = ""
 
 
 class Site(NamedTuple):
@@ -134,6 +156,28 @@ class Variable(NamedTuple):
     name: str
     space: str
     size: int
+    declared: Spot = Spot()
+
+
+class Call(NamedTuple):
+    """There is no recursion, so every path of calls from the kernel can have a number.
+
+    The kernel's is 0, and a call adds its `step`, which leaves room for all paths through the
+    caller's earlier calls. So the last call whose step fits in a path's number is on that path.
+    """
+
+    caller: str
+    callee: str
+    step: int
+    spot: Spot
+
+
+class Output(NamedTuple):
+    """A buffer argument that the kernel may write."""
+
+    argument: int
+    layout: bytes  # for each byte of an element, a union of IF_UNWRITTEN and the like
+    store: Spot  # the first
 
 
 class Notes(NamedTuple):
@@ -142,6 +186,8 @@ class Notes(NamedTuple):
     sites: list[Site]
     shared: list[Variable]
     unshared: list[Variable]
+    calls: list[Call]
+    outputs: list[Output]
     granules: dict[str, int]  # by space: every write covers whole pieces of this size
     searches: bool  # for the objects behind pointers that lost their origin
     acquires: bool
@@ -149,11 +195,13 @@ class Notes(NamedTuple):
 
 
 def notes_from_plain(values: tuple[Any, ...]) -> Notes:
-    sites, shared, unshared, *rest = values
+    sites, shared, unshared, calls, outputs, *rest = values
     return Notes(
         [Site(*each) for each in sites],
-        [Variable(*each) for each in shared],
-        [Variable(*each) for each in unshared],
+        [Variable(name, space, size, Spot(*spot)) for name, space, size, spot in shared],
+        [Variable(name, space, size, Spot(*spot)) for name, space, size, spot in unshared],
+        [Call(caller, callee, step, Spot(*spot)) for caller, callee, step, spot in calls],
+        [Output(argument, layout, Spot(*spot)) for argument, layout, spot in outputs],
         *rest,
     )
 

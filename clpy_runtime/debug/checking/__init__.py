@@ -4,6 +4,8 @@
     shadows      which bytes of each buffer were never written
     launch       sets up the state that a checked kernel works on, and collects its findings
     findings     turns them into reports
+    results      undefined bytes that the host reads
+    outcomes     reports a command's findings when it ends
     host_races   races of commands and of the host, with `order`, `uses` and `host_memory`
     freed        shared virtual memory that is used after it was freed
     arguments    scalar arguments of the wrong type

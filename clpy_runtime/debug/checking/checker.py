@@ -21,9 +21,11 @@ from clpy_runtime.core.queue import CommandQueue
 from clpy_runtime.debug.checking.arguments import mistyped_argument
 from clpy_runtime.debug.checking.freed import Quarantine, freed_too_early
 from clpy_runtime.debug.checking.host_races import HostRaces
-from clpy_runtime.debug.checking.launch import CheckedLaunch, Surroundings, collect_all
+from clpy_runtime.debug.checking.launch import CheckedLaunch, Surroundings
+from clpy_runtime.debug.checking.outcomes import collect_all
 from clpy_runtime.debug.checking.reporter import Reporter, Tally, load_suppressions, parse_checks
 from clpy_runtime.debug.checking.reports import CHECKS, Place, Report, caller
+from clpy_runtime.debug.checking.results import Results
 from clpy_runtime.debug.checking.shadows import Shadows
 
 _MAKERS = ("clCreate", "clClone", "clLink", "clEnqueue")  # how the names of such calls start
@@ -68,6 +70,7 @@ class Checker(Observer):
         self.reporter = reporter
         self._checks = reporter.checks
         self._shadows = Shadows()
+        self._results = Results(self._shadows, reporter)
         self._mapped: dict[MemObject, None] = {}
         self._freed = Quarantine()
         self._races: HostRaces
@@ -112,7 +115,12 @@ class Checker(Observer):
         heap, races = queue.context.heap, self._races
         if isinstance(command, Launch) and (checks := self._checks & KERNEL_CHECKS):
             around = Surroundings(
-                self._shadows, self._mapped, heap, self._freed, races.has_rivals(queue)
+                self._shadows,
+                self._results,
+                self._mapped,
+                heap,
+                self._freed,
+                races.has_rivals(queue),
             )
             checked = CheckedLaunch(command, checks, around, self.reporter)
             races.prepare(queue, command, checked.take_histories())
@@ -125,7 +133,7 @@ class Checker(Observer):
             self._note_mapped(command.memory)
         else:
             self.reporter(self._freed.reports(command, races.function or command.name, heap))
-        return self._shadows.follow(command)
+        return self._results.follow(command, self._shadows.follow(command))
 
     def submitted(
         self, queue: CommandQueue, command: Command, after: After, execution: Execution

@@ -1,17 +1,19 @@
 """Put what a checked kernel found into words."""
 
+import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from clpy_runtime.compiler.sanitizer import records
-from clpy_runtime.compiler.sanitizer.records import Notes, Site
+from clpy_runtime.compiler.sanitizer.records import Notes, Site, Variable
 from clpy_runtime.core.objects import count_of
 from clpy_runtime.debug.checking.reports import NOWHERE, Place, Report
 
 Finding = Mapping[str, int]
 
 _MOST_ITEM_BITS = 40  # the rest of an entry's low bits are its clock
+_USES = {"branch": "this branch", "address": "the address of this {}", "print": "this output"}
 _DIVERGENCES = {
     "barrier": ("barrier-divergence", "barrier"),
     "copy": ("copy-divergence", "async copy"),
@@ -27,6 +29,12 @@ class Subject(NamedTuple):
     role: str
     unreadable: str = ""  # the kind of report that a read causes
     unwritable: str = ""
+    declared: Place = NOWHERE
+
+    @classmethod
+    def of(cls, variable: Variable) -> "Subject":
+        name, space, size, declared = variable
+        return cls(name, space, size, "variable", declared=Place(*declared))
 
     def __str__(self) -> str:
         return f"the {self.space} {self.role or 'argument'} '{self.name}'"
@@ -72,6 +80,7 @@ class _Verdict(NamedTuple):
     details: Sequence[str] = ()
     facts: Mapping[str, Any] = {}
     other: tuple[Place, str] | None = None
+    notes: Sequence[tuple[Place, str]] = ()
 
 
 class Translator:
@@ -89,46 +98,113 @@ class Translator:
         sites = self._notes.sites
         wild = {_place(sites[number]) for number in findings if sites[number].kind == "address"}
         for number, finding in findings.items():
-            site, item = sites[number], ~finding["rank"]
-            if site.kind == "access" and _place(site) in wild:
-                continue  # the report of the uninitialised address says it better
-            kind, message, details, facts, other = self._judge(site, finding, item)
-            if site.kind == "access" and finding["detail"]:
-                details = [*details, "The launch was stopped, since this seems to go on for ever."]
-            places = [_place(site), *([other[0]] if other else [])]
-            lines = sorted({(place.file, place.line) for place in places})
-            fault = lines if site.line else (self._kernel, message)
-            yield Report(
-                kind,
-                f"{kind} {self._program.hex()[:16]} {fault}",
-                _place(site),
-                message,
-                (f"In kernel '{self._kernel}', by {self._grid.name(item)}.", *details),
-                {"kernel": self._kernel, **self._grid.ids(item), **facts},
-                finding["count"],
-                other,
-            )
+            site = sites[number]
+            # The report of an uninitialised address says it better.
+            if site.kind != "store" and not (site.kind == "access" and _place(site) in wild):
+                yield self._report(site, finding, findings)
 
-    def _judge(self, site: Site, finding: Finding, item: int) -> _Verdict:
-        number = finding["object"]
-        if number < 0:
-            subject = Subject(*self._notes.unshared[~number], "variable")
-            subject = subject._replace(unwritable="read-only" * (subject.space == "constant"))
-        else:
-            subject = self._subjects[number]
+    def undefined_stores(self, findings: Mapping[int, Finding]) -> Iterator[tuple[int, Report]]:
+        """What to say of each, by its site, if the host comes to read what it stored."""
+        for number, finding in findings.items():
+            if (site := self._notes.sites[number]).kind == "store":
+                yield number, self._report(site, finding, findings)
+
+    def _report(self, site: Site, finding: Finding, findings: Mapping[int, Finding]) -> Report:
+        item = ~finding["rank"]
+        kind, message, details, facts, other, notes = self._judge(site, finding, item, findings)
+        if site.kind == "access" and finding["detail"]:
+            details = [*details, "The launch was stopped, since this seems to go on for ever."]
+        places = [_place(site), *([other[0]] if other else [])]
+        lines = sorted({(place.file, place.line) for place in places})
+        fault = lines if site.line else (self._kernel, message)
+        stack = self._stack(site, finding["path"])
+        frames = [{"function": function, **place._asdict()} for function, place in stack]
+        calls = [
+            (place, f"'{callee}' is called here, in '{caller}'")
+            for (callee, _), (caller, place) in itertools.pairwise(stack)
+        ]
+        return Report(
+            kind,
+            f"{kind} {self._program.hex()[:16]} {fault}",
+            _place(site),
+            message,
+            (f"In kernel '{self._kernel}', by {self._grid.name(item)}.", *details),
+            {"kernel": self._kernel, **self._grid.ids(item), **facts, "stack": frames},
+            finding["count"],
+            other,
+            notes=(*calls, *notes),
+        )
+
+    def _stack(self, site: Site, path: int) -> list[tuple[str, Place]]:
+        """Each function on the way to the site, and where it stands. The innermost comes first."""
+        stack, function = [], self._kernel
+        while path:
+            calls = (each for each in self._notes.calls if each.caller == function)
+            call = max((each for each in calls if each.step <= path), key=lambda each: each.step)
+            stack.append((function, Place(*call.spot)))
+            function, path = call.callee, path - call.step
+        stack.append((function, _place(site)))
+        # A static or an overloaded function's symbol has a suffix.
+        return [(symbol.partition(".")[0], place) for symbol, place in reversed(stack)]
+
+    def _subject(self, number: int) -> Subject:
+        if number >= 0:
+            return self._subjects[number]
+        subject = Subject.of(self._notes.unshared[~number])
+        return subject._replace(unwritable="read-only" * (subject.space == "constant"))
+
+    def _judge(
+        self, site: Site, finding: Finding, item: int, findings: Mapping[int, Finding]
+    ) -> _Verdict:
+        subject = self._subject(finding["object"])
         match site.kind:
             case "access":
                 return _bad_access(site, subject, finding["position"])
             case "race":
                 return self._race(site, subject, finding, item)
-            case "branch" | "address":
-                return _uninitialised(site, subject)
+            case "branch" | "address" | "print":
+                what = _USES[site.kind].format(site.action)
+                message = f"{what} depends on an uninitialised value"
+                return self._uninitialised(message, finding["object"], findings)
+            case "store":
+                message = f"this {site.action} leaves an uninitialised value in '{subject.name}'"
+                verdict = self._uninitialised(
+                    f"{message}, and the host reads it", finding["other"], findings
+                )
+                facts = _facts(site, subject, finding["position"])
+                return verdict._replace(facts={**verdict.facts, **facts})
             case "sub-group":
                 message = (
                     "only {position} of the {detail} work-items of a sub-group reach this call"
                 )
                 return _Verdict("sub-group-divergence", message.format(**finding))
         return self._divergence(site, finding)
+
+    def _uninitialised(
+        self, message: str, culprit: int, findings: Mapping[int, Finding]
+    ) -> _Verdict:
+        """The kernel names the last shared memory on the value's way. Its stores lead further."""
+        sites = self._notes.sites
+        stores = {
+            finding["object"]: (sites[number], finding["other"])
+            for number, finding in reversed(list(findings.items()))
+            if sites[number].kind == "store" and finding["other"] != finding["object"]
+        }
+        nearest, notes = self._subject(culprit), []
+        while culprit in stores:
+            through = self._subject(culprit).name
+            site, culprit = stores.pop(culprit)
+            notes.append((_place(site), f"it is put into '{through}' here"))
+        origin = self._subject(culprit)
+        if origin.declared.line:
+            notes.append((origin.declared, f"'{origin.name}' is declared here"))
+        details = [f"The value comes from {origin}."] if origin.name else []
+        facts = {
+            "object": nearest.name,
+            "space": nearest.space,
+            "origin": {"object": origin.name, "space": origin.space, **origin.declared._asdict()},
+        }
+        return _Verdict("uninitialised", message, details, facts, notes=notes)
 
     def _divergence(self, site: Site, finding: Finding) -> _Verdict:
         kind, noun = _DIVERGENCES[site.kind]
@@ -188,13 +264,6 @@ def _bad_access(site: Site, subject: Subject, position: int) -> _Verdict:
         f"{what} in '{subject.name}', which is {'freed' if kind == 'use-after-free' else kind}"
     )
     return _Verdict(kind, message, [f"It is at {where}."], facts)
-
-
-def _uninitialised(site: Site, subject: Subject) -> _Verdict:
-    what = "this branch" if site.kind == "branch" else f"the address of this {site.action}"
-    details = [f"The value comes from {subject}."] if subject.name else []
-    facts = {"object": subject.name, "space": subject.space}
-    return _Verdict("uninitialised", f"{what} depends on an uninitialised value", details, facts)
 
 
 def _facts(site: Site, subject: Subject, position: int) -> dict[str, Any]:

@@ -1,13 +1,12 @@
 """Launch the checked version of a kernel.
 
-Each launch has a block of state of its own, laid out as `compiler.sanitizer.records` describes. Its
-findings are reported when the command ends, and before any wait for the command returns.
+Each launch has a block of state of its own, laid out as `compiler.sanitizer.records` describes.
 """
 
 import math
 import struct
-import threading
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple, Protocol
 
 from clpy_runtime import engine
@@ -17,13 +16,14 @@ from clpy_runtime.compiler.sanitizer.records import FINDING, OBJECT, STATE, Note
 from clpy_runtime.core.commands import After, Execution, memory_of
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.launch import Launch
-from clpy_runtime.core.memory import MemObject
-from clpy_runtime.core.observers import StandIn
+from clpy_runtime.core.memory import MemObject, line
 from clpy_runtime.core.svm import Allocation, SharedHeap
 from clpy_runtime.debug.checking.findings import Grid, Subject, Translator
 from clpy_runtime.debug.checking.freed import Quarantine
-from clpy_runtime.debug.checking.reports import Report
-from clpy_runtime.debug.checking.shadows import Shadows, Zeros
+from clpy_runtime.debug.checking.outcomes import Judged, Sink
+from clpy_runtime.debug.checking.reports import Place, Report
+from clpy_runtime.debug.checking.results import Results, Suspect
+from clpy_runtime.debug.checking.shadows import Shadows, Written, Zeros
 from clpy_runtime.debug.checking.uses import History
 from clpy_runtime.debug.differences import Contents
 
@@ -34,13 +34,13 @@ _STRUCT_GRANULE = 4
 _PATIENCE, _PATIENCE_PER_ITEM = 100_000_000, 100
 
 Whole = tuple[int, int]  # the address and the size of a buffer or an allocation
-Sink = Callable[[Iterable[Report]], None]
 
 
 class Surroundings(NamedTuple):
     """What a launch's checks need to know of the memory around it."""
 
     shadows: Shadows
+    results: Results
     mapped: Collection[MemObject]  # the objects that may have a live map
     heap: SharedHeap
     freed: Quarantine
@@ -49,7 +49,9 @@ class Surroundings(NamedTuple):
     @classmethod
     def unknown(cls, heap: SharedHeap) -> "Surroundings":
         """For a tool that watches only launches. All memory then counts as written."""
-        return cls(Shadows(), (), heap, Quarantine(), has_rivals=False)
+        shadows = Shadows()
+        results = Results(shadows, lambda _: None)
+        return cls(shadows, results, (), heap, Quarantine(), has_rivals=False)
 
 
 class Counter(Protocol):
@@ -61,10 +63,8 @@ class Counter(Protocol):
     def collect(self) -> None: ...
 
 
-class CheckedLaunch(StandIn):
-    """Only its execution keeps it, so it ends before a wait for that returns."""
-
-    __slots__ = ("_block", "_histories", "_is_serial", "_outcome", "_plan")
+class CheckedLaunch(Judged):
+    __slots__ = ("_block", "_histories", "_is_serial", "_plan")
 
     def __init__(
         self,
@@ -75,7 +75,6 @@ class CheckedLaunch(StandIn):
         counter: Counter | None = None,
     ) -> None:
         super().__init__(launch)
-        self._outcome: _Outcome | None = None
         self._is_serial = records.runs_serially(checks)
         setup, arguments = launch.setup, bytearray(launch.arguments)
         local_size = setup.place_local_arguments(arguments, gap=1)
@@ -92,7 +91,7 @@ class CheckedLaunch(StandIn):
         translator = Translator(launch.name, setup.executable.digest, notes, state.subjects, grid)
         self._block = plan.header + _WORD.pack(state.block.address) + arguments
         self._histories = state.wanted_histories
-        self._outcome = _Outcome(state, translator, report)
+        self.judge_later(partial(_judge, state, translator, around.results), report)
 
     def take_histories(self) -> dict[Whole, History]:
         """Those that a host race could be found in. They are complete when the launch has ended."""
@@ -100,53 +99,21 @@ class CheckedLaunch(StandIn):
         return histories
 
     def start(self, stream: engine.Stream, after: After, keep: object) -> Execution:
-        assert self._outcome
         plan, team = self._plan, [engine.team_of_one()] if self._is_serial else []
         execution = stream.launch(
             after, keep, plan.entry, self._block, plan.groups, plan.scratch_size, *team
         )
-        # Collect at once, or a long queue would pile up the histories of all its launches.
-        engine.watch(execution, engine.COMPLETE, self._outcome.collect)
-        return execution
-
-    def __del__(self) -> None:
-        if self._outcome:
-            self._outcome.collect()
+        return self.started(execution)
 
 
-class _Outcome:
-    """The state of a launch, until its findings have been reported."""
-
-    def __init__(self, state: "_State", translator: Translator, sink: Sink) -> None:
-        self._state: _State | None = state
-        self._translator = translator
-        self._sink = sink
-        self._lock = threading.RLock()  # a second caller returns only when the reports are out
-        _uncollected[self] = None
-
-    def collect(self, *_: object) -> None:
-        with self._lock:
-            state, self._state = self._state, None
-            if state:
-                self._sink(self._translator.reports(state.findings()))
-                if state.counter:
-                    state.counter.collect()
-                del _uncollected[self]
-
-    def abandon(self) -> None:
-        """At exit the kernel may still be running, so its state has to stay."""
-        _abandoned.append(self._state)
-        self.collect()
-
-
-_uncollected: dict[_Outcome, None] = {}
-_abandoned: list[object] = []
-
-
-def collect_all() -> None:
-    """Report what the launches that nobody waited for have found so far."""
-    for outcome in list(_uncollected):
-        outcome.abandon()
+def _judge(state: "_State", translator: Translator, results: Results) -> Iterator[Report]:
+    if state.counter:
+        state.counter.collect()
+    findings = state.findings()
+    for site, report in translator.undefined_stores(findings):
+        if tag := state.tags.bytes.cast("I")[site]:
+            results.suspects[tag] = Suspect(report, findings[site]["detail"])
+    return translator.reports(findings)
 
 
 class _Piece(NamedTuple):
@@ -174,17 +141,19 @@ class _State:
         self._checks = checks
         self._shadows = around.shadows
         self._notes = notes
-        self._kept: list[object] = []
+        self._kept: list[object] = [around.results]
         self._histories: dict[Whole, History] = {}
 
         pieces = [_argument(launch, index, around) for index in range(len(launch.setup.info.args))]
-        pieces += [_Piece(Subject(*variable, "variable")) for variable in notes.shared]
+        pieces += [_Piece(Subject.of(variable)) for variable in notes.shared]
         wholes = list(_wholes(around, pieces)) if notes.searches else []
         self._written = {piece.whole for piece in pieces + wholes if not piece.is_const}
         # For host races, reads count too, and no granule may join elements of which one is unused.
         self._finest: dict[Whole, int] = {}
         for piece in (each for each in pieces if each.element):
             self._finest[piece.whole] = min(piece.element, self._finest.get(piece.whole, ALIGNMENT))
+        self._note_outputs(launch, pieces)
+        self.tags = around.results.tags_of((launch.kernel_identity, checks), len(notes.sites))
         anything = dict.fromkeys(("size", "readable", "writable"), _ADDRESS_SPACE)
         objects = [
             OBJECT.pack(),
@@ -208,6 +177,8 @@ class _State:
             findings=self._findings.address,
             counters=counter.prepare(notes, grid, self.subjects) if counter else 0,
             patience=_PATIENCE + _PATIENCE_PER_ITEM * items,
+            tags=self.tags.address,
+            tag_count=around.results.tag_count.address,
             stride=grid.stride,
             item_bits=grid.item_bits,
             sub_group_size=notes.sub_group_size,
@@ -224,6 +195,16 @@ class _State:
         every = (FINDING.unpack(self._findings.bytes, n) for n in range(len(self._notes.sites)))
         return {number: finding for number, finding in enumerate(every) if finding["rank"]}
 
+    def _note_outputs(self, launch: Launch, pieces: list[_Piece]) -> None:
+        for index, layout, store in self._notes.outputs:
+            piece, program = pieces[index], launch.setup.executable.digest.hex()[:16]
+            box = line(piece.address, piece.subject.size)
+            if piece.address and not piece.is_const and (shadow := self._shadows.holding(box)):
+                names = program, launch.name, piece.subject.name
+                shadow.note(
+                    Written(box.address, box.end, box.address, layout, *names, Place(*store))
+                )
+
     def _allocate(self, size: int) -> int:
         self._kept.append(memory := Zeros(size))
         return memory.address
@@ -231,12 +212,13 @@ class _State:
     def _object(self, piece: _Piece, address: int) -> bytes:
         subject = piece.subject
         is_local, size = subject.space == "local", subject.size
-        shadow = 0
+        shadow = blame = 0
         if "uninitialised" in self._checks and is_local:
             shadow = self._allocate(size + _WORD.size)
-        elif piece.address and (found := self._shadows.at(piece.address)):
+        elif piece.address and (found := self._shadows.holding(line(piece.address, size))):
             self._kept.append(found)
             shadow = found.of(piece.address)
+            blame = shadow + found.size
         return OBJECT.pack(
             address=address,
             size=size,
@@ -245,6 +227,7 @@ class _State:
             writable=0 if subject.unwritable else size,
             is_local=is_local,
             shadow=shadow,
+            blame=blame,
             **(self._history(piece) if "races" in self._checks and subject.role else {}),
         )
 

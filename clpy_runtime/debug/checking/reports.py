@@ -130,14 +130,15 @@ class Report(NamedTuple):
     times: int = 1
     other: tuple[Place, str] | None = None  # the second access of a race
     section: str = ""  # of the specification, where the kind has none
+    notes: tuple[tuple[Place, str], ...] = ()  # further places, such as the calls on the way
 
     def text(self) -> str:
         kind = KINDS[self.kind]
         lines = self.place.quote(kind.severity, f"{self.message} [{self.kind}]")
         lines += [f"  {detail}" for detail in self.details]
         lines.append(f"  It happened {'once' if self.times == 1 else f'{self.times} times'}.")
-        if self.other:
-            lines += self.other[0].quote("note", self.other[1])
+        for place, note in filter(None, [*self.notes, self.other]):
+            lines += place.quote("note", note)
         return "\n".join([*lines, f"  Rule: {kind.rule} ({kind.section or self.section})"])
 
     def as_json(self) -> dict[str, Any]:

@@ -5,9 +5,11 @@ shadows what the real one does to the buffers, just ahead of it.
 """
 
 import mmap
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from clpy_runtime import engine
+from clpy_runtime.compiler.sanitizer.records import IF_UNWRITTEN
 from clpy_runtime.core.address_map import AddressMap
 from clpy_runtime.core.commands import (
     After,
@@ -24,8 +26,11 @@ from clpy_runtime.core.constants import *
 from clpy_runtime.core.image import Image
 from clpy_runtime.core.memory import Box, MemObject
 from clpy_runtime.core.observers import StandIn
+from clpy_runtime.debug.checking.reports import Place
 
 _TRANSFERS = Copy, CopyBox, Fill, FillBox
+_BETWEEN_BUFFERS = CL_COMMAND_COPY_BUFFER, CL_COMMAND_COPY_BUFFER_RECT
+_MOST_PARTS = 64
 _SMALL = 1 << 16
 _CHUNK = 1 << 20
 
@@ -48,69 +53,132 @@ class Zeros:
             self.bytes[at : min(at + _CHUNK, end)] = chunk[: end - at]
 
 
-class Shadow(NamedTuple):
-    start: int  # the address of the buffer
-    memory: Zeros
+class Written(NamedTuple):
+    """A part of a buffer that a kernel has had as an output."""
+
+    start: int
+    end: int
+    base: int  # the address of the first element
+    layout: bytes  # see `records.Output`
+    program: str
+    kernel: str
+    argument: str
+    store: Place
+
+    @property
+    def may_have_gaps(self) -> bool:
+        return not any(byte & IF_UNWRITTEN for byte in set(self.layout))
+
+
+class Shadow:
+    """Its memory is twice the buffer's size. The second half, seldom touched, holds the tags."""
+
+    def __init__(self, start: int, size: int) -> None:
+        self.start = start  # the address of the buffer
+        self.size = size
+        self.memory = Zeros(2 * size)
+        self.written: dict[tuple[int, int], Written] = {}
 
     def of(self, address: int) -> int:
         return self.memory.address + address - self.start
+
+    def tags(self, address: int, size: int) -> bytes:
+        """For each byte, that of the last store that left it undefined, or 0."""
+        first = self.size + address - self.start
+        return self.memory.bytes[first : first + size].tobytes()
+
+    def note(self, written: Written) -> None:
+        earlier = self.written.pop((written.start, written.end), None)
+        if earlier and earlier.layout != written.layout and earlier.may_have_gaps:
+            written = earlier
+        self.written[written.start, written.end] = written
+        if len(self.written) > _MOST_PARTS:
+            del self.written[next(iter(self.written))]
 
 
 class Shadows(AddressMap[Shadow]):
     """Those of the buffers that were created in its time. Other memory counts as written."""
 
     def created(self, memory: MemObject) -> None:
+        address, size = memory.address, memory.size
         if isinstance(memory, Image):
             if memory.parent:  # writes through an image leave no trace in the buffer's shadow
-                self._forget(memory.address)
-        elif not (memory.parent or memory.flags & CL_MEM_USE_HOST_PTR):  # the host writes unseen
-            shadow = Shadow(address := memory.address, Zeros(memory.size))
-            if not memory.flags & CL_MEM_COPY_HOST_PTR:
-                shadow.memory.fill(0, memory.size, 0xFF)
-            self.add(address, memory.size, shadow)
+                self._forget(address)
+        elif memory.parent:
+            pass
+        elif overlapping := list(self.touching(address, size)):  # two buffers on one host array
+            for each in overlapping:
+                self._forget(each.start)
+        else:
+            shadow = Shadow(address, size)
+            if not memory.flags & (CL_MEM_COPY_HOST_PTR | CL_MEM_USE_HOST_PTR):
+                shadow.memory.fill(0, size, 0xFF)
+            self.add(address, size, shadow)
             memory.add_destructor(lambda: self._forget(address))
+
+    def holding(self, box: Box) -> Shadow | None:
+        """A host pointer may lie in a buffer, and then nothing has validated its extent."""
+        shadow = self.at(box.address)
+        return shadow if shadow and box.end <= shadow.start + shadow.size else None
 
     def follow(self, command: Command) -> Command:
         """What to run for `command`, so that the shadows stay true."""
+        twins: Sequence[Command] = ()
         if isinstance(command, MapOrUnmap):
             # We can't see what the host writes, so all that it may write counts as written.
-            if command.mapped.for_writing and (shadow := self.at(command.mapped.box.address)):
-                start = command.mapped.box.address - shadow.start
-                end = min(start + command.mapped.box.span, len(shadow.memory.bytes))
-                shadow.memory.fill(start, end, 0)
+            if command.mapped.for_writing and command.type == CL_COMMAND_MAP_BUFFER:
+                twins = self._define(command, command.mapped.box)
         elif isinstance(command, HostCall):
             for access in command.accesses():
                 self._forget(access.box.address)
-        elif isinstance(command, _TRANSFERS) and (twin := self._twin(command)):
-            return _WithTwin(command, twin)
-        return command
+        elif isinstance(command, _TRANSFERS):
+            twins = self._twins(command)
+        return _WithTwins(command, twins) if twins else command
 
     def _forget(self, address: int) -> None:
         """From now on the buffer counts as written, all over."""
         if shadow := self.at(address):
-            self.discard(shadow.start, len(shadow.memory.bytes))
+            self.discard(shadow.start, shadow.size)
 
-    def _twin(self, command: Command) -> Command | None:
-        parts = {access.writes: self._shadow_of(access.box) for access in command.accesses()}
-        target, source = parts.get(True), parts.get(False)
-        if target and source:
-            return CopyBox(command.type, target[0], source[0], target[1], source[1])
-        return target and FillBox(command.type, target[0], b"\0", target[1])
+    def _define(self, command: Command, box: Box) -> list[Command]:
+        if not (shadow := self.holding(box)):
+            return []
+        return [FillBox(command.type, box._replace(address=shadow.of(box.address)), b"\0", shadow)]
 
-    def _shadow_of(self, box: Box) -> tuple[Box, Shadow] | None:
-        """A host pointer may lie in a mapped buffer, and then nothing has validated its extent."""
-        shadow = self.at(box.address)
-        if not shadow or self.at(box.end - 1) is not shadow:
-            return None
-        return box._replace(address=shadow.of(box.address)), shadow
+    def _twins(self, command: Command) -> list[Command]:
+        parts = {access.writes: access.box for access in command.accesses()}
+        if not (target := parts.get(True)):
+            return []
+        source = parts.get(False) if command.type in _BETWEEN_BUFFERS else None
+        to, from_ = self.holding(target), source and self.holding(source)
+        if not (source and to and from_):
+            return self._define(command, target)
+        if isinstance(command, Copy):
+            for each in list(from_.written.values()):
+                start, end = max(each.start, source.address), min(each.end, source.end)
+                if start < end:
+                    by = target.address - source.address
+                    to.note(each._replace(start=start + by, end=end + by, base=each.base + by))
+        return [
+            CopyBox(
+                command.type,
+                target._replace(address=to.of(target.address) + half * to.size),
+                source._replace(address=from_.of(source.address) + half * from_.size),
+                to,
+                from_,
+            )
+            for half in range(2 if from_.written or to.written else 1)
+        ]
 
 
-class _WithTwin(StandIn):
-    __slots__ = ("_twin",)
+class _WithTwins(StandIn):
+    __slots__ = ("_twins",)
 
-    def __init__(self, original: Command, twin: Command) -> None:
+    def __init__(self, original: Command, twins: Sequence[Command]) -> None:
         super().__init__(original)
-        self._twin = twin
+        self._twins = twins
 
     def start(self, stream: engine.Stream, after: After, keep: object) -> Execution:
-        return self.original.start(stream, (self._twin.start(stream, after, keep),), keep)
+        for twin in self._twins:
+            after = (twin.start(stream, after, keep),)
+        return self.original.start(stream, after, keep)

@@ -16,7 +16,8 @@ from clpy_runtime.core.commands import Command
 from clpy_runtime.core.launch import Launch
 from clpy_runtime.core.observers import Observer
 from clpy_runtime.core.queue import CommandQueue
-from clpy_runtime.debug.checking.launch import CheckedLaunch, Surroundings, collect_all
+from clpy_runtime.debug.checking.launch import CheckedLaunch, Surroundings
+from clpy_runtime.debug.checking.outcomes import collect_all
 from clpy_runtime.debug.checking.reporter import Reporter
 from clpy_runtime.debug.profiling.counter import Counter, Workspace
 from clpy_runtime.debug.profiling.profile import Line, Profile
