@@ -86,7 +86,8 @@ def ask(tool: list[str], *request: str, may_fail: bool = False) -> float | None:
     """Run this script again, under a tool."""
     command = [*tool, sys.executable, __file__, "--serve", *request]
     quiet = {"OPENBLAS_NUM_THREADS": "1", "PYOPENCL_NO_CACHE": "1", "PYTHONWARNINGS": "ignore"}
-    done = subprocess.run(command, env=os.environ | quiet, capture_output=True, text=True)
+    steady = {"CLPY_TIER": "best"}  # Only a few launches are timed.
+    done = subprocess.run(command, env=os.environ | quiet | steady, capture_output=True, text=True)
     if done.returncode and not may_fail:
         sys.exit(done.stderr)
     return None if done.returncode else json.loads(done.stdout.splitlines()[-1])

@@ -5,6 +5,7 @@ Each build runs in a fresh process, with the cache off, after a small build that
 Time is CPU time, from source text to the first result. Memory is the process's peak.
 """
 
+import gc
 import multiprocessing
 import os
 import resource
@@ -63,6 +64,7 @@ def build_and_run(helpers, body):
 
 
 def measure(shape, count):
+    gc.disable()  # So it is in a helper process.
     build_and_run(*shape(2))
     start = time.process_time()
     build_and_run(*shape(count))
@@ -70,7 +72,8 @@ def measure(shape, count):
 
 
 def main():
-    os.environ["CLPY_CACHE"] = "off"
+    # The compiler runs in the measured process, where its time and memory count.
+    os.environ.update(CLPY_CACHE="off", CLPY_COMPILERS="0")
     print(f"{'':12}{'count':>6}{'seconds':>18}{'ratio':>7}{'peak MB':>14}{'ratio':>7}")
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         for shape, count in SHAPES.items():

@@ -58,6 +58,7 @@ def main() -> None:
         "--cpu-time", action="store_true", help="count CPU time on one core: for a busy machine"
     )
     options = parser.parse_args()
+    os.environ["CLPY_TIER"] = "best"
     clock = time.process_time if options.cpu_time else time.perf_counter
     if options.cpu_time:
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})

@@ -5,145 +5,38 @@ makes it, which sleeps without the GIL until the answer comes. docs/builds.md ha
 """
 
 import contextlib
-import os
-import sys
 import threading
 import time
-import weakref
-from _pickle import dumps, loads
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from clpy_runtime import engine
-from clpy_runtime._toolchain import cpu
-from clpy_runtime._toolchain.generated import PACKAGE
-from clpy_runtime._toolchain.system import helpers, process, services
+from clpy_runtime._toolchain.system import process, services
 from clpy_runtime.compiler.contract.abi import BuildError
-from clpy_runtime.compiler.contract.files import read_file
 from clpy_runtime.compiler.contract.requests import (
     Code,
     Generate,
-    Include,
-    Letter,
     Optimise,
     Request,
     Translate,
     Translated,
 )
-from clpy_runtime.compiler.deep_thread import run_job
 from clpy_runtime.core import settings
-from clpy_runtime.core.binary import TYPE_NAMES
+from clpy_runtime.core.connections import Helper, HelperGone, InProcess, translation
 from clpy_runtime.core.source import Source
 from clpy_runtime.core.waiting import waiting_for
 
-if TYPE_CHECKING:
-    from clpy_runtime.compiler.service import Service
-
-# It imports the very package that the host has, and finds the dependencies as the host would.
-_SCRIPT = """import gc, sys  # This is clpy-runtime's compiler.
-gc.disable()
-sys.path.insert(0, sys.argv[2])
-import clpy_runtime
-sys.path[:] = sys.path[1:] + sys.argv[3:-1]
-from clpy_runtime.compiler.helper import main
-main(is_spare=sys.argv[1] == "spare")"""
 _MOST_HELPERS = 8
-_MOST_PROGRAMS = 64  # Each compiler keeps the front end's results for so many.
 _SHORT_SECONDS = 0.15  # Starting a helper takes about as long.
 _WAIT_BEFORE_GROWING = 0.05
 _STACK_SIZE = 1 << 20
 
 
-class _HelperGone(Exception):
-    pass
-
-
-class _Compiler:
-    """One thread at a time uses it."""
-
-    def __init__(self) -> None:
-        self.is_busy = True
-        self._sources: dict[int, weakref.ref[Source]] = {}  # The least recently used comes first.
-
-    def knows(self, *programs: int) -> bool:
-        return any(number in self._sources for number in programs)
-
-    def run(self, source: Source, request: Request | None) -> Any:
-        """Before it generates code, a compiler that doesn't know the program translates it."""
-        if isinstance(request, Optimise):
-            return self._ask(request, self._wanted())
-        if not self._sources.pop(source.number, None) and not isinstance(request, Translate):
-            self._translate(source, _translation(source))
-        if isinstance(request, Translate):
-            return self._translate(source, request)
-        self._sources[source.number] = weakref.ref(source)
-        return request and self._ask(request, self._wanted())
-
-    def _translate(self, source: Source, request: Translate) -> Any:
-        began = time.monotonic()
-        answer = self._ask(request, self._wanted())
-        source.seconds = time.monotonic() - began
-        self._sources[source.number] = weakref.ref(source)
-        return answer
-
-    def _wanted(self) -> frozenset[int]:
-        living = [(number, source) for number, source in self._sources.items() if source()]
-        self._sources = dict(living[-_MOST_PROGRAMS:])
-        return frozenset(self._sources)
-
-    def _ask(self, request: Request, keep: frozenset[int]) -> Any:
-        raise NotImplementedError
-
-
-class _InProcess(_Compiler):
-    _service: "Service | None" = None
-
-    def _ask(self, request: Request, keep: frozenset[int]) -> Any:
-        def work() -> object:
-            # Exit waits for a job, and LLVM must not be loading when that destroys it.
-            from clpy_runtime.compiler.service import Service
-
-            self._service = self._service or Service(read_file)
-            return self._service.answer(request, keep)
-
-        return run_job(work)
-
-
-class _Helper(_Compiler):
-    def __init__(self, role: str) -> None:
-        """Raises OSError."""
-        super().__init__()
-        folders = [os.path.abspath(each) for each in sys.path if each and isinstance(each, str)]
-        self.channel = helpers.start_helper(_SCRIPT, role, os.path.dirname(PACKAGE), *folders)
-        self.process_id = 0  # It is known once the helper has loaded the compiler.
-        self.is_usable = False  # It is alive, and no answer is on its way.
-
-    def await_greeting(self) -> None:
-        with contextlib.suppress(OSError):
-            self.process_id = loads(self.channel.receive())
-            self.is_usable = True
-
-    def _ask(self, request: Request, keep: frozenset[int]) -> Any:
-        variables = {name: os.environ[name] for name in os.environ if name.startswith("CLPY_")}
-        variables["CLPY_CPU"] = cpu.chosen_level()
-        self.is_usable = False
-        try:
-            self.channel.send(dumps(Letter(request, keep, variables)))
-            while isinstance(answer := loads(self.channel.receive()), Include):
-                self.channel.send(dumps(read_file(answer.path)))
-        except ConnectionError as error:
-            raise _HelperGone from error
-        self.is_usable = True
-        if isinstance(answer, Exception):
-            raise answer
-        return answer
-
-
 class _Pool:
     def __init__(self) -> None:
-        self.helpers: list[_Helper] = []
+        self.helpers: list[Helper] = []
         self.can_start = True
-        self._in_process, self._in_process_lock = _InProcess(), threading.Lock()
+        self._in_process, self._in_process_lock = InProcess(), threading.Lock()
         self._changed = threading.Condition()
         self._waiting = self._urgent = 0  # So many requests want a helper, and can't be put off.
         self._waited = 0.0  # Requests have waited so long for busy helpers since the last start.
@@ -154,7 +47,7 @@ class _Pool:
         while helper := self._take(source, request, seconds):
             try:
                 return helper.run(source, request)
-            except _HelperGone as error:  # One that had gone before we asked may have retired.
+            except HelperGone as error:  # One that had gone before we asked may have retired.
                 crashes += 1 / _MOST_HELPERS if isinstance(error.__cause__, BrokenPipeError) else 1
                 if crashes >= 2:
                     raise BuildError("error: the compiler crashed, or was killed\n") from None
@@ -165,7 +58,7 @@ class _Pool:
 
     def _take(
         self, source: Source, request: Request | None, seconds: float | None
-    ) -> _Helper | None:
+    ) -> Helper | None:
         """Waiting for a helper that knows the program is worth as much as translating it again."""
         programs = request.inputs if isinstance(request, Translate) else (source.number,)
         if isinstance(request, Optimise):
@@ -197,7 +90,7 @@ class _Pool:
                 self._waiting, self._urgent = self._waiting - 1, self._urgent - is_urgent
                 self._changed.notify_all()
 
-    def _wait_or_grow(self, allowed: list[_Helper], patience: float, *, can_grow: bool) -> None:
+    def _wait_or_grow(self, allowed: list[Helper], patience: float, *, can_grow: bool) -> None:
         starting = sum(not each.process_id for each in allowed)
         if not can_grow or starting >= min(self._waiting, len(allowed) or 1):
             self._changed.wait(patience if patience > 0 else None)
@@ -217,7 +110,7 @@ class _Pool:
             self._give_back(helper)
 
         try:
-            helper = _Helper("spare" if self.helpers else "first")
+            helper = Helper("spare" if self.helpers else "first")
         except OSError:
             self.can_start = False
             return
@@ -229,7 +122,7 @@ class _Pool:
         self.helpers.append(helper)
         self._waited = 0.0
 
-    def _give_back(self, helper: _Helper) -> None:
+    def _give_back(self, helper: Helper) -> None:
         with self._changed:
             helper.is_busy = False
             if not helper.is_usable:
@@ -250,7 +143,7 @@ def works_in_background() -> bool:
 def translate(source: Source, inputs: Sequence[Source], read_disk: bool) -> Translated:
     """Check a new program. Raises OptionError or BuildError."""
     numbers = tuple(each.number for each in inputs)
-    request = _translation(source)._replace(read_disk=read_disk, inputs=numbers)
+    request = translation(source)._replace(read_disk=read_disk, inputs=numbers)
     with waiting_for("a program"):
         answer: Translated = _pool.run(source, request)
     return answer
@@ -268,10 +161,6 @@ def generate(
     with waiting_for(f"kernel {kernel}") if seconds is None else contextlib.nullcontext():
         answer: Code = _pool.run(source, request, seconds)
     return answer
-
-
-def _translation(source: Source) -> Translate:
-    return Translate(source.number, TYPE_NAMES[source.binary.type], source.binary.units)
 
 
 def process_ids() -> list[int]:

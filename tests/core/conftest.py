@@ -3,11 +3,11 @@ from pathlib import Path
 
 import pytest
 
-# It leaves `evaluate(expression)`, which builds and runs a new kernel, and `compilers`.
+# It leaves `evaluate(expression)`, which builds and runs a new kernel.
 PRELUDE = """
 import os, signal, sys, threading, time
 from clpy_runtime.api import *
-from clpy_runtime.core import compilers
+from clpy_runtime.core import compilers, connections
 
 context = clCreateContextFromType()
 queue = clCreateCommandQueue(context, clGetDeviceIDs()[0])
@@ -36,7 +36,7 @@ def host(run_python):
     return host
 
 
-@pytest.fixture(params=["1", "0"], ids=["helper", "in process"])
+@pytest.fixture(params=["2", "0"], ids=["helper", "in process"])
 def either_place(request, monkeypatch):
     monkeypatch.setenv("CLPY_COMPILERS", request.param)
 

@@ -41,6 +41,7 @@ def test_other_threads_keep_their_recursion_error_and_the_settings_they_make(hos
 
 def test_exit_during_the_first_build(run, builder, monkeypatch):
     monkeypatch.setenv("CLPY_CACHE", "off")
+    monkeypatch.setenv("CLPY_TIER", "auto")
     result, _, seconds = run(builder).stdout.split()
     assert result == "42"
     for share in (0.1, 0.6, 0.75, 0.85, 0.95):  # LLVM loads early, and runs late.

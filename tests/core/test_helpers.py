@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from clpy_runtime.api import *
-from clpy_runtime.core import compilers
+from clpy_runtime.core import compilers, connections
 from tests.api.world import World, eventually
 
 
@@ -100,7 +100,7 @@ def test_a_daemon_may_close_our_descriptors_and_reuse_their_numbers(host, tmp_pa
     "obstacle",
     [
         "sys.base_exec_prefix = '/nowhere'",
-        "compilers._SCRIPT = 'import missing'",
+        "connections._SCRIPT = 'import missing'",
         "import ctypes; ctypes.CDLL(None).prctl(36, 1, 0, 0, 0)",
     ],
     ids=["no interpreter", "a broken one", "a subreaper"],
@@ -112,8 +112,12 @@ def test_builds_work_where_no_helper_can_be_had(host, obstacle):
 def test_ctrl_c_abandons_a_build(host):
     script = """
         evaluate(1)
-        signal.signal(signal.SIGALRM, signal.default_int_handler)
-        signal.setitimer(signal.ITIMER_REAL, 0.05)
+        def interrupt():
+            while compilers._pool.helpers[0].is_usable:
+                time.sleep(0.01)
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        threading.Thread(target=interrupt).start()
         try:
             evaluate(2, "int f(void);" * 200_000)
         except KeyboardInterrupt:
@@ -124,7 +128,7 @@ def test_ctrl_c_abandons_a_build(host):
 
 def test_a_compiler_that_crashes_fails_only_the_build(host):
     script = """
-        compilers._SCRIPT = compilers._SCRIPT.replace(
+        connections._SCRIPT = connections._SCRIPT.replace(
             "main(", "from clpy_runtime.compiler import driver; import os\\n"
             "driver.link = lambda *_: os._exit(1); main("
         )
@@ -146,7 +150,7 @@ def test_a_program_outlives_the_helper_that_translated_it(world):
 
 
 def test_a_helper_forgets_old_programs_and_learns_them_again(world, monkeypatch):
-    monkeypatch.setattr(compilers, "_MOST_PROGRAMS", 2)
+    monkeypatch.setattr(connections, "_MOST_PROGRAMS", 2)
     out = world.buffer(np.int32([0]))
     source = "kernel void k(global int *x) {{ *x = *x * 10 + {}; }}"
     for kernel in [world.kernel(source.format(digit), out) for digit in range(1, 6)]:
@@ -169,7 +173,7 @@ def test_a_long_build_holds_up_no_other_threads_work(host):
 def test_a_spare_helper_leaves_when_it_is_idle(host):
     script = """
         evaluate(1)
-        compilers._SCRIPT = compilers._SCRIPT.replace(
+        connections._SCRIPT = connections._SCRIPT.replace(
             "main(", "sys.modules[main.__module__]._SPARE_IDLE_SECONDS = 0.2; main("
         )
         compilers._pool.helpers[0].is_busy = True

@@ -22,7 +22,7 @@ SPIN = """kernel void k(global float *x, int turns) {
     x[get_global_id(0)] = value;
 }"""
 SHORT_RUN = f"""
-import os, sys
+import os, sys, time
 from clpy_runtime.api import *
 context = clCreateContextFromType()
 queue = clCreateCommandQueue(context, clGetDeviceIDs()[0])
@@ -31,15 +31,15 @@ clBuildProgram(program)
 kernel = clCreateKernel(program, "k")
 clSetKernelArg(kernel, 0, clCreateBuffer(context, 0, 4 * {ITEMS}))
 clSetKernelArg(kernel, 1, (2000).to_bytes(4, "little"))
-if sys.argv[1] == "abrupt":  # The process ends before the work in the background does.
-    from clpy_runtime.core import tiers
-    tiers._Promotion._optimise = lambda _: None
+from clpy_runtime.core import tiers
+optimise = tiers._Promotion._optimise
+if sys.argv[1] != "normal":  # The process ends before the work in the background does.
+    tiers._Promotion._optimise = lambda _: time.sleep(1000 * (sys.argv[1] == "stuck"))
 clEnqueueNDRangeKernel(queue, kernel, None, {ITEMS})
 (loaded,) = program.executables[0].variants("k").values()
 print("quick" if loaded.code.is_provisional else "best", end=" ")
 print("built" if "clpy_runtime.core.compilers" in sys.modules else "cached")
 clFinish(queue)
-from clpy_runtime.core import tiers
 tiers._EXIT_SECONDS = 60
 """
 
@@ -120,6 +120,22 @@ def test_the_best_code_comes_first_without_a_background(world, builds, monkeypat
 def test_a_program_of_short_runs_gets_the_best_code(run, ending, second):
     runs = [run(sys.executable, "-c", SHORT_RUN, ending).stdout.strip() for _ in range(2)]
     assert runs == ["quick built", f"best {second}"]
+
+
+@pytest.mark.usefixtures("world")
+def test_a_child_that_is_forked_during_the_optimisation_does_its_own(run):
+    script = f"""{SHORT_RUN}
+from clpy_runtime import engine
+engine.report_hot_code()
+if not (child := os.fork()):
+    tiers._Promotion._optimise = optimise
+    clEnqueueNDRangeKernel(queue, kernel, None, {ITEMS})
+    clFinish(queue)
+    tiers.settle()
+    os._exit(loaded.code.is_provisional)
+print(os.waitpid(child, 0)[1], loaded.code.is_provisional, flush=True)
+os._exit(0)"""
+    assert run(sys.executable, "-c", script, "stuck").stdout.endswith("0 True\n")
 
 
 def test_kernels_that_are_created_together_are_built_ahead(world, builds, monkeypatch):
