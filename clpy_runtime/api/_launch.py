@@ -194,7 +194,8 @@ def clEnqueueNDRangeKernel(
         setup = kernel.setups.get(key) or _set_up(queue, kernel, key, _validate_work(*sizes))
         if setup is None:
             return enqueue(queue, NoWork(kind), event_wait_list, event)
-    launch = Launch(kind, setup, b"" + kernel.block, kernel.owners or _owners(kernel))
+    owners = kernel.owners or _owners(kernel)
+    launch = Launch(kind, setup, b"" + kernel.block, owners, kernel.overlapping)
     after = wait_for(queue, event_wait_list) if event_wait_list else ()
     try:
         execution = submit(queue, launch, after)

@@ -26,6 +26,7 @@ from clpy_runtime.compiler.passes.loops.fission import split_crowded_loops
 from clpy_runtime.compiler.passes.loops.interchange import interchange_strided_loops
 from clpy_runtime.compiler.passes.loops.prefetch import prefetch_next_group
 from clpy_runtime.compiler.passes.loops.rows import merge_row_loads
+from clpy_runtime.compiler.passes.scalar.accumulators import keep_accumulators_in_registers
 from clpy_runtime.compiler.passes.scalar.induction import split_inductions
 from clpy_runtime.compiler.passes.scalar.inline import Inliner
 from clpy_runtime.compiler.passes.scalar.promote import promote_private_memory
@@ -42,6 +43,7 @@ SCALAR_PASSES: list[Pass] = [
     promote_private_memory,
     unrotate_loops,
     unroll_loops,
+    keep_accumulators_in_registers,
     split_inductions,
 ]
 LOOP_PASSES: list[Pass] = [
@@ -128,7 +130,7 @@ class KernelBuild:
 
     def _callee(self, form: CallForm) -> Routine:
         if form not in self._routines:
-            schedule = self.schedule._replace(lanes=form.lanes)
+            schedule = self.schedule._replace(lanes=form.lanes, rows=1)
             setting = self._setting._replace(
                 schedule=schedule, varying=form.varying, masked=form.masked
             )

@@ -16,6 +16,7 @@ from clpy_runtime.core.launch import ADDRESS, INDIRECT, Range, Setup
 from clpy_runtime.core.memory import Buffer, MemObject
 from clpy_runtime.core.program import Program
 from clpy_runtime.core.sampler import Sampler
+from clpy_runtime.core.svm import Allocation
 
 _MAX_REMEMBERED_SETUPS = 64
 
@@ -45,6 +46,7 @@ class Kernel(ContextObject):
         "memories",
         "name",
         "object_args",
+        "overlapping",
         "owners",
         "pointees",
         "program",
@@ -67,6 +69,7 @@ class Kernel(ContextObject):
         self.local_sizes: dict[int, int] = {}
         self.pointees: dict[int, object] = {}  # the owners of SVM pointers
         self.owners: dict[int, object] | None = None  # see `gather_owners`
+        self.overlapping: tuple[int, ...] = ()  # see `_note_overlaps`
         self.huge_offsets = False
         self.setups: dict[Hashable, Setup] = {}
         for executable in program.executables:
@@ -155,9 +158,30 @@ class Kernel(ContextObject):
             if not memory.alive:
                 return None
             owners[index] = memory.lease
+        if len(owners) > 1:
+            self._note_overlaps()
         self.owners = owners
         self.context.lease_holders[self] = None
         return owners
+
+    def _note_overlaps(self) -> None:
+        """Code may assume that the other arguments are distinct objects, as `restrict` says.
+
+        An argument that has once overlapped another stays noted, so few variants are ever needed.
+        """
+        spans = [(each.address, each.size, index) for index, each in self.memories.items()]
+        for index, owner in self.pointees.items():
+            if isinstance(owner, Allocation):
+                spans.append((owner.address, owner.size, index))
+            elif index != INDIRECT:  # Host memory may be anywhere.
+                spans.append((0, 1 << 64, index))
+        spans.sort()
+        end = last = 0
+        for start, size, index in spans:
+            if start < end and not {index, last}.issubset(self.overlapping):
+                self.overlapping = tuple(sorted({*self.overlapping, index, last}))
+            if start + size > end:
+                end, last = start + size, index
 
     def set_up(self, key: Hashable, executable: Executable, device: Device, work: Range) -> Setup:
         """`setups[key]` then serves until a new argument would make it wrong."""

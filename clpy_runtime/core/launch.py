@@ -24,6 +24,10 @@ ADDRESS = struct.Struct("=Q")
 INDIRECT = -1  # among a launch's owners, the key of those that clSetKernelExecInfo named
 
 
+# The indices of the arguments that may share memory with another, or None if that isn't known.
+Overlapping = tuple[int, ...] | None
+
+
 class Range(NamedTuple):
     dimensions: int
     offset: Size3
@@ -46,7 +50,15 @@ class Plan:
 class Setup:
     """A kernel, a device, a range, and the few facts of the arguments that the code depends on."""
 
-    __slots__ = ("device", "executable", "huge", "info", "local_sizes", "plan", "work")
+    __slots__ = (
+        "device",
+        "executable",
+        "huge",
+        "info",
+        "local_sizes",
+        "plan",
+        "work",
+    )
 
     def __init__(
         self,
@@ -80,6 +92,7 @@ class Setup:
         local_size: int,
         width: int,
         checks: Checks = None,
+        overlapping: Overlapping = None,
     ) -> Plan:
         """Cut the range into work-groups, and load the code for them.
 
@@ -97,6 +110,7 @@ class Setup:
             compiled=[
                 each for each in list(executable.variants(name, checks)) if not each.reference
             ],
+            overlapping=overlapping,
             width=width,
             forced=executable.forced if checks is None else (),
             variables=variables.address if variables else 0,
@@ -124,27 +138,37 @@ class Pointer(NamedTuple):
 
 
 class Launch(Command):
-    __slots__ = ("arguments", "owners", "setup")
+    __slots__ = ("arguments", "overlapping", "owners", "setup")
 
     def __init__(
-        self, type: int, setup: Setup, arguments: bytes, owners: Mapping[int, object]
+        self,
+        type: int,
+        setup: Setup,
+        arguments: bytes,
+        owners: Mapping[int, object],
+        overlapping: Overlapping = None,
     ) -> None:
         self.type = type
         self.setup = setup
         self.arguments = arguments  # the very bytes that the machine code reads
         self.owners = owners  # by the index of the argument
+        self.overlapping = overlapping
 
     def plan(self) -> Plan:
         """That of the ordinary code."""
-        setup = self.setup
-        if not setup.plan:
+        setup, overlapping = self.setup, self.overlapping
+        plan = setup.plan
+        if plan is None or plan.variant.overlapping != overlapping:
             local_size = setup.place_local_arguments(bytearray(self.arguments))
             width = setup.executable.width
-            setup.plan = setup.make_plan(setup.info, self.arguments, local_size, width)
-        return setup.plan
+            plan = setup.make_plan(setup.info, self.arguments, local_size, width, None, overlapping)
+            setup.plan = plan
+        return plan
 
     def start(self, stream: engine.Stream, after: After, keep: object) -> Execution:
-        plan = self.setup.plan or self.plan()
+        plan = self.setup.plan
+        if plan is None or plan.variant.overlapping is not self.overlapping:
+            plan = self.plan()
         block = plan.header + self.arguments
         return stream.launch(after, keep, plan.entry, block, plan.groups, plan.scratch_size)
 

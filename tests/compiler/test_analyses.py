@@ -51,7 +51,7 @@ def stores(context):
     ],
 )
 def test_a_counter_is_found_in_any_spelling(header, step, reaches_bound):
-    (info,) = simplified(f"for ({header}) a[i] += 1;").loops
+    (info,) = simplified(f"for ({header}) atomic_inc(a);").loops
     counter = info.counter(info.only_exit)
     assert (counter.step, counter.reaches_bound) == (step, reaches_bound)
 
@@ -67,7 +67,7 @@ def test_a_counter_is_found_in_any_spelling(header, step, reaches_bound):
     ],
 )
 def test_these_loops_have_no_counter(header):
-    (info,) = simplified(f"for ({header}) a[i] += 1;").loops
+    (info,) = simplified(f"for ({header}) atomic_inc(a);").loops
     assert info.counter(info.only_exit) is None
 
 
@@ -82,7 +82,7 @@ def test_these_loops_have_no_counter(header):
     ],
 )
 def test_trips_are_counted_from_constants(header, trips):
-    (info,) = simplified(f"for ({header}) a[i] += 1;").loops
+    (info,) = simplified(f"for ({header}) atomic_inc(a);").loops
     assert info.trips(lambda value: value, 32) == trips
 
 

@@ -1,7 +1,8 @@
 """Tell whether two accesses by one work-item may touch the same bytes.
 
 They can't if they are in different address spaces, in different objects, or at different constant
-distances from one address. Two buffers may be the same object, unless one of them is `restrict`.
+distances from one address. Two buffers may be the same object, unless one of them is `restrict`
+or the launch has seen that it overlaps no other.
 """
 
 from collections import Counter

@@ -14,7 +14,7 @@ from clpy_runtime.compiler.analysis.aliasing import Aliasing
 from clpy_runtime.compiler.analysis.context import PassContext
 from clpy_runtime.compiler.analysis.loops import LoopInfo, comparison
 from clpy_runtime.compiler.analysis.retries import is_retry
-from clpy_runtime.compiler.analysis.summaries import Summary, only_reads
+from clpy_runtime.compiler.analysis.summaries import Summary, only_reads, reads_shared_memory
 from clpy_runtime.compiler.ir.match import made_by, number, receivers_of
 from clpy_runtime.compiler.ir.nodes import Construct, If, Jump, Loop, Op, Value
 from clpy_runtime.compiler.ir.opcodes import CALLS
@@ -24,8 +24,12 @@ _PRIVATE_SPACES = ("private", "generic")
 
 def summarise(context: PassContext) -> Summary:
     """The context must have the summaries of the function's own callees."""
+    structure, pointers = context.structure, context.private_pointers
+    harmless = only_reads(structure, pointers)
     return Summary(
-        only_reads=only_reads(context.structure, context.private_pointers),
+        only_reads=harmless,
+        is_pure=harmless
+        and not reads_shared_memory(structure, pointers, context.setting.summaries),
         polls=any(_polls(op, context) for op in context.structure.ops),
         may_wait=may_wait(context),
     )

@@ -31,6 +31,7 @@ from clpy_runtime.compiler.ir.nodes import (
 
 _PAGE = 4096  # no system has smaller ones
 _BLOCK = 16  # bytes that any CPU shuffles in one instruction
+_FEWEST_REPEATS = 4  # lanes with one address, for a broadcast to beat a shuffle
 _MOST_WASTE = 4  # a wide load may fetch this many times what is needed
 
 
@@ -214,7 +215,7 @@ class _PatternAccess(_Access):
         self.item_size = self.count * self.type.size
         self.low = min(self.steps)
         self.span = max(self.steps) - self.low + self.item_size
-        self.run = self._longest_run()
+        self.run = self._longest_run(self.item_size)
         is_one_run = self.run == self.width and number(self.swizzle) == 0
         self.is_contiguous = is_one_run and self.count == 1
 
@@ -257,10 +258,12 @@ class _PatternAccess(_Access):
     def _both(self, guard: Operand | None, condition: Operand) -> Operand:
         return self.code.binary("and", guard, condition) if guard else condition
 
-    def _longest_run(self) -> int:
+    def _longest_run(self, step: int) -> int:
+        """The lanes fall into equal runs, in each of which the address grows by `step`."""
+
         def continues(lane: int) -> bool:
             same_row = all(pattern[lane] == pattern[lane - 1] for pattern in self.terms)
-            return same_row and self.steps[lane] - self.steps[lane - 1] == self.item_size
+            return same_row and self.steps[lane] - self.steps[lane - 1] == step
 
         breaks = [lane for lane in range(1, self.width) if not continues(lane)]
         return min((lane & -lane for lane in breaks), default=self.width)
@@ -335,6 +338,9 @@ class _PatternAccess(_Access):
         return self._swizzled(self._in_pattern_order(self.run))
 
     def _in_pattern_order(self, run: int) -> list[Operand]:
+        repeats = 1 if self.stored else self._longest_run(0)
+        if repeats >= _FEWEST_REPEATS:
+            return self._load_repeated(repeats)
         if self.transposes:
             run = 1
         elif run < self.width and not self.terms:
@@ -349,6 +355,15 @@ class _PatternAccess(_Access):
                 return []
         starts = [self._address(lane) for lane in range(0, self.width, run)]
         return self._store_runs(starts, run) if self.stored else self._load_runs(starts, run)
+
+    def _load_repeated(self, repeats: int) -> list[Operand]:
+        """Each row of a tile reads one address."""
+        code, picks = self.code, [0] * repeats
+        rows = [self._scalars(self._address(lane), []) for lane in range(0, self.width, repeats)]
+        return [
+            self._joined([code.shuffle(code.vector([each]), None, picks) for each in column])
+            for column in zip(*rows, strict=True)
+        ]
 
     def _address(self, lane: int) -> Operand:
         pointer = self.code.address(self.first, self.steps[lane])

@@ -139,9 +139,14 @@ class Variant(NamedTuple):
     known_words: tuple[tuple[int, int], ...] = ()  # (offset in the launch block, 32-bit value)
     huge: bool = False  # ids or buffer offsets may not fit in 30 bits
     width: int = 0  # work-items side by side in SIMD lanes; 0 leaves the choice to the compiler
+    overlapping: tuple[int, ...] | None = None  # only these arguments share memory; None if unknown
     forced: Forced = ()  # for tests and benchmarks
     reference: bool = False  # The code is not optimised, and prints nothing. See CLPY_VERIFY.
     quick: bool = False  # A short build matters more than fast code.
+
+    def divisor(self, dimension: int) -> int:
+        """A number that divides the size of every work-group."""
+        return self.group_size[dimension] or self.multiples[dimension]
 
 
 class Draft(NamedTuple):

@@ -8,6 +8,7 @@ class Schedule(NamedTuple):
 
     lanes: int = 1  # This many work-items run side by side.
     dimension: int = 0  # The lanes lie along it, in what we call a row.
+    rows: int = 1  # The lanes form a tile of this many rows.
     flat: bool = False  # The lanes run on from one row into the next.
     strips: bool = False  # A vector goes down all the rows before the next one starts.
     interleaved: bool = False  # The whole group takes each step of a grid-stride loop together.
@@ -15,6 +16,15 @@ class Schedule(NamedTuple):
     llvm: tuple[str, ...] = ()  # See `_toolchain.llvm.Pipeline`.
     best_llvm: tuple[str, ...] = ()  # It makes the best code of quick code's text, if that can be.
     reason: str = ""  # Why there are that many lanes.
+
+    @property
+    def columns(self) -> int:
+        return max(self.lanes // self.rows, 1)
+
+    @property
+    def order(self) -> list[int]:
+        """The dimensions, from that of the lanes to the outermost."""
+        return sorted(range(3), key=lambda each: each != self.dimension)
 
 
 # Some fields of a schedule, by name. They win over the compiler's choice wherever they are legal.

@@ -48,6 +48,7 @@ def plan_launch(
     threads: int,
     huge_buffers: bool,
     compiled: Collection[Variant],
+    overlapping: tuple[int, ...] | None = None,
     width: int = 0,
     forced: Forced = (),
     variables: int = 0,
@@ -62,7 +63,13 @@ def plan_launch(
     if kernel.observes_groups and local_size is None:
         local_size = suggest_local_size(kernel, global_size, threads)
     huge = huge_buffers or max(map(sum, zip(offset, global_size, strict=True))) >= HUGE
-    base = Variant(known_words=_known_words(kernel, args), huge=huge, width=width, forced=forced)
+    base = Variant(
+        known_words=_known_words(kernel, args),
+        huge=huge,
+        overlapping=overlapping,
+        width=width,
+        forced=forced,
+    )
     may_specialise = len(compiled) < MAX_VARIANTS
 
     if local_size is None or not kernel.observes_groups:
@@ -95,6 +102,8 @@ def serves(general: Variant, wanted: Variant) -> bool:
     shaped = wanted._replace(capacity=general.capacity, multiples=(1, 1, 1), quick=general.quick)
     if not any(general.group_size):
         shaped = shaped._replace(group_size=general.group_size)
+    if general.overlapping is None:
+        shaped = shaped._replace(overlapping=None)
     return wanted.capacity <= general.capacity and shaped == general
 
 

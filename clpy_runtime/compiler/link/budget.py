@@ -6,6 +6,7 @@ from clpy_runtime.compiler.analysis.call_graph import Node, callers_first, error
 
 MOST_INLINED_OPS = 2_000_000
 _TINY = 24  # no bigger than the call would be
+_PER_VALUE = 2  # A vector counts once for each component, in a call as in the callee.
 _SMALL_KERNEL = 3000  # inlined whole
 _GROWTH = 1200  # what the further copies of one function may add
 _GROWTH_ON_REQUEST = 200_000
@@ -33,6 +34,7 @@ def _worth_inlining(node: Node, copies: int, kernel: Node) -> bool:
     hints = node.source.hints
     if "cold" in hints or "noinline" in hints:
         return False
-    if node.size <= _TINY or kernel.size <= _SMALL_KERNEL:
+    passed = len(node.source.params) + len(node.source.body.results)
+    if node.size <= _TINY + _PER_VALUE * passed or kernel.size <= _SMALL_KERNEL:
         return True
     return (copies - 1) * node.size <= (_GROWTH_ON_REQUEST if "always_inline" in hints else _GROWTH)

@@ -1,5 +1,6 @@
 """What a schedule has to be like for the kernel to work at all. Speed plays no part here."""
 
+import math
 from typing import NamedTuple
 
 from clpy_runtime.compiler.analysis.call_graph import Node
@@ -50,7 +51,7 @@ def made_legal(schedule: Schedule, constraints: Constraints, variant: Variant) -
     if required := constraints.required_lanes():
         schedule = schedule._replace(lanes=required.lanes, reason=required.reason)
     if (dimension := constraints.required_dimension(variant)) is not None:
-        schedule = schedule._replace(dimension=dimension, strips=False)
+        schedule = schedule._replace(dimension=dimension, rows=1, strips=False)
     # An item that holds a lock must not pause. Pausing also needs arrays for the whole group.
     if constraints.may_wait or not 1 < variant.capacity <= MAX_WORK_GROUP_SIZE:
         schedule = schedule._replace(interleaved=False)
@@ -61,4 +62,5 @@ def made_legal(schedule: Schedule, constraints: Constraints, variant: Variant) -
     needs_arrays = constraints.has_barriers or schedule.interleaved
     if splits_sub_groups or (needs_arrays and not all(size)):
         schedule = schedule._replace(flat=True)
-    return schedule
+    rows = math.gcd(schedule.rows, schedule.lanes, variant.divisor(schedule.order[1]))
+    return schedule._replace(rows=1 if schedule.flat else rows)

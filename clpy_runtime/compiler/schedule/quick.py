@@ -31,5 +31,7 @@ def narrowed(
             lanes = 1
     if lanes != schedule.lanes:
         flat = 0 < context.variant.group_size[schedule.dimension] < lanes
-        schedule = schedule._replace(lanes=lanes, flat=flat, reason="more would be slow to build")
+        schedule = schedule._replace(
+            lanes=lanes, rows=1, flat=flat, reason="more would be slow to build"
+        )
     return schedule

@@ -24,7 +24,8 @@ def as_forced(schedule: Schedule, variant: Variant) -> Forced:
     """The decisions in which rivals differ."""
     return (
         ("dimension", schedule.dimension),
-        ("flat", 0 < variant.group_size[schedule.dimension] < schedule.lanes),
+        ("flat", 0 < variant.group_size[schedule.dimension] < schedule.columns),
         ("lanes", schedule.lanes),
+        ("rows", schedule.rows),
         ("strips", schedule.strips),
     )

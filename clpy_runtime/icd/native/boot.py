@@ -34,7 +34,7 @@ MESSAGE_SIZE = 2048
 
 SETTINGS = Table(*memoryview(BLANK_SETTINGS).cast("q"))
 MARK_SIZE = len(MARK)
-ADD_TO_PATH = b"import sys, _signal\n" + embedding.SET_UP + b"sys.path += sys.argv[1:]"
+ADD_TO_PATH = b"import sys, _signal; sys.path += sys.argv[1:]"
 
 
 class Boot(Struct):
@@ -54,9 +54,15 @@ class PyStatus(Struct):
 
 
 class PyPreConfig(Struct):
-    """Its fields depend on the system."""
-
-    opaque: Array[int] = inline(12)
+    config_init: i32
+    parse_argv: i32
+    isolated: i32
+    use_environment: i32
+    configure_locale: i32
+    coerce_c_locale: i32
+    coerce_c_locale_warn: i32
+    utf8_mode: i32
+    rest: Array[int] = inline(8)
 
 
 class PyConfig(Struct):
@@ -85,7 +91,7 @@ def note(problem: bytes, detail: object) -> None:
     """Reasons are printed only if no interpreter serves in the end."""
     used = c.strlen(boot.reasons)
     layout = b"; and %s: %s" if used else b"%s: %s"
-    embedding.snprintf(boot.reasons + used, MESSAGE_SIZE - used, layout, problem, detail)
+    c.snprintf(boot.reasons + used, MESSAGE_SIZE - used, layout, problem, detail)
 
 
 def split_settings(strings: Array[int]) -> int:
@@ -121,7 +127,7 @@ def start_private_python() -> bool:
     pre_config = PyPreConfig()
     config = PyConfig()
     call(python(b"PyPreConfig_InitIsolatedConfig"), pre_config)
-    c.Int(pre_config + embedding.UTF8_MODE_OFFSET).value = 1
+    pre_config.utf8_mode = 1
     call_returning_struct(python(b"Py_PreInitialize"), status, pre_config)
     call(python(b"PyConfig_InitIsolatedConfig"), config)
     # Python finds its virtual environment by argv[0].

@@ -17,14 +17,11 @@ _libc = ctypes.CDLL(None, use_errno=True)
 
 
 class MappedLibrary:
-    """It is unmapped when the last reference goes. Raises OSError.
-
-    Here C's libraries have all that a kernel calls, so our own, at `services`, is not needed.
-    """
+    """It is unmapped when the last reference goes. Raises OSError."""
 
     __slots__ = ("_exports", "_pages", "start")
 
-    def __init__(self, library: bytes, services: str) -> None:
+    def __init__(self, library: bytes) -> None:
         segments = _records(library, elf.SEGMENT, elf.HEADER.size, SEGMENTS * elf.SEGMENT.size)
         size = max(start + size for _, _, start, _, _, _, size, _ in segments)
         pages = self._pages = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)

@@ -16,6 +16,7 @@ from clpy_runtime.compiler.ir.attributes import Mark
 from clpy_runtime.compiler.ir.match import made_by, number, split_address, split_sum
 from clpy_runtime.compiler.ir.nodes import (
     FALSE,
+    I1,
     I32,
     I64,
     PTR,
@@ -90,6 +91,7 @@ class LinearForms:
         self.huge = context.variant.huge
         self.depth = 0
         self._extending = _Extending.WITH_GUARD
+        self._masked = False
         self.rules: dict[str, Callable[..., Linear | None]] = {
             **dict.fromkeys(("add", "sub", "offset"), self._sum),
             **dict.fromkeys(("mul", "shl"), self._product),
@@ -107,7 +109,7 @@ class LinearForms:
     def of(self, old: Value) -> Linear | None:
         if old not in self.uniformity.varying:
             return self._uniform(self.b.value(old), TRUE)
-        key = ("linear", old, self.b.value(old), old.type is PTR and self._extending)
+        key = ("linear", old, self.b.value(old), self._masked, old.type is PTR and self._extending)
         if key not in self.b.in_scope:
             self.depth += 1
             form = self._derive(old) if self.depth < _DEEPEST and not old.type.is_float else None
@@ -120,8 +122,9 @@ class LinearForms:
         """The form of an address that the active lanes really use, which spares some guards."""
         if not self.huge:
             self._extending = _how_to_extend(old, masked=masked)
+        self._masked = masked
         form = self.of(old)
-        self._extending = _Extending.WITH_GUARD
+        self._extending, self._masked = _Extending.WITH_GUARD, False
         return form
 
     def _derive(self, old: Value) -> Linear | None:
@@ -134,6 +137,8 @@ class LinearForms:
             return Linear(Const(I32, 0), self.lanes, {}, TRUE)
         if op.opcode not in PURE:
             return None
+        if op.opcode == "select" and self._masked and (form := self._masked_selection(op)):
+            return form
         forms = []
         for arg in op.args:
             form = self._index(arg) if op.opcode == "offset" else self.of(arg)
@@ -165,7 +170,7 @@ class LinearForms:
             expected = b.offset(first, b.cast("zext", lane, I64), stride)
         else:
             expected = b.op("add", first, b.op("mul", b.resize(lane, old.type), stride))
-        (guard,) = b.effect("all_lanes", (b.op("eq", value, expected),), (TRUE.type,))
+        guard = self._in_active_lanes(b.op("eq", value, expected))
         return Linear(first, _wrapped(old.type, [k * stride for k in self.lanes]), {}, guard)
 
     def _index(self, old: Value) -> Linear | None:
@@ -214,6 +219,10 @@ class LinearForms:
         if room < 0 or form.terms:
             return low, high, FALSE
         return low, high, b.op("sle" if signed else "ule", low, room)
+
+    def _in_active_lanes(self, condition: Value) -> Value:
+        """A guard that ignores the lanes that are off. They are often just those at the edge."""
+        return self.b.effect("all_lanes", (condition,), (I1,))[0]
 
     def _add_terms(self, terms: dict[Pattern, Value], pattern: Pattern, factor: Value) -> None:
         known = terms.get(pattern)
@@ -271,9 +280,13 @@ class LinearForms:
         return [b.op("ult", b.op("add", each, limit), 2 * limit) for each in form.terms.values()]
 
     def _clamp(self, op: Op, x: Linear, y: Linear) -> Linear | None:
+        inner = op.args[_is_edge(x, y)]
         x, bound = (y, x) if _is_edge(x, y) else (x, y)
         if not _is_edge(bound, x):
             return None
+        if self._masked:
+            is_inside = self.b.op("eq", *self.b.all([op.results[0], inner]))
+            return self._guarded(x, self._in_active_lanes(is_inside))
         signed = is_signed(op.opcode)
         low, high, ordered = self._ends(x, signed=signed)
         least, most, bound_ordered = self._ends(bound, signed=signed)
@@ -356,6 +369,20 @@ class LinearForms:
         distance = self.b.op("sub", y.first, self.b.op("add", x.first, min(x.steps)))
         return self._uniform(
             TRUE if op.opcode == "ne" else FALSE, self.b.op("ult", x.span, distance)
+        )
+
+    def _masked_selection(self, op: Op) -> Linear | None:
+        """An index that gives way to another at an edge, where the lanes may well be off."""
+        if op.args[0] not in self.uniformity.varying:
+            return None
+        condition, x, y = map(self.of, op.args)
+        if not (condition and x and y) or x.swizzle or y.swizzle or x.steps == y.steps:
+            return None
+        holds = self.b.value(op.args[0])
+        if _is_edge(y, x):
+            return self._guarded(x, self._in_active_lanes(holds))
+        return (
+            self._guarded(y, self._in_active_lanes(self.b.not_(holds))) if _is_edge(x, y) else None
         )
 
     def _selection(self, op: Op, condition: Linear, x: Linear, y: Linear) -> Linear | None:

@@ -8,12 +8,12 @@ batch of them gets a whole copy of the loop, and `prune` removes from it what be
 That is valid if the loop changes no memory.
 """
 
-from collections.abc import Iterable
+from typing import NamedTuple
 
 from clpy_runtime.compiler.analysis.addresses import LaneSteps
 from clpy_runtime.compiler.analysis.context import PassContext
 from clpy_runtime.compiler.analysis.loops import LoopInfo
-from clpy_runtime.compiler.ir.nodes import I32, Function, Jump, Loop, Value
+from clpy_runtime.compiler.ir.nodes import I32, Const, Function, Jump, Loop, Op, Value
 from clpy_runtime.compiler.ir.opcodes import PURE
 from clpy_runtime.compiler.rewriting.prune import prune
 from clpy_runtime.compiler.rewriting.rewrite import Rewriter
@@ -21,6 +21,11 @@ from clpy_runtime.compiler.rewriting.rewrite import Rewriter
 _SPARE_REGISTERS = 3  # for what lives within one iteration
 _FEWEST_REGISTERS = 4
 _MOST_REPEATED_WORK = 1.3
+
+
+class _Batch(NamedTuple):
+    results: list[Value]
+    vectors: set[Value]  # all that go into the results
 
 
 def split_crowded_loops(function: Function, context: PassContext) -> Function | None:
@@ -46,8 +51,9 @@ def _plain_exit(info: LoopInfo, context: PassContext) -> Jump | None:
     return exit.jump if all(op.opcode == "load" and not op.attr.volatile for op in others) else None
 
 
-def _batches(info: LoopInfo, exit: Jump, lanes: LaneSteps, room: int) -> list[list[Value]]:
+def _batches(info: LoopInfo, exit: Jump, lanes: LaneSteps, room: int) -> list[_Batch]:
     loop, following, inner = info.loop, info.following, set(info.ops)
+    outside = {arg for op in info.ops for arg in op.args if arg.op not in inner}
 
     def needs(value: Value) -> set[Value]:
         """The vectors that go into a value, in this iteration or an earlier one."""
@@ -62,31 +68,44 @@ def _batches(info: LoopInfo, exit: Jump, lanes: LaneSteps, room: int) -> list[li
                     pending.append(following[value])
         return found
 
-    def held(values: Iterable[Value]) -> int:
-        """How many of them occupy a register all through the loop."""
-        return sum(value.op not in inner for value in values)
+    def has_room(batch: _Batch, own: set[Value]) -> bool:
+        """The values from outside the body occupy a register all through the loop."""
+        held = len(batch.vectors & outside)
+        return held + len(own & outside - batch.vectors) <= max(room, held)
 
-    batches: list[tuple[list[Value], set[Value]]] = []
+    batches: list[_Batch] = []
     for result, source in zip(loop.results, exit.args, strict=True):
         own = needs(source)
-        if not batches or held(batches[-1][1] | own) > max(room, held(batches[-1][1])):
-            batches.append(([], set()))
-        batches[-1][0].append(result)
-        batches[-1][1].update(own)
+        fitting = (batch for batch in batches if has_room(batch, own))
+        batch = max(fitting, key=lambda each: len(each.vectors & own), default=None)
+        if batch is None:
+            batches.append(batch := _Batch([], set()))
+        batch.results.append(result)
+        batch.vectors.update(own)
     work = [values for _, values in batches]
     if sum(map(len, work)) > _MOST_REPEATED_WORK * len(set[Value]().union(*work)):
         return []
-    return [results for results, _ in batches]
+    return batches
 
 
 class _Splitter(Rewriter):
-    def __init__(self, batches: dict[Loop, list[list[Value]]]) -> None:
+    def __init__(self, batches: dict[Loop, list[_Batch]]) -> None:
         super().__init__()
         self.batches = batches
+        self.foreign: set[Value] = set()  # These go only into other batches than the present one.
 
     def copy_loop(self, old: Loop) -> None:
+        batches = self.batches.get(old, [_Batch(old.results, set())])
         results: dict[Value, Value] = {}
-        for batch in self.batches.get(old, [old.results]):
+        for batch in batches:
+            self.foreign = set[Value]().union(*(each.vectors for each in batches)) - batch.vectors
             super().copy_loop(old)
-            results.update(zip(batch, self.all(batch), strict=True))
+            results.update(zip(batch.results, self.all(batch.results), strict=True))
         self.values.update(results)
+        self.foreign = set()
+
+    def copy(self, op: Op) -> None:
+        if op.opcode in PURE and op.results[0] in self.foreign:
+            self.values[op.results[0]] = Const(op.results[0].type, 0)  # `prune` removes its users.
+        else:
+            super().copy(op)

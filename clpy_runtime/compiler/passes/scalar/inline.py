@@ -78,7 +78,7 @@ class Inliner(Rewriter):
 
     def _arguments(self, info: KernelInfo, params: Sequence[Value], launch: Value) -> list[Value]:
         values: list[Value] = []
-        for arg in info.args:
+        for position, arg in enumerate(info.args):
             place = self.offset(launch, HEADER.size + arg.offset)
             type = params[len(values)].type
             if arg.kind == "local":
@@ -87,7 +87,9 @@ class Inliner(Rewriter):
             elif arg.kind == "image" or (arg.kind == "value" and not arg.element):
                 values.append(place)
             elif arg.kind == "buffer":
-                restricted = "restrict" in arg.qualifiers
+                overlapping = self.variant.overlapping
+                is_alone = overlapping is not None and position not in overlapping
+                restricted = is_alone or "restrict" in arg.qualifiers
                 access = LAUNCH_ACCESS._replace(argument="restrict" if restricted else "buffer")
                 values += self.load(place, PTR, access)
             else:

@@ -22,8 +22,9 @@ class NDRange:
         self.variant = variant
         self.schedule = schedule
         self.width = schedule.lanes
+        self.columns = schedule.columns
         self.flat = schedule.flat
-        self.order = sorted(DIMENSIONS, key=lambda each: each != schedule.dimension)
+        self.order = schedule.order
         self.group_ids: list[Value] = []
         self.sizes: list[Value] = []  # of this group, as I32
         self.local_ids: dict[int, Value] = {}
@@ -35,7 +36,7 @@ class NDRange:
         row, *others = (self.variant.group_size[each] for each in self.order)
         if self.flat:
             return round_up(self.variant.capacity, self.width)
-        return round_up(row, self.width) * others[0] * others[1]
+        return round_up(row, self.columns) * others[0] * others[1]
 
     def answer(self, query: str, dimension: int) -> Value:
         b = self.b
@@ -101,25 +102,32 @@ class NDRange:
 
     def _row_items(self, nest: ExitStack) -> None:
         b, along = self.b, self.schedule.dimension
+        rows, columns = self.schedule.rows, self.columns
         across, down, deep = (self.sizes[each] for each in self.order)
         z = self._count(nest, deep, 1)
         if self.schedule.strips:
-            x, y = self._count(nest, across, self.width), self._count(nest, down, 1)
+            x, y = self._count(nest, across, columns), self._count(nest, down, rows)
         else:
-            y, x = self._count(nest, down, 1), self._count(nest, across, self.width)
+            y, x = self._count(nest, down, rows), self._count(nest, across, columns)
+        # In arrays with an element for each item, the lanes of one vector lie side by side.
         row = b.op("add", b.op("mul", z, down), y)
-        padded = round_up(self.variant.group_size[along], self.width)
-        self.first_item = b.op("add", b.op("mul", row, padded), x)
-        multiple = self.variant.group_size[along] or self.variant.multiples[along]
-        ids = (self._lanes(nest, x, across, multiple), y, z)
-        self.local_ids = dict(zip(self.order, ids, strict=True))
+        padded = round_up(self.variant.group_size[along], columns)
+        self.first_item = b.op("add", b.op("mul", row, padded), b.op("mul", x, rows))
+        column = self.lane()
+        if rows > 1:
+            column, y = b.op("urem", column, columns), self._add(y, b.op("udiv", column, columns))
+        x = self._add(x, column)
+        if self.variant.divisor(along) % columns:
+            nest.enter_context(b.when(b.op("slt", x, across)))
+        self.local_ids = dict(zip(self.order, (x, y, z), strict=True))
 
     def _flat_items(self, nest: ExitStack) -> None:
         b, known = self.b, self.variant.group_size
         total = self._item_count()
         self.first_item = self._count(nest, total, self.width)
-        multiple = math.prod(known[each] or self.variant.multiples[each] for each in DIMENSIONS)
-        rest = self._lanes(nest, self.first_item, total, multiple)
+        rest = self._add(self.first_item, self.lane())
+        if math.prod(map(self.variant.divisor, DIMENSIONS)) % self.width:
+            nest.enter_context(b.when(b.op("slt", rest, total)))
         for position, dimension in enumerate(self.order):
             if all(known[outer] == 1 for outer in self.order[position + 1 :]):
                 self.local_ids[dimension], rest = rest, Const(I32, 0)
@@ -129,12 +137,6 @@ class NDRange:
 
     def _item_count(self) -> Value:
         return self.b.op("mul", self.b.op("mul", self.sizes[0], self.sizes[1]), self.sizes[2])
-
-    def _lanes(self, nest: ExitStack, first: Value, end: Value, multiple: int) -> Value:
-        index = self._add(first, self.lane())
-        if multiple % self.width:
-            nest.enter_context(self.b.when(self.b.op("slt", index, end)))
-        return index
 
     def lane(self) -> Value:
         return self.b.pure("lane", (), I32) if self.width > 1 else Const(I32, 0)

@@ -9,7 +9,7 @@ from clpy_runtime.compiler.contract.files import read_file
 class Includes:
     def __init__(self, unit: Unit, folders: tuple[str, ...], *, read_disk: bool) -> None:
         self._headers = {os.path.normpath(name): data for name, data in unit.headers.items()}
-        self._known = {os.path.normpath(path): data for path, data in unit.files.items()}
+        self._known = unit.files
         self._folders = folders
         self._read_disk = read_disk
         self.tried: dict[str, bytes | None] = {}

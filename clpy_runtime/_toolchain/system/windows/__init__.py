@@ -1,1 +1,0 @@
-"""Windows 10 or later, on x86-64."""
