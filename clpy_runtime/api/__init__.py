@@ -33,6 +33,25 @@ from clpy_runtime.api._build import (
     clCompileProgram as clCompileProgram,
     clLinkProgram as clLinkProgram,
 )
+from clpy_runtime.api._command_buffer import (
+    clCommandBarrierWithWaitListKHR as clCommandBarrierWithWaitListKHR,
+    clCommandCopyBufferKHR as clCommandCopyBufferKHR,
+    clCommandCopyBufferRectKHR as clCommandCopyBufferRectKHR,
+    clCommandCopyBufferToImageKHR as clCommandCopyBufferToImageKHR,
+    clCommandCopyImageKHR as clCommandCopyImageKHR,
+    clCommandCopyImageToBufferKHR as clCommandCopyImageToBufferKHR,
+    clCommandFillBufferKHR as clCommandFillBufferKHR,
+    clCommandFillImageKHR as clCommandFillImageKHR,
+    clCommandNDRangeKernelKHR as clCommandNDRangeKernelKHR,
+    clCommandSVMMemFillKHR as clCommandSVMMemFillKHR,
+    clCommandSVMMemcpyKHR as clCommandSVMMemcpyKHR,
+    clCreateCommandBufferKHR as clCreateCommandBufferKHR,
+    clEnqueueCommandBufferKHR as clEnqueueCommandBufferKHR,
+    clFinalizeCommandBufferKHR as clFinalizeCommandBufferKHR,
+    clGetCommandBufferInfoKHR as clGetCommandBufferInfoKHR,
+    clReleaseCommandBufferKHR as clReleaseCommandBufferKHR,
+    clRetainCommandBufferKHR as clRetainCommandBufferKHR,
+)
 from clpy_runtime.api._context import (
     clCreateContext as clCreateContext,
     clCreateContextFromType as clCreateContextFromType,
@@ -124,6 +143,11 @@ from clpy_runtime.api._memory import (
     clRetainMemObject as clRetainMemObject,
     clSetMemObjectDestructorCallback as clSetMemObjectDestructorCallback,
 )
+from clpy_runtime.api._mutable_dispatch import (
+    MutableDispatchConfig as MutableDispatchConfig,
+    clGetMutableCommandInfoKHR as clGetMutableCommandInfoKHR,
+    clUpdateMutableCommandsKHR as clUpdateMutableCommandsKHR,
+)
 from clpy_runtime.api._platform import (
     clGetPlatformIDs as clGetPlatformIDs,
     clGetPlatformInfo as clGetPlatformInfo,
@@ -174,6 +198,10 @@ from clpy_runtime.api._svm import (
     clSetKernelExecInfo as clSetKernelExecInfo,
 )
 from clpy_runtime.core.address import Address as Address
+from clpy_runtime.core.command_buffer import (
+    CommandBuffer as CommandBuffer,
+    MutableCommand as MutableCommand,
+)
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.context import Context as Context
 from clpy_runtime.core.device import Device as Device, Platform as Platform

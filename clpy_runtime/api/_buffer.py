@@ -23,7 +23,7 @@ from clpy_runtime.api._validate import Properties, live, member
 from clpy_runtime.compiler.contract.abi import ALIGNMENT, Size3
 from clpy_runtime.core import limits
 from clpy_runtime.core.address import Address
-from clpy_runtime.core.commands import Copy, CopyBox, Fill
+from clpy_runtime.core.commands import Command, Copy, CopyBox, Fill
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.context import Context
 from clpy_runtime.core.event import Event
@@ -209,6 +209,22 @@ def clEnqueueWriteBuffer(
     )
 
 
+def copy_buffer(
+    context: Context,
+    src_buffer: Buffer,
+    dst_buffer: Buffer,
+    src_offset: int,
+    dst_offset: int,
+    size: int,
+) -> Command:
+    member(Buffer, src_buffer, context, "src_buffer")
+    member(Buffer, dst_buffer, context, "dst_buffer")
+    source = address_in(src_buffer, src_offset, size, "src_offset")
+    target = address_in(dst_buffer, dst_offset, size, "dst_offset")
+    require_apart(line(target, size), line(source, size))
+    return Copy(CL_COMMAND_COPY_BUFFER, target, source, size, dst_buffer.lease, src_buffer.lease)
+
+
 @entry_point(since="1.0", spec="5.2.2")
 def clEnqueueCopyBuffer(
     command_queue: CommandQueue,
@@ -222,12 +238,7 @@ def clEnqueueCopyBuffer(
 ) -> Event | None:
     """Copy between buffers. The ranges must not overlap, even by way of sub-buffers."""
     queue = live(CommandQueue, command_queue)
-    member(Buffer, src_buffer, queue.context, "src_buffer")
-    member(Buffer, dst_buffer, queue.context, "dst_buffer")
-    source = address_in(src_buffer, src_offset, size, "src_offset")
-    target = address_in(dst_buffer, dst_offset, size, "dst_offset")
-    require_apart(line(target, size), line(source, size))
-    command = Copy(CL_COMMAND_COPY_BUFFER, target, source, size, dst_buffer.lease, src_buffer.lease)
+    command = copy_buffer(queue.context, src_buffer, dst_buffer, src_offset, dst_offset, size)
     return enqueue(queue, command, event_wait_list, event)
 
 
@@ -245,6 +256,14 @@ def validate_pattern(pattern: HostMemory, start: int, size: int) -> bytes:
     return data
 
 
+def fill_buffer(
+    context: Context, buffer: Buffer, pattern: HostMemory, offset: int, size: int
+) -> Command:
+    target = address_in(member(Buffer, buffer, context), offset, size, "offset")
+    data = validate_pattern(pattern, offset, size)
+    return Fill(CL_COMMAND_FILL_BUFFER, target, size, data, buffer.lease)
+
+
 @entry_point(since="1.2", spec="5.2.3")
 def clEnqueueFillBuffer(
     command_queue: CommandQueue,
@@ -257,9 +276,7 @@ def clEnqueueFillBuffer(
 ) -> Event | None:
     """Repeat `pattern`, such as `numpy.float32(1)`, over a range. The pattern is copied at once."""
     queue = live(CommandQueue, command_queue)
-    target = address_in(member(Buffer, buffer, queue.context), offset, size, "offset")
-    data = validate_pattern(pattern, offset, size)
-    command = Fill(CL_COMMAND_FILL_BUFFER, target, size, data, buffer.lease)
+    command = fill_buffer(queue.context, buffer, pattern, offset, size)
     return enqueue(queue, command, event_wait_list, event)
 
 
@@ -372,6 +389,34 @@ def clEnqueueWriteBufferRect(
     )
 
 
+def copy_buffer_rect(
+    context: Context,
+    src_buffer: Buffer,
+    dst_buffer: Buffer,
+    src_origin: Sequence[int],
+    dst_origin: Sequence[int],
+    region: Sequence[int],
+    src_row_pitch: int,
+    src_slice_pitch: int,
+    dst_row_pitch: int,
+    dst_slice_pitch: int,
+) -> Command:
+    member(Buffer, src_buffer, context, "src_buffer")
+    member(Buffer, dst_buffer, context, "dst_buffer")
+    source = _rectangle("src", src_origin, region, src_row_pitch, src_slice_pitch)
+    target = _rectangle("dst", dst_origin, region, dst_row_pitch, dst_slice_pitch)
+    source, target = _inside(src_buffer, source), _inside(dst_buffer, target)
+    require(
+        src_buffer is not dst_buffer
+        or (source.row_pitch, source.slice_pitch) == (target.row_pitch, target.slice_pitch),
+        CL_INVALID_VALUE,
+        "within one buffer, the source and the destination must have the same pitches",
+    )
+    require_apart(target, source)
+    kind = CL_COMMAND_COPY_BUFFER_RECT
+    return CopyBox(kind, target, source, dst_buffer.lease, src_buffer.lease)
+
+
 @entry_point(since="1.1", spec="5.2.2")
 def clEnqueueCopyBufferRect(
     command_queue: CommandQueue,
@@ -389,18 +434,16 @@ def clEnqueueCopyBufferRect(
 ) -> Event | None:
     """Copy a box. Within one buffer, the two boxes' rows may interleave but share no byte."""
     queue = live(CommandQueue, command_queue)
-    member(Buffer, src_buffer, queue.context, "src_buffer")
-    member(Buffer, dst_buffer, queue.context, "dst_buffer")
-    source = _rectangle("src", src_origin, region, src_row_pitch, src_slice_pitch)
-    target = _rectangle("dst", dst_origin, region, dst_row_pitch, dst_slice_pitch)
-    source, target = _inside(src_buffer, source), _inside(dst_buffer, target)
-    require(
-        src_buffer is not dst_buffer
-        or (source.row_pitch, source.slice_pitch) == (target.row_pitch, target.slice_pitch),
-        CL_INVALID_VALUE,
-        "within one buffer, the source and the destination must have the same pitches",
+    command = copy_buffer_rect(
+        queue.context,
+        src_buffer,
+        dst_buffer,
+        src_origin,
+        dst_origin,
+        region,
+        src_row_pitch,
+        src_slice_pitch,
+        dst_row_pitch,
+        dst_slice_pitch,
     )
-    require_apart(target, source)
-    kind = CL_COMMAND_COPY_BUFFER_RECT
-    command = CopyBox(kind, target, source, dst_buffer.lease, src_buffer.lease)
     return enqueue(queue, command, event_wait_list, event)

@@ -37,6 +37,13 @@ def _lanes(size: int) -> Query:
     return Query("cl_uint", lambda _: min(cpu.vector_bytes() // size, 16))
 
 
+MUTABLE_FIELDS = (
+    CL_MUTABLE_DISPATCH_GLOBAL_OFFSET_KHR
+    | CL_MUTABLE_DISPATCH_GLOBAL_SIZE_KHR
+    | CL_MUTABLE_DISPATCH_LOCAL_SIZE_KHR
+    | CL_MUTABLE_DISPATCH_ARGUMENTS_KHR
+    | CL_MUTABLE_DISPATCH_EXEC_INFO_KHR
+)
 _ATOMICS = (
     CL_DEVICE_ATOMIC_ORDER_RELAXED
     | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP
@@ -232,6 +239,17 @@ _SPIR_V = {
     CL_DEVICE_SPIRV_CAPABILITIES: fixed("cl_uint[]", tuple(environment.CAPABILITIES)),
 }
 
+_COMMAND_BUFFERS = {
+    CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR: fixed(
+        "cl_ulong",
+        CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR
+        | CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR,
+    ),
+    CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR: fixed("cl_ulong", QUEUE_PROPERTIES),
+    CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR: fixed("cl_ulong", 0),
+    CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR: fixed("cl_ulong", MUTABLE_FIELDS),
+}
+
 # Optional features that the device lacks. The spec says how each query must then answer.
 _ABSENT = {
     CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES: fixed("cl_ulong", 0),
@@ -255,5 +273,6 @@ DEVICE_QUERIES = (
     | _ARITHMETIC
     | _LANGUAGE
     | _SPIR_V
+    | _COMMAND_BUFFERS
     | _ABSENT
 )

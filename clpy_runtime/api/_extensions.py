@@ -1,4 +1,4 @@
-"""The functions that extensions add. Each of ours has since become a core function too."""
+"""The functions that extensions add. Some have since become core functions too."""
 
 from collections.abc import Callable
 from typing import Any
@@ -18,7 +18,10 @@ _ADDED["clIcdGetPlatformIDsKHR"] = "clGetPlatformIDs"  # of cl_khr_icd
 
 
 def _find(func_name: str) -> Callable[..., Any] | None:
-    return ENTRY_POINTS[_ADDED[func_name]].public if func_name in _ADDED else None
+    if func_name in _ADDED:
+        return ENTRY_POINTS[_ADDED[func_name]].public
+    entry = ENTRY_POINTS.get(func_name)
+    return entry.public if entry and entry.since in features.EXTENSIONS else None
 
 
 @entry_point(since="1.2", spec="4.5")

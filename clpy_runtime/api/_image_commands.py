@@ -13,8 +13,9 @@ from clpy_runtime.api._errors import CLError, require
 from clpy_runtime.api._host import HostMemory, bytes_of
 from clpy_runtime.api._registry import entry_point
 from clpy_runtime.api._validate import live, member
-from clpy_runtime.core.commands import CopyBox, FillBox
+from clpy_runtime.core.commands import Command, CopyBox, FillBox
 from clpy_runtime.core.constants import *
+from clpy_runtime.core.context import Context
 from clpy_runtime.core.event import Event
 from clpy_runtime.core.image import Image, lay_out
 from clpy_runtime.core.image_formats import color_layout, pack_pixel
@@ -111,6 +112,28 @@ def clEnqueueWriteImage(
     )
 
 
+def copy_image(
+    context: Context,
+    src_image: Image,
+    dst_image: Image,
+    src_origin: Sequence[int],
+    dst_origin: Sequence[int],
+    region: Sequence[int],
+) -> Command:
+    member(Image, src_image, context, "src_image")
+    member(Image, dst_image, context, "dst_image")
+    require(
+        src_image.layout.format == dst_image.layout.format,
+        CL_IMAGE_FORMAT_MISMATCH,
+        "src_image and dst_image have different formats, and a copy converts nothing",
+    )
+    source = pixels(src_image, src_origin, region, "src_origin")
+    target = pixels(dst_image, dst_origin, region, "dst_origin")
+    require_apart(target, source)
+    kind = CL_COMMAND_COPY_IMAGE
+    return CopyBox(kind, target, source, dst_image.lease, src_image.lease)
+
+
 @entry_point(since="1.0", spec="5.3.4")
 def clEnqueueCopyImage(
     command_queue: CommandQueue,
@@ -124,19 +147,24 @@ def clEnqueueCopyImage(
 ) -> Event | None:
     """Copy pixels between images of one format. Their types may differ."""
     queue = live(CommandQueue, command_queue)
-    member(Image, src_image, queue.context, "src_image")
-    member(Image, dst_image, queue.context, "dst_image")
-    require(
-        src_image.layout.format == dst_image.layout.format,
-        CL_IMAGE_FORMAT_MISMATCH,
-        "src_image and dst_image have different formats, and a copy converts nothing",
-    )
-    source = pixels(src_image, src_origin, region, "src_origin")
-    target = pixels(dst_image, dst_origin, region, "dst_origin")
-    require_apart(target, source)
-    kind = CL_COMMAND_COPY_IMAGE
-    command = CopyBox(kind, target, source, dst_image.lease, src_image.lease)
+    command = copy_image(queue.context, src_image, dst_image, src_origin, dst_origin, region)
     return enqueue(queue, command, event_wait_list, event)
+
+
+def copy_image_to_buffer(
+    context: Context,
+    src_image: Image,
+    dst_buffer: Buffer,
+    src_origin: Sequence[int],
+    region: Sequence[int],
+    dst_offset: int,
+) -> Command:
+    member(Image, src_image, context, "src_image")
+    member(Buffer, dst_buffer, context, "dst_buffer")
+    source = pixels(src_image, src_origin, region, "src_origin")
+    target = _buffer_pixels(dst_buffer, dst_offset, src_image, region, "dst_offset")
+    kind = CL_COMMAND_COPY_IMAGE_TO_BUFFER
+    return CopyBox(kind, target, source, dst_buffer.lease, src_image.lease)
 
 
 @entry_point(since="1.0", spec="5.3.6")
@@ -152,13 +180,26 @@ def clEnqueueCopyImageToBuffer(
 ) -> Event | None:
     """Copy pixels into a buffer, where they lie with no padding."""
     queue = live(CommandQueue, command_queue)
-    member(Image, src_image, queue.context, "src_image")
-    member(Buffer, dst_buffer, queue.context, "dst_buffer")
-    source = pixels(src_image, src_origin, region, "src_origin")
-    target = _buffer_pixels(dst_buffer, dst_offset, src_image, region, "dst_offset")
-    kind = CL_COMMAND_COPY_IMAGE_TO_BUFFER
-    command = CopyBox(kind, target, source, dst_buffer.lease, src_image.lease)
+    command = copy_image_to_buffer(
+        queue.context, src_image, dst_buffer, src_origin, region, dst_offset
+    )
     return enqueue(queue, command, event_wait_list, event)
+
+
+def copy_buffer_to_image(
+    context: Context,
+    src_buffer: Buffer,
+    dst_image: Image,
+    src_offset: int,
+    dst_origin: Sequence[int],
+    region: Sequence[int],
+) -> Command:
+    member(Buffer, src_buffer, context, "src_buffer")
+    member(Image, dst_image, context, "dst_image")
+    target = pixels(dst_image, dst_origin, region, "dst_origin")
+    source = _buffer_pixels(src_buffer, src_offset, dst_image, region, "src_offset")
+    kind = CL_COMMAND_COPY_BUFFER_TO_IMAGE
+    return CopyBox(kind, target, source, dst_image.lease, src_buffer.lease)
 
 
 @entry_point(since="1.0", spec="5.3.6")
@@ -174,12 +215,9 @@ def clEnqueueCopyBufferToImage(
 ) -> Event | None:
     """Copy pixels from a buffer, where they lie with no padding."""
     queue = live(CommandQueue, command_queue)
-    member(Buffer, src_buffer, queue.context, "src_buffer")
-    member(Image, dst_image, queue.context, "dst_image")
-    target = pixels(dst_image, dst_origin, region, "dst_origin")
-    source = _buffer_pixels(src_buffer, src_offset, dst_image, region, "src_offset")
-    kind = CL_COMMAND_COPY_BUFFER_TO_IMAGE
-    command = CopyBox(kind, target, source, dst_image.lease, src_buffer.lease)
+    command = copy_buffer_to_image(
+        queue.context, src_buffer, dst_image, src_offset, dst_origin, region
+    )
     return enqueue(queue, command, event_wait_list, event)
 
 
@@ -194,6 +232,18 @@ def _color_bytes(image: Image, fill_color: Sequence[float] | HostMemory) -> byte
         raise CLError(CL_INVALID_VALUE, reason) from None
 
 
+def fill_image(
+    context: Context,
+    image: Image,
+    fill_color: Sequence[float] | HostMemory,
+    origin: Sequence[int],
+    region: Sequence[int],
+) -> Command:
+    box = pixels(member(Image, image, context), origin, region, "origin")
+    pixel = pack_pixel(image.layout.format, _color_bytes(image, fill_color))
+    return FillBox(CL_COMMAND_FILL_IMAGE, box, pixel, image.lease)
+
+
 @entry_point(since="1.2", spec="5.3.5")
 def clEnqueueFillImage(
     command_queue: CommandQueue,
@@ -206,7 +256,5 @@ def clEnqueueFillImage(
 ) -> Event | None:
     """Fill a region with an (r, g, b, a) colour, converted as a kernel's write would convert it."""
     queue = live(CommandQueue, command_queue)
-    box = pixels(member(Image, image, queue.context), origin, region, "origin")
-    pixel = pack_pixel(image.layout.format, _color_bytes(image, fill_color))
-    command = FillBox(CL_COMMAND_FILL_IMAGE, box, pixel, image.lease)
+    command = fill_image(queue.context, image, fill_color, origin, region)
     return enqueue(queue, command, event_wait_list, event)

@@ -18,7 +18,7 @@ from clpy_runtime.compiler.contract.abi import BuildError, KernelInfo, Size3
 from clpy_runtime.compiler.contract.features import MAX_WORK_GROUP_SIZE
 from clpy_runtime.compiler.contract.variants import suggest_local_size
 from clpy_runtime.core.build import Executable
-from clpy_runtime.core.commands import HostCall, NoWork
+from clpy_runtime.core.commands import Command, HostCall, NoWork
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.event import Event
 from clpy_runtime.core.kernel import Kernel
@@ -106,21 +106,31 @@ def _validate_group(kernel: KernelInfo, work: Range, uniform: bool) -> None:
     )
 
 
-def _validate_ready(queue: CommandQueue, kernel: Kernel) -> Executable:
+def executable_of(queue: CommandQueue, kernel: Kernel) -> Executable:
     executable = kernel.program.executable_for(queue.device)
     if executable is None:
         raise CLError(
             CL_INVALID_PROGRAM_EXECUTABLE, "kernel was not built for the device of command_queue"
         )
-    if kernel.unset:
-        names = ", ".join(kernel.args[index].name for index in sorted(kernel.unset))
-        raise CLError(CL_INVALID_KERNEL_ARGS, f"kernel {kernel.name} has no value for: {names}")
     return executable
 
 
-def _set_up(queue: CommandQueue, kernel: Kernel, key: Hashable, work: Range) -> Setup | None:
+def require_arguments(kernel: Kernel) -> None:
+    if kernel.unset:
+        names = ", ".join(kernel.args[index].name for index in sorted(kernel.unset))
+        raise CLError(CL_INVALID_KERNEL_ARGS, f"kernel {kernel.name} has no value for: {names}")
+
+
+def _validate_ready(queue: CommandQueue, kernel: Kernel) -> Executable:
+    executable = executable_of(queue, kernel)
+    require_arguments(kernel)
+    return executable
+
+
+def _set_up(
+    queue: CommandQueue, kernel: Kernel, key: Hashable, work: Range, executable: Executable
+) -> Setup | None:
     """None for an empty range, which is valid and runs nothing."""
-    executable = _validate_ready(queue, kernel)
     info = executable.kernels[kernel.name]
     if info.required_sub_groups and not (work.local_size or info.required_group_size):
         work = work._replace(local_size=(info.required_sub_groups * info.sub_group_size, 1, 1))
@@ -150,6 +160,22 @@ def _owners(kernel: Kernel) -> dict[int, object]:
             f"an argument of kernel {kernel.name} was released after it was set: {released}",
         )
     return owners
+
+
+def launch_to_record(
+    queue: CommandQueue, kernel: Kernel, sizes: Sequence[Any], executable: Executable
+) -> tuple[Range, Command | None]:
+    """`sizes` are the offset and the global and local size. No command while it lacks arguments."""
+    offset, global_size, local_size = sizes
+    global_size = 0 if global_size is None else global_size
+    work = _validate_work(_tuple(offset), _tuple(global_size), _tuple(local_size))
+    key, kind = (queue.device, work), CL_COMMAND_NDRANGE_KERNEL
+    setup = kernel.setups.get(key) or _set_up(queue, kernel, key, work, executable)
+    if kernel.unset:
+        return work, None
+    return work, Launch(kind, setup, bytes(kernel.block), _owners(kernel)) if setup else NoWork(
+        kind
+    )
 
 
 def _no_code(kernel: Kernel, error: Exception) -> CLError:
@@ -191,7 +217,9 @@ def clEnqueueNDRangeKernel(
         global_size = 0 if global_work_size is None else global_work_size
         sizes = _tuple(global_work_offset), _tuple(global_size), _tuple(local_work_size)
         key = queue.device, *sizes
-        setup = kernel.setups.get(key) or _set_up(queue, kernel, key, _validate_work(*sizes))
+        setup = kernel.setups.get(key) or _set_up(
+            queue, kernel, key, _validate_work(*sizes), _validate_ready(queue, kernel)
+        )
         if setup is None:
             return enqueue(queue, NoWork(kind), event_wait_list, event)
     owners = kernel.owners or _owners(kernel)
@@ -214,7 +242,9 @@ def clEnqueueTask(
     """Run the kernel as one work-item. Deprecated, since a range of (1,) does the same."""
     queue = live(CommandQueue, command_queue)
     setups = member(Kernel, kernel, queue.context).setups
-    setup = setups.get(queue.device) or _set_up(queue, kernel, queue.device, _ONE_ITEM)
+    setup = setups.get(queue.device) or _set_up(
+        queue, kernel, queue.device, _ONE_ITEM, _validate_ready(queue, kernel)
+    )
     assert setup
     launch = Launch(CL_COMMAND_TASK, setup, bytes(kernel.block), kernel.owners or _owners(kernel))
     try:

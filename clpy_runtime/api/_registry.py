@@ -33,7 +33,7 @@ class EntryPoint:
     ) -> None:
         self.name = function.__name__
         self.function = self.public = function
-        self.since = since  # the version of OpenCL that added it
+        self.since = since  # the version of OpenCL, or the extension, that added it
         self.spec = spec  # its section of the API specification
         self.queries = queries
         self.route()
@@ -74,10 +74,12 @@ class EntryPoint:
 
 def _forget_locals(error: CLError) -> None:
     """Or a program that keeps the error would keep a command's record, and so its buffers."""
-    traceback = error.__traceback__ and error.__traceback__.tb_next  # the first is still running
-    while traceback:
-        traceback.tb_frame.clear()
-        traceback = traceback.tb_next
+    replaced = error.__context__ if error.__suppress_context__ else None
+    own = error.__traceback__ and error.__traceback__.tb_next  # the first frame is still running
+    for traceback in (own, own and replaced and replaced.__traceback__):
+        while traceback:
+            traceback.tb_frame.clear()
+            traceback = traceback.tb_next
 
 
 ENTRY_POINTS: dict[str, EntryPoint] = {}

@@ -21,7 +21,7 @@ from clpy_runtime.api._validate import live, require_known_bits
 from clpy_runtime.compiler.contract.variants import HUGE
 from clpy_runtime.core import limits
 from clpy_runtime.core.address import Address
-from clpy_runtime.core.commands import Copy, Fill, FreeShared, HostCall, NoWork
+from clpy_runtime.core.commands import Command, Copy, Fill, FreeShared, HostCall, NoWork
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.context import Context
 from clpy_runtime.core.event import Event
@@ -111,6 +111,13 @@ def clEnqueueSVMFree(
     return made
 
 
+def copy_shared(context: Context, dst_ptr: HostMemory, src_ptr: HostMemory, size: int) -> Command:
+    target, target_owner = _pointer(context, dst_ptr, size, True, "dst_ptr")
+    source, source_owner = _pointer(context, src_ptr, size, False, "src_ptr")
+    require_apart(line(target, size), line(source, size))
+    return Copy(CL_COMMAND_SVM_MEMCPY, target, source, size, target_owner, source_owner)
+
+
 @entry_point(since="2.0", spec="5.6.1")
 def clEnqueueSVMMemcpy(
     command_queue: CommandQueue,
@@ -123,11 +130,14 @@ def clEnqueueSVMMemcpy(
 ) -> Event | None:
     """Copy bytes between two ranges of memory that don't overlap."""
     queue = live(CommandQueue, command_queue)
-    target, target_owner = _pointer(queue.context, dst_ptr, size, True, "dst_ptr")
-    source, source_owner = _pointer(queue.context, src_ptr, size, False, "src_ptr")
-    require_apart(line(target, size), line(source, size))
-    command = Copy(CL_COMMAND_SVM_MEMCPY, target, source, size, target_owner, source_owner)
+    command = copy_shared(queue.context, dst_ptr, src_ptr, size)
     return enqueue_transfer(queue, command, blocking_copy, event_wait_list, event)
+
+
+def fill_shared(context: Context, svm_ptr: HostMemory, pattern: HostMemory, size: int) -> Command:
+    target, owner = _pointer(context, svm_ptr, size, True, "svm_ptr")
+    data = validate_pattern(pattern, target, size)
+    return Fill(CL_COMMAND_SVM_MEMFILL, target, size, data, owner)
 
 
 @entry_point(since="2.0", spec="5.6.1")
@@ -141,9 +151,7 @@ def clEnqueueSVMMemFill(
 ) -> Event | None:
     """Repeat a pattern over shared memory that is aligned to the pattern's size."""
     queue = live(CommandQueue, command_queue)
-    target, owner = _pointer(queue.context, svm_ptr, size, True, "svm_ptr")
-    data = validate_pattern(pattern, target, size)
-    command = Fill(CL_COMMAND_SVM_MEMFILL, target, size, data, owner)
+    command = fill_shared(queue.context, svm_ptr, pattern, size)
     return enqueue(queue, command, event_wait_list, event)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Any, TypeVar
 
 from clpy_runtime.api._errors import CLError, require
+from clpy_runtime.core.command_buffer import CommandBuffer, MutableCommand
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.context import Context, ContextObject
 from clpy_runtime.core.device import Device, Platform
@@ -36,6 +37,8 @@ KINDS: dict[type[CLObject], tuple[int, str, str]] = {
     Program: (CL_INVALID_PROGRAM, "program", "program"),
     Kernel: (CL_INVALID_KERNEL, "kernel", "kernel"),
     Event: (CL_INVALID_EVENT, "event", "event"),
+    CommandBuffer: (CL_INVALID_COMMAND_BUFFER_KHR, "command_buffer", "command-buffer"),
+    MutableCommand: (CL_INVALID_MUTABLE_COMMAND_KHR, "command", "mutable command"),
     UserEvent: (CL_INVALID_EVENT, "event", "user event"),
 }
 

@@ -51,8 +51,8 @@ class Command:
     def name(self) -> str:
         return name_of(self.type)
 
-    def describe_crash(self, what_happened: str) -> tuple[str, Hashable]:
-        """A message, and what it has in common with those that only repeat it."""
+    def describe_crash(self, what_happened: str, step: int) -> tuple[str, Hashable]:
+        """A message, and what it has in common with its repeats. `step` is of a replay."""
         return f"{self.name} {what_happened}; is the host pointer still valid?", self.type
 
 

@@ -84,6 +84,7 @@ class Kernel(ContextObject):
         twin.local_sizes = self.local_sizes.copy()
         twin.pointees = self.pointees.copy()
         twin.huge_offsets = self.huge_offsets
+        twin.setups = self.setups.copy()
         return twin
 
     def set_value(self, index: int, arg: ArgInfo, value: bytes) -> None:

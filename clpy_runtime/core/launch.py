@@ -201,6 +201,6 @@ class Launch(Command):
         """Equal for the launches of one kernel, also after its program is built again."""
         return self.setup.executable.digest, self.name
 
-    def describe_crash(self, what_happened: str) -> tuple[str, Hashable]:
+    def describe_crash(self, what_happened: str, step: int) -> tuple[str, Hashable]:
         message = f"kernel {self.name} {what_happened}; `clpy check -- COMMAND` finds the line"
         return message, self.kernel_identity

@@ -78,8 +78,8 @@ class StandIn(Command):
     def name(self) -> str:
         return self.original.name
 
-    def describe_crash(self, what_happened: str) -> tuple[str, Hashable]:
-        return self.original.describe_crash(what_happened)
+    def describe_crash(self, what_happened: str, step: int) -> tuple[str, Hashable]:
+        return self.original.describe_crash(what_happened, step)
 
 
 def _changed() -> None:

@@ -26,11 +26,11 @@ def submit(queue: CommandQueue, command: Command, after: After) -> Execution:
     return execution
 
 
-def _report_crash(keep: Any, what_happened: str) -> None:
+def _report_crash(keep: Any, what_happened: str, step: int) -> None:
     """Few programs look at an event's status, so this is printed without being asked for."""
     if keep:  # a tool's own work keeps nothing, and the tool answers for it
         queue_lease, command = keep
-        message, identity = command.describe_crash(what_happened)
+        message, identity = command.describe_crash(what_happened, step)
         log.print_once(message, identity)
         queue_lease.owner.context.notify(message)
 

@@ -10,6 +10,8 @@ of that needs Python, so work goes on while the host program holds the GIL.
 from clpy_runtime.engine.code import Code, link, report_hot_code
 from clpy_runtime.engine.commands import (
     Command,
+    Recorder,
+    Sequence,
     Stream,
     call_on_notifier,
     on_fault,
@@ -30,6 +32,8 @@ __all__ = [
     "Code",
     "Command",
     "Memory",
+    "Recorder",
+    "Sequence",
     "Stream",
     "Team",
     "address_of",

@@ -25,6 +25,9 @@ class Command:
         """A key of `process.CRASHES`, or 0."""
     @property
     def fault_address(self) -> int: ...
+    @property
+    def step(self) -> int:
+        """The index of the step that a sequence has come to. For other commands it is 0."""
     def wait(self) -> int:
         """Return the final status. Releases the GIL, and Ctrl-C raises KeyboardInterrupt.
 
@@ -96,6 +99,10 @@ class Stream:
         /,
     ) -> Command:
         """Repeat `pattern`, whose length divides `row_bytes`, along each row."""
+    def sequence(self, after: After, keep: object, steps: bytes, /) -> Command:
+        """Do the work of described commands in turn, until one crashes. `steps` has their `id`s."""
+    def only_describe(self) -> None:
+        """From now on, its commands are not submitted. Give them no `after` and no `keep`."""
     def marker(self, after: After, keep: object, /) -> Command:
         """Do nothing. With an empty `after` it follows every earlier command of the stream."""
     def barrier(self, after: After, keep: object, /) -> Command:

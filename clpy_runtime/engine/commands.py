@@ -1,9 +1,10 @@
 """Commands as Python sees them, and the notifier thread that runs Python code on their behalf."""
 
 import _thread
+import struct
 import sys
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from clpy_runtime._toolchain.system import process
 from clpy_runtime.engine.code import report_hot_code
@@ -50,6 +51,25 @@ class Stream(native.Stream):
         return command
 
 
+class Recorder(Stream):
+    """A stream that runs nothing. Its commands only describe work, as steps for a `Sequence`."""
+
+    __slots__ = ()
+
+    def __init__(self, team: native.Team, in_order: bool, /) -> None:
+        self.only_describe()
+
+
+class Sequence:
+    """Steps that `Stream.sequence` can run any number of times, for as long as this is kept."""
+
+    __slots__ = ("_steps", "addresses")
+
+    def __init__(self, steps: Iterable[Command]) -> None:
+        self._steps = tuple(steps)
+        self.addresses = struct.pack(f"{len(self._steps)}P", *map(id, self._steps))
+
+
 def watch(command: Command, status: int, callback: Callable[[int], object]) -> None:
     """Call back once, on the notifier thread, when `command` has reached or passed `status`.
 
@@ -70,15 +90,15 @@ def call_on_notifier(function: Callable[[], object]) -> None:
     native.wake_notifier()
 
 
-def on_fault(handler: Callable[[object, str], object]) -> None:
-    """Have `handler(keep, what_happened)` called for each command that crashes.
+def on_fault(handler: Callable[[object, str, int], object]) -> None:
+    """Have `handler(keep, what_happened, step)` called for each command that crashes.
 
     `what_happened` reads like "accessed invalid memory at 0x10".
     """
 
     def report(command: Command, keep: object) -> None:
         where = f" at {command.fault_address:#x}" if command.fault_address >= 0 else ""
-        handler(keep, _FAULTS[command.crash].format(where=where))
+        handler(keep, _FAULTS[command.crash].format(where=where), command.step)
 
     native.set_fault_hook(report)
 
@@ -145,5 +165,5 @@ def _restart_after_fork() -> None:
         _start_notifier()
 
 
-on_fault(lambda keep, what_happened: None)
+on_fault(lambda keep, what_happened, step: None)
 process.on_fork(in_child=_restart_after_fork)

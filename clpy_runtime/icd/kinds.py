@@ -33,7 +33,7 @@ KINDS = {
     "region": Kind("p", "read.words({0}, 2)"),
     "format": Kind("p", "read.image_format({0})"),
     "description": Kind("p", "read.image_description({0})"),
-    "color": Kind("p", "read.color(find(a1), {0})"),
+    "image_and_color": Kind("pp", "find({0}, {0}), read.color(find({0}), {1})"),
     "pattern": Kind("pp", "read.small_block({0}, {1})"),
     "value": Kind("pp", "read.small_block({1}, {0})"),
     "blob": Kind("pp", "read.block({0}, {1})"),
@@ -60,6 +60,14 @@ KINDS = {
         before="sizes = READ_SIZES[{0} if {0} < 4 else 0]",
     ),
     "local_size": Kind("p", "sizes(MEMORY, {0}) if {0} else None"),
+    # The first three and the last four parameters of every clCommand* function
+    "recording": Kind("ppp", "find({0}, {0}), find({1}, {1}), read.properties({2})"),
+    "recorded": Kind(
+        "ippp",
+        "command_buffers.sync_points({0}, {1}), {3} != 0",
+        after="command_buffers.store_recorded(result, {2}, {3})",
+    ),
+    "updates": Kind("ipp", "*command_buffers.updates({0}, {1}, {2})"),
     # A callback and its user data
     "callback": Kind("pp", "callbacks.for_object({0}), {1} or None"),
     "context_callback": Kind("pp", "callbacks.for_context({0}), {1} or None"),

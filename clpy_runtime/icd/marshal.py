@@ -21,7 +21,7 @@ from clpy_runtime.core.constants import (
     CL_OUT_OF_RESOURCES,
 )
 from clpy_runtime.core.objects import CLObject
-from clpy_runtime.icd import callbacks, read, write
+from clpy_runtime.icd import callbacks, command_buffers, read, write
 from clpy_runtime.icd.handles import MEMORY, find, handle_of
 from clpy_runtime.icd.kinds import kind_of
 from clpy_runtime.icd.signatures import ALIASES, SIGNATURES, Signature
@@ -38,6 +38,7 @@ def marshaller(slot: int) -> Callable[..., int]:
         "MEMORY": MEMORY,
         "READ_SIZES": read.READ_SIZES,
         "callbacks": callbacks,
+        "command_buffers": command_buffers,
         "find": find,
         "handle_of": handle_of,
         "read": read,

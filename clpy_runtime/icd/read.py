@@ -50,9 +50,13 @@ def words(address: int, count: int) -> tuple[int, ...] | None:
     return struct.unpack_from(f"{count}Q", MEMORY, address) if address else None
 
 
-def _list(count: int, address: int, name: str, code: int = CL_INVALID_VALUE) -> tuple[int, ...]:
+def require_count_matches(count: int, address: int, name: str, code: int) -> None:
     if bool(count) != bool(address):
         raise CLError(code, f"{name} is {'given' if address else 'NULL'}, but its count is {count}")
+
+
+def _list(count: int, address: int, name: str, code: int = CL_INVALID_VALUE) -> tuple[int, ...]:
+    require_count_matches(count, address, name, code)
     return words(address, count) or ()
 
 

@@ -111,7 +111,7 @@ clLinkProgram object objects:device_list string objects:input_programs callback 
 clUnloadPlatformCompiler object
 clGetKernelArgInfo object uint info
 clEnqueueFillBuffer object object pattern size size wait event
-clEnqueueFillImage object object color size3 size3 wait event
+clEnqueueFillImage object image_and_color size3 size3 wait event
 clEnqueueMigrateMemObjects object objects:mem_objects ulong wait event
 clEnqueueMarkerWithWaitList object wait event
 clEnqueueBarrierWithWaitList object wait event
@@ -158,6 +158,25 @@ clCreateBufferWithProperties object properties ulong size address created
 clCreateImageWithProperties object properties ulong format description address created
 clSetContextDestructorCallback object callback
 clGetKernelSuggestedLocalWorkSize object object range suggestion
+clCreateCommandBufferKHR objects:queues properties created
+clFinalizeCommandBufferKHR object
+clRetainCommandBufferKHR object
+clReleaseCommandBufferKHR object
+clGetCommandBufferInfoKHR object info
+clEnqueueCommandBufferKHR objects:queues object wait event
+clCommandBarrierWithWaitListKHR recording recorded
+clCommandCopyBufferKHR recording object object size size size recorded
+clCommandCopyBufferRectKHR recording object object size3 size3 size3 size size size size recorded
+clCommandCopyBufferToImageKHR recording object object size size3 size3 recorded
+clCommandCopyImageKHR recording object object size3 size3 size3 recorded
+clCommandCopyImageToBufferKHR recording object object size3 size3 size recorded
+clCommandFillBufferKHR recording object pattern size size recorded
+clCommandFillImageKHR recording image_and_color size3 size3 recorded
+clCommandNDRangeKernelKHR recording object range local_size recorded
+clCommandSVMMemcpyKHR recording address address size recorded
+clCommandSVMMemFillKHR recording address pattern size recorded
+clUpdateMutableCommandsKHR object updates
+clGetMutableCommandInfoKHR object info
 """
 
 ALIASES = {"clGetKernelSubGroupInfoKHR": "clGetKernelSubGroupInfo"}

@@ -23,6 +23,7 @@ SECTIONS = {
     "5.14": "Out-of-order execution",
     "5.15": "Profiling",
     "5.16": "Flush and finish",
+    "5.17": "Command-buffers",
     "6": "The C99 core",
     "6.2": "Optional features",
     "6.3": "Data types",

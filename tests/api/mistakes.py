@@ -32,6 +32,7 @@ def taking(parameter, *, also_refused=False):
         for name in ENTRY_POINTS
         if parameter in parameters(name)
         and name not in NEVER_FAIL
+        and not (parameter == "command_queue" and name.startswith("clCommand"))
         and (name not in REFUSED or (also_refused and parameter == next(iter(parameters(name)))))
     )
 

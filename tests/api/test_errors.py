@@ -10,7 +10,7 @@ from clpy_runtime.api import *
 from clpy_runtime.api._registry import ENTRY_POINTS
 from clpy_runtime.core.names import name_of
 from clpy_runtime.debug.catalogue import possible_errors
-from tests.api import mistakes_with_programs  # noqa: F401 (it adds to MISTAKES)
+from tests.api import mistakes_with_command_buffers  # noqa: F401 (it adds to MISTAKES)
 from tests.api.mistakes import MISTAKES, REFUSED
 from tests.api.mistakes_with_memory import MEMORIES
 from tests.api.valid_calls import valid_arguments
@@ -54,6 +54,8 @@ def test_memory_that_the_system_refuses(w, monkeypatch, name):
 def test_no_error_is_left_unprovoked():
     provoked = {(name, code) for name, code, _ in MISTAKES}
     provoked |= {(name, CL_MEM_OBJECT_ALLOCATION_FAILURE) for name in MEMORIES.split()}
+    # An update passes a kernel of its own to the code of clSetKernelArg, and that is always valid.
+    provoked.add(("clUpdateMutableCommandsKHR", CL_INVALID_KERNEL))
     possible = {
         (name, error.code) for name in ENTRY_POINTS for error in possible_errors(ENTRY_POINTS[name])
     }

@@ -79,6 +79,18 @@ class World:
     def launch(self, kernel, size, group=None, after=None, queue=None):
         return clEnqueueNDRangeKernel(queue or self.queue, kernel, None, size, group, after, True)
 
+    def command_buffer(self, queue=None):
+        flags = [CL_COMMAND_BUFFER_FLAGS_KHR, CL_COMMAND_BUFFER_MUTABLE_KHR]
+        return clCreateCommandBufferKHR([queue or self.queue], flags)
+
+    def dispatch(self, kernel=None, properties=None):
+        """A mutable launch of 16 work-items, alone in a finalized command-buffer."""
+        buffer, kernel = self.command_buffer(), kernel or self.kernel(ADD, self.buffer(), 1)
+        launch = kernel, None, 16, None, None, True
+        _, command = clCommandNDRangeKernelKHR(buffer, None, properties, *launch)
+        clFinalizeCommandBufferKHR(buffer)
+        return command
+
     def read(self, buffer, dtype=np.int32):
         data = np.empty(buffer.size, np.uint8)
         clEnqueueReadBuffer(self.queue, buffer, True, 0, None, data)

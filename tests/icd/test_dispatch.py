@@ -6,6 +6,7 @@ import re
 import pytest
 
 from clpy_runtime.api._registry import ENTRY_POINTS
+from clpy_runtime.core.names import name_of
 from clpy_runtime.icd import marshal
 from clpy_runtime.icd.kinds import kind_of
 from clpy_runtime.icd.signatures import SIGNATURES
@@ -62,5 +63,6 @@ def test_every_slot_survives_null_arguments(name, capfd):
     count = sum(len(kind_of(kind).layout) for kind in SIGNATURES[slot].parameters)
     function = marshal.marshaller(slot)
     assert name not in ENTRY_POINTS or len(inspect.signature(function).parameters) == count
-    assert -72 <= function(*[0] * count) <= 0
+    status = function(*[0] * count)
+    assert status == 0 or (status < 0 and name_of(status).startswith("CL_"))
     assert "Traceback" not in capfd.readouterr().err

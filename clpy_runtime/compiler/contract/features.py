@@ -16,6 +16,8 @@ EXTENSIONS: dict[str, Version] = {
     "cl_intel_subgroups_short": (1, 0, 0),
     "cl_khr_3d_image_writes": (1, 0, 0),
     "cl_khr_byte_addressable_store": (1, 0, 0),
+    "cl_khr_command_buffer": (0, 9, 8),
+    "cl_khr_command_buffer_mutable_dispatch": (0, 9, 5),
     "cl_khr_create_command_queue": (1, 0, 0),
     "cl_khr_device_uuid": (1, 0, 0),
     "cl_khr_expect_assume": (1, 0, 0),

@@ -119,6 +119,8 @@ class HostRaces:
     ) -> None:
         """The command is about to be submitted."""
         function = self.function or command.name
+        if function == "clEnqueueCommandBufferKHR" and not isinstance(command, Launch):
+            function = f"the recorded {command.name}"
         by = Enqueued(function, command.name * isinstance(command, Launch), queue.number, caller())
         uses = list(uses_of(command, by, histories))
         moves_bytes = self._finds_races and not isinstance(command, MapOrUnmap)

@@ -29,7 +29,7 @@ def release(command: Command, time: int, ending: List) -> None:
 
 
 def start(command: Command, time: int) -> None:
-    command.started = time
+    command.started = command.work_started = time
     set_status(command, RUNNING)
 
 

@@ -81,6 +81,7 @@ def retire_collected() -> None:
         command.stream = NULL
         c.free(command.more_edges)
         py.Py_DecRef(command.data)
+        command.data = NULL
         py.Py_DecRef(command.keep)
         py.Py_DecRef(stream)
         py.Py_DecRef(command)

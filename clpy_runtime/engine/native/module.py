@@ -40,6 +40,7 @@ def new_stream(kind: int, arguments: PyObject, keywords: PyObject) -> PyObject:
 
 def free_command(command: Command) -> None:
     kind = command.type
+    py.Py_DecRef(command.data)
     py.PyObject_Free(command)
     py.Py_DecRef(kind)
 
@@ -154,7 +155,16 @@ COMMAND = py.type_specification(
         "complete": lifetimes.complete,
         "announce": lifetimes.announce,
     },
-    readable=("status", "queued", "submitted", "started", "ended", "crash", "fault_address"),
+    readable=(
+        "status",
+        "queued",
+        "submitted",
+        "started",
+        "ended",
+        "crash",
+        "fault_address",
+        "step",
+    ),
     dealloc=free_command,
 )
 TEAM = py.type_specification(Team, methods={}, new=new_team)
@@ -168,6 +178,8 @@ STREAM = py.type_specification(
         "marker": streams.marker,
         "barrier": streams.barrier,
         "nothing": streams.nothing,
+        "sequence": streams.sequence,
+        "only_describe": streams.only_describe,
         "manual": streams.manual,
         "finish": streams.finish,
     },

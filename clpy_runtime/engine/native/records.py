@@ -7,6 +7,8 @@ from clpy_runtime._toolchain.native.language import NULL, Struct, compare_and_sw
 from clpy_runtime._toolchain.system.native import faults, threads
 
 MICROSECOND, MILLISECOND = 10**3, 10**6
+TINY = 10 * MICROSECOND
+BRIEF = 50 * MILLISECOND
 
 
 class Link(Struct):
@@ -42,6 +44,7 @@ class Stream(PyObject):
     fence: Command  # what the next command must follow
     newest: Command
     submissions: int
+    only_describes: int  # its commands never run, and serve as the steps of sequences
 
 
 class Kernel(Struct):
@@ -74,6 +77,7 @@ class Command(PyObject):
     ended: int
     crash: int
     fault_address: int
+    step: int  # of a sequence: the index of the one that it is doing
 
     # Its place among the others.
     team: Team
@@ -107,6 +111,9 @@ class Command(PyObject):
     is_tiny: int  # probably over before another thread could wake
     is_brief: int  # probably over before a user would miss Ctrl-C
     kernel: Kernel
+    work_started: int
+    steps: int  # of a sequence: the address of an array of commands
+    step_count: int
     pace: int  # how many work-groups make a short chunk
     scratch_size: int
     target: int

@@ -8,9 +8,11 @@ from clpy_runtime._toolchain.native import cpython as py
 from clpy_runtime._toolchain.native.cpython import Arguments, PyObject, integer
 from clpy_runtime._toolchain.native.language import NULL, Array, sizeof
 from clpy_runtime._toolchain.system.native import faults
-from clpy_runtime.engine.native import graph, lifetimes, runners, workers
+from clpy_runtime.engine.native import graph, lifetimes, runners, sequences, workers
 from clpy_runtime.engine.native.lifetimes import interpreter
 from clpy_runtime.engine.native.records import (
+    BRIEF,
+    TINY,
     Command,
     Kernel,
     Link,
@@ -24,6 +26,8 @@ from clpy_runtime.engine.native.transfers import plan_transfer
 from clpy_runtime.engine.status import COMPLETE
 
 IMMEDIATE_BYTES = 32 << 10  # a smaller transfer is quicker done than handed to another thread
+
+POINTER_SIZE = 8
 
 # A command's place in its stream.
 ORDINARY, MARKER, BARRIER = 0, 1, 2
@@ -66,14 +70,15 @@ def submit(stream: Stream, command: Command, arguments: Arguments, role: int) ->
             py.PyErr_NoMemory()
     if py.PyErr_Occurred():
         c.free(command.more_edges)
-        py.Py_DecRef(command.data)
         py.Py_DecRef(command)
         return PyObject(NULL)
+    if stream.only_describes:
+        return command
     command.keep = py.share(arguments[1])
     command.team = command.team or stream.team
     command.seats = min(command.items, command.team.size)
     is_small = command.total_bytes > 0 and command.total_bytes <= IMMEDIATE_BYTES
-    runner = runners.this_runner() if is_small else NULL
+    runner = runners.this_runner() if is_small and not command.steps else NULL
     is_immediate = runner and runners.equip(runner) and faults.suits_host_thread(False, False)
 
     lock()
@@ -142,9 +147,9 @@ def launch(stream: Stream, arguments: Arguments, count: int) -> PyObject:
     command.items = integer(arguments[4])
     command.scratch_size = integer(arguments[5])
     if not py.PyErr_Occurred():
-        duration = kernel.last_duration or workers.BRIEF
-        command.is_tiny = duration < workers.TINY
-        command.is_brief = repeats_last_launch(kernel, command.data) and duration < workers.BRIEF
+        duration = kernel.last_duration or BRIEF
+        command.is_tiny = duration < TINY
+        command.is_brief = repeats_last_launch(kernel, command.data) and duration < BRIEF
     return submit(stream, command, arguments, ORDINARY)
 
 
@@ -181,6 +186,22 @@ def fill_rect(stream: Stream, arguments: Arguments, count: int) -> PyObject:
     command.source = py.PyBytes_AsString(command.data)
     command.pattern_size = py.PyBytes_Size(command.data)
     return submit_rect(stream, command, arguments)
+
+
+def sequence(stream: Stream, arguments: Arguments, count: int) -> PyObject:
+    if not (command := begin(count, 3)):
+        return PyObject(NULL)
+    command.data = py.share(arguments[2])
+    command.steps = py.PyBytes_AsString(command.data)
+    if command.steps:
+        command.step_count = py.PyBytes_Size(command.data) // POINTER_SIZE
+        sequences.take_on_step(command)
+    return submit(stream, command, arguments, ORDINARY)
+
+
+def only_describe(stream: Stream, arguments: Arguments, count: int) -> PyObject:
+    stream.only_describes = True
+    return py.share(py.NONE)
 
 
 def submit_empty(stream: Stream, arguments: Arguments, count: int, role: int) -> PyObject:

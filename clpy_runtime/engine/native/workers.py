@@ -8,10 +8,11 @@ while it spins: on a busy machine that gives the core away for milliseconds.
 
 from clpy_runtime._toolchain.native.language import NULL
 from clpy_runtime._toolchain.system.native import faults, threads
-from clpy_runtime.engine.native import graph, minder, runners
+from clpy_runtime.engine.native import graph, minder, runners, sequences
 from clpy_runtime.engine.native.records import (
     MICROSECOND,
     MILLISECOND,
+    TINY,
     Command,
     Runner,
     Team,
@@ -22,8 +23,6 @@ from clpy_runtime.engine.native.records import (
 )
 from clpy_runtime.engine.status import ABANDONED, COMPLETE, SUBMITTED
 
-TINY = 10 * MICROSECOND
-BRIEF = 50 * MILLISECOND
 WORKER_SPIN = 100 * MICROSECOND
 WAITER_SPIN = 50 * MICROSECOND
 WAITER_NAP = 100 * MILLISECOND  # then it looks for Ctrl-C, which another thread may have received
@@ -80,7 +79,7 @@ def participate(runner: Runner, command: Command, is_guest: bool) -> None:
     host_mode = threads.FloatMode() if is_guest and command.kernel else NULL
     runners.enter_command(runner, command, host_mode)
     while (how := runners.run_chunk(runner, command)) and how != faults.PAUSED:
-        if command.is_tiny and command.seats and threads.now() - command.started > TINY:
+        if command.is_tiny and command.seats and threads.now() - command.work_started > TINY:
             lock()
             command.is_tiny = False
             summon(command.team)
@@ -96,7 +95,7 @@ def participate(runner: Runner, command: Command, is_guest: bool) -> None:
     runner.command = NULL
     withdraw(command)
     command.participants -= 1
-    if not command.participants:
+    if not command.participants and not sequences.go_on(command):
         graph.end(command)
 
 

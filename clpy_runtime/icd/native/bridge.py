@@ -27,7 +27,7 @@ from clpy_runtime.icd.native import interpreters
 from clpy_runtime.icd.signatures import SIGNATURES
 
 CL_SUCCESS, CL_OUT_OF_RESOURCES = 0, -5
-MOST_PARAMETERS = 14
+MOST_PARAMETERS = 16
 FIBRE_STACK = 256 << 10  # Its size can't be known, so this is a guess.
 RESTARTED = (
     b"clpy: OpenCL calls fail from now on, because the platform ran in this program's Python, "
