@@ -114,7 +114,7 @@ def main():
         print("Seeds in which each optimisation fired:")
         for name in OPTIMISATIONS:
             print(f"{fired[name]:8}  {name}")
-        if len(seeds) >= ENOUGH_SEEDS and not (options.shape or options.widths):
+        if len(seeds) >= ENOUGH_SEEDS and not (options.shape or options.widths or options.spirv):
             idle = [name for name in OPTIMISATIONS if not fired[name]]
     if idle:
         print(f"No kernel tries {', '.join(idle)}: the generator needs a shape for each.")

@@ -35,12 +35,12 @@ def _team(k, sub_groups=0.5):
 
 
 @contextlib.contextmanager
-def _together(k, team):
+def _together(k, team, loops=0.15):
     """Perhaps a branch or a loop that each team takes as one."""
     if k.chance(0.12):
         with k.when(k.comparison(team.in_range)):
             yield
-    elif k.chance(0.12):
+    elif k.chance(loops):
         with k.loop(0, k.pick(k.number(2), binary(team.in_range, "%", 3))):
             yield
     else:
@@ -72,12 +72,17 @@ def phases(k):
     for slot in range(slots if memory.space == "local" or k.chance(0.5) else 0):
         k.store(array, mine + slot, k.own_data())
     _barrier(k, team, memory)
-    with _together(k, team):
+    with _together(k, team, loops=0.35):
         for _ in range(k.pick(1, 2, 3)):
-            shift, stores = k.pick(0, 1, slots, slots, slots + 1), k.chance(0.65)
+            shift, mode = (
+                k.pick(0, 1, slots, slots, slots + 1),
+                k.pick("r", "r", "w", "w", "w", "rw"),
+            )
             for _ in range(k.random.randint(1, slots)):
-                place = attempt(lambda s=shift, w=stores: k.at(array, any_index(s), "rw"[w]))
-                if stores:
+                place = attempt(lambda s=shift, mode=mode: k.at(array, any_index(s), mode))
+                if mode == "rw":
+                    k.update(place, k.own_data())
+                elif mode == "w":
                     k.emit(f"{place} = {k.own_data().to(place.type)};")
                 else:
                     k.mix(place)

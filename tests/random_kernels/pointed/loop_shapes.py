@@ -140,6 +140,30 @@ def crowded_loop(k):
         k.mix(total)
 
 
+def _interfere(k, view, index, member=None):
+    """Read or write a place: plainly, as a volatile, by an atomic, or in a call."""
+    mode = k.pick("r", "w", "w", "rw")
+    place = k.at(view, index, mode, member)
+    type, value = place.type, k.own_data().to(place.type)
+    if k.is_odd(0.6) and not view.element.members[0].suffix.startswith("«"):
+        pointer = f"{view.memory.space} {type.name} *"
+        address = f"({pointer})&{place}"
+        if mode == "rw" and type in (INT, UINT):
+            k.emit(f"atomic_xor({address}, {value});")
+            return
+        if mode == "w" and k.chance(0.7):
+            setter = k.helper("void", [f"{pointer}p", f"{type.name} x"], [line("*p = x;")], 1)
+            k.emit(f"{setter}({address}, {value});")
+            return
+        place = Data(f"(*(volatile {pointer}){address})", type)
+    if mode == "r":
+        k.mix(place)
+    elif mode == "w":
+        k.emit(f"{place} = {value};")
+    else:
+        k.update(place, k.own_data())
+
+
 def accumulator(k):
     """`o[i] += ...` in a loop that may not run, while other accesses may reach the same place."""
     space = "local" if k.launch.local_size and k.chance(0.25) else "global"
@@ -165,13 +189,9 @@ def accumulator(k):
             with k.sometimes(0.15, k.pick(j, None)):
                 k.update(k.at(*owned.place(slot, main), "rw", member), value)
             k.perhaps_leave(j, 0.05)
-        if k.chance(0.25):
-            view, index, part = other_place(j)
+        if k.chance(0.35):
             with k.sometimes(0.3, j):
-                if k.chance(0.5):
-                    k.store(view, index, k.own_data(), part)
-                else:
-                    k.mix(k.at(view, index, "r", part))
+                _interfere(k, *other_place(j))
 
     starts = [(slot, member) for slot in range(slots) for member in members]
     for slot, member in starts if space == "local" else sums[: k.pick(0, 0, 1)]:
@@ -197,7 +217,7 @@ def invariant_load(k):
         with k.sometimes(0.3, k.pick(j, None)):
             k.mix(k.at(*owned.any_place()))
         with k.sometimes(0.3, j):
-            k.store(*owned.place(j), Data(f"(hash + {j})", UINT))
+            _interfere(k, *owned.place(j))
 
 
 def reading_calls(k):
@@ -221,7 +241,7 @@ def reading_calls(k):
                 k.mix(Data(f"{reader}({array.name}, {index})", type))
             if k.chance(0.4):
                 with k.sometimes(0.3):
-                    k.store(*owned.any_place(), k.own_data())
+                    _interfere(k, *owned.any_place())
 
     if k.chance(0.6):
         calls()

@@ -1,14 +1,46 @@
 """Memory in which each work-item owns a few elements, and reaches them through several pointers."""
 
 from ..scalars import UCHAR
+from ..source import line
 from .memory import scalar
-from .terms import constant
+from .terms import binary, constant
 
 _SUB_BUFFER_ALIGNMENT = 128
 
 
+def disguised(k, view):
+    """A variable that points where `view` does, by a way that alias analysis may not follow."""
+    name, named = k.name("p"), f"{k.pointee(view)} *"
+    type = f"{view.element.name} *" if k.chance(0.25) else named  # in the generic address space
+    pointer, value = f"({named}){view.name}", None
+
+    def rival():
+        return f"({named}){k.buffer(view.element, view.memory.space).name}"
+
+    match k.random.randrange(6):
+        case 0:
+            truth = k.pick(k.number(1, 0), binary(k.item, "<", k.number(k.launch.items, 0)))
+            value = f"{truth} ? {pointer} : {rival()}"
+        case 1:
+            value = f"({named})((ulong){view.name} + {k.number(0)})"
+        case 2:
+            same = k.helper(named, [f"{named}p"], [line("return p;")], stays_call=1)
+            value = f"{same}({pointer})"
+        case 3:
+            k.emit(f"{named}{name}s[2] = {{{rival()}, {pointer}}};")
+            value = f"{name}s[{k.number(1, 0.2)}]"
+        case 4:  # Two pointers change places an odd number of times.
+            k.emit(f"{named}{name}a = {rival()}, *{name}b = {pointer};")
+            swap = f"{named}t = {name}a; {name}a = {name}b; {name}b = t;"
+            k.emit(f"for (int n = 0; n < {k.number(k.pick(1, 3), 0)}; n++) {{ {swap} }}")
+            value = f"{name}a"
+    k.emit(f"{type}{name} = {value or f'{pointer} + {k.number(0, 0)}'};")
+    return view._replace(name=name)
+
+
 class Owned:
-    """With probability `aliasing`, several arguments of the kernel are the same memory."""
+    """With probability `aliasing`, several arguments of the kernel are the same memory, and there
+    may be a pointer variable too."""
 
     def __init__(self, k, element, slots, *, aliasing=0.0, space="global", adjacent=0.7):
         self.k, self.slots = k, slots
@@ -27,6 +59,9 @@ class Owned:
             is_whole = not any(member.type.is_float for member in memory.element.members)
             as_bytes = is_whole and k.chance(0.15)
             self.views.append(k.view(memory, scalar(UCHAR) if as_bytes else None, self.start))
+
+        if k.chance(aliasing / 2):
+            self.views.append(disguised(k, k.pick(*self.views)))
 
     def place(self, slot, view=None):
         """A pointer, and the index at which it finds this work-item's element number `slot`."""
