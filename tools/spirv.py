@@ -5,7 +5,7 @@ import subprocess
 COMPILERS = ("clang-15", "llvm-spirv-15")
 ASSEMBLER = "spirv-as"
 _EXTENSIONS = (  # without these, llvm-spirv refuses the built-in functions that need them
-    "--spirv-ext=+SPV_KHR_subgroup_rotate,+SPV_INTEL_subgroups"
+    "--spirv-ext=+SPV_KHR_subgroup_rotate,+SPV_INTEL_subgroups,+SPV_KHR_bit_instructions"
     ",+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max"
 )
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from .source import Statement, render
 
-SUB_GROUP_SIZE = 8
+SUB_GROUP_SIZE = 8  # unless a kernel asks for another
 GROUP_SIZES = (
     *[(size,) for size in (1, 2, 3, 5, 7, 8, 12, 16, 16, 31, 32, 32, 33, 48, 64, 64, 100, 128)],
     *[(1, 9), (2, 8), (3, 5), (4, 4), (8, 8), (16, 4), (17, 3), (32, 2), (24, 1)],
@@ -57,6 +57,7 @@ class Case(NamedTuple):
     arguments: list[Pointer | Local | np.generic]
     options: str
     guards_start: bool = False  # buffers start at a guard page, where otherwise they end at one
+    sub_group_size: int = SUB_GROUP_SIZE
 
 
 def random_launch(random, *, has_groups, sizes=GROUP_SIZES):

@@ -82,9 +82,9 @@ EXACT(bitfield_insert, wide x, wide y, int at, int n) { return x & ~(ONES(n) << 
 
 /* Work-items */
 
-enum { MOST_ITEMS = 256, SUB_GROUP_SIZE = 8, LOCAL_ROOM = 1 << 16 };
+enum { MOST_ITEMS = 256, LOCAL_ROOM = 1 << 16 };
 static const size_t *global_size, *local_size, *offset;
-static size_t group_id[3], group_size[3], group_items, current_item;
+static size_t group_id[3], group_size[3], group_items, sub_group_size, current_item;
 static _Alignas(128) char local_arrays[LOCAL_ROOM], local_arguments[LOCAL_ROOM];
 #define LOCAL_ARRAY(start) ((void *)(local_arrays + start))
 #define LOCAL_ARGUMENT(start) ((void *)(local_arguments + start))
@@ -100,8 +100,8 @@ static size_t coordinate(size_t linear, size_t width, size_t height, int axis) {
 #define get_local_size(axis) group_size[axis]
 #define get_local_id(axis) coordinate(current_item, group_size[0], group_size[1], axis)
 #define get_global_id(axis) (offset[axis] + group_id[axis] * local_size[axis] + get_local_id(axis))
-#define get_sub_group_id() ((uint)(current_item / SUB_GROUP_SIZE))
-#define get_sub_group_local_id() ((uint)(current_item % SUB_GROUP_SIZE))
+#define get_sub_group_id() ((uint)(current_item / sub_group_size))
+#define get_sub_group_local_id() ((uint)(current_item % sub_group_size))
 
 /* Barriers and collective functions. Each has a number, which is odd if only a sub-group meets. */
 
@@ -127,7 +127,7 @@ enum { WHOLE_TEAM = MOST_ITEMS };
 static wide combine(int where, enum operation operation, wide x, size_t first, size_t end) {
     static wide values[MOST_ITEMS];
     size_t base = where % 2 ? current_item - get_sub_group_local_id() : 0;
-    end = min(end, where % 2 ? min(SUB_GROUP_SIZE, group_items - base) : group_items);
+    end = min(end, where % 2 ? min(sub_group_size, group_items - base) : group_items);
     values[current_item] = x;
     stop(where);
     wide total = operation == MIN || operation == MAX ? x : 0;
@@ -161,9 +161,14 @@ static wide combine(int where, enum operation operation, wide x, size_t first, s
 #define sub_group_any(x) sub_group_reduce_max((x) != 0)
 #define sub_group_all(x) sub_group_reduce_min((x) != 0)
 #define sub_group_broadcast(x, member) FROM(SUB_GROUP, x, member)
+#define CLUSTER(operation, x, n) \
+    COMBINE(SUB_GROUP, operation, x, get_sub_group_local_id() / n * n, get_sub_group_local_id() / n * n + n)
+#define sub_group_clustered_reduce_add(x, n) CLUSTER(ADD, x, n)
+#define sub_group_clustered_reduce_min(x, n) CLUSTER(MIN, x, n)
+#define sub_group_clustered_reduce_max(x, n) CLUSTER(MAX, x, n)
 #define sub_group_shuffle sub_group_broadcast
 #define sub_group_shuffle_xor(x, bits) sub_group_shuffle(x, get_sub_group_local_id() ^ (bits))
-#define sub_group_ballot(x) COMBINE(SUB_GROUP, BALLOT, (x) != 0, 0, WHOLE_TEAM)
+#define sub_group_ballot(x) (uint)COMBINE(SUB_GROUP, BALLOT, (x) != 0, 0, WHOLE_TEAM)
 
 /* The launch */
 
@@ -178,7 +183,7 @@ static void work_item(void) {
 
 /* Runs a sub-group to the next barrier of the whole group. Returns whether its items diverge. */
 static int run_sub_group(size_t first) {
-    size_t count = min(SUB_GROUP_SIZE, group_items - first);
+    size_t count = min(sub_group_size, group_items - first);
     do {
         for (size_t n = 0; n < count; n++) {
             current_item = first + IN_TURN(n, count);
@@ -191,7 +196,7 @@ static int run_sub_group(size_t first) {
 }
 
 static int run_group(void) {
-    size_t sub_groups = (group_items - 1) / SUB_GROUP_SIZE + 1;
+    size_t sub_groups = (group_items - 1) / sub_group_size + 1;
     for (size_t item = 0; item < group_items; item++) {
         getcontext(&work_items[item]);
         work_items[item].uc_stack = (stack_t){.ss_sp = stacks[item], .ss_size = sizeof *stacks};
@@ -199,18 +204,19 @@ static int run_group(void) {
     }
     do {
         for (size_t n = 0; n < sub_groups; n++)
-            if (run_sub_group(IN_TURN(n, sub_groups) * SUB_GROUP_SIZE)) return 1;
+            if (run_sub_group(IN_TURN(n, sub_groups) * sub_group_size)) return 1;
         for (size_t item = 0; item < group_items; item++)
             if (stopped_at[item] != stopped_at[0]) return 1;
     } while (stopped_at[0] != FINISHED);
     return 0;
 }
 
-/* `geometry` is the global size, the local size and the offset. A valid kernel gives the same
-   results in reverse order, and with other garbage in local memory. */
-int run(void (*kernel_twin)(void **), void **pointers, const size_t geometry[9], int in_reverse) {
+/* `geometry` is the global size, the local size, the offset and the size of a sub-group. A valid
+   kernel gives the same results in reverse order, and with other garbage in local memory. */
+int run(void (*kernel_twin)(void **), void **pointers, const size_t geometry[10], int in_reverse) {
     twin = kernel_twin, twin_pointers = pointers, backwards = in_reverse;
     global_size = geometry, local_size = geometry + 3, offset = geometry + 6;
+    sub_group_size = geometry[9];
     size_t groups = get_num_groups(0) * get_num_groups(1) * get_num_groups(2);
     for (size_t n = 0; n < groups; n++) {
         group_items = 1;

@@ -96,7 +96,7 @@ def _run_twin(library, number, case, backwards):
         (launch.offset, 0),
     ):
         geometry += (*sizes, filler, filler, filler)[:3]
-    arrays = [np.array(each, np.uint64) for each in (addresses, geometry)]
+    arrays = [np.array(each, np.uint64) for each in (addresses, [*geometry, case.sub_group_size])]
     failed = library.run(library[f"twin_{number}"], *(a.ctypes for a in arrays), backwards)
     if failed or not all(copy.is_intact for copy in copies.values()):
         return None

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..case import SUB_GROUP_SIZE
 from ..scalars import FLOAT, INT, SCALARS, SHORT, UINT, ULONG
+from ..source import dialects
 from .indices import attempt
 from .kernel import Data
 from .straight_shapes import source
@@ -30,8 +30,8 @@ def _team(k, sub_groups=0.5):
     if not k.chance(sub_groups):
         return Team("work_group", k.ids["place"], None, group, items)
     lane = k.let(cast(k.lane, k.pick(INT, INT, UINT)))
-    number = group * -(-items // SUB_GROUP_SIZE) + k.sub_group
-    return Team("sub_group", lane, k.sub_group, number, SUB_GROUP_SIZE)
+    number = group * -(-items // k.sub_group_size) + k.sub_group
+    return Team("sub_group", lane, k.sub_group, number, k.sub_group_size)
 
 
 @contextlib.contextmanager
@@ -91,6 +91,15 @@ def phases(k):
         k.mix(k.at(array, mine + slot))
 
 
+def _among_some(k, kind, value):
+    """A sum over those members of the sub-group that take a branch."""
+    takes, result = k.let(k.condition()), k.variable(value.type, 0)
+    some = f"if ({takes}) {result} = sub_group_non_uniform_{kind}_add({value});"
+    every = f"{result} = sub_group_{kind}_add({takes} ? {value} : 0); if (!{takes}) {result} = 0;"
+    k.emit(dialects(some, every))
+    return result
+
+
 def collectives(k):
     """Reductions, scans, votes, broadcasts and shuffles."""
     team = _team(k, 0.75)
@@ -109,9 +118,13 @@ def collectives(k):
             if team.in_group:
                 calls += [f"shuffle({value}, {k.below(k.twisted(team.member), smallest)})"] * 2
                 calls.append(f"ballot({k.condition()})«.x¦»")
-            if team.in_group and smallest == SUB_GROUP_SIZE:
+            if team.in_group and smallest == k.sub_group_size:
                 calls.append(f"shuffle_xor({value}, {k.number(k.random.randrange(smallest))})")
-            result = k.variable(type, f"{team.kind}_{k.pick(*calls)}")
+                calls.append(f"clustered_reduce_{operation}({value}, {k.pick(1, 2, 4)})")
+            if team.in_group and k.chance(0.25):
+                result = _among_some(k, kind, value)
+            else:
+                result = k.variable(type, f"{team.kind}_{k.pick(*calls)}")
             k.mix(result)
             k.emit(f"{value} = {Data('(uchar)hash', UINT).to(type)};")
 

@@ -47,6 +47,7 @@ class Kernel(Choices):
         self.top = []  # what stands before the kernel
         self.body = []  # of the innermost open block
         self.active = np.ones(launch.items, bool)  # where the next statement runs
+        self.sub_group_size = self.pick(*[SUB_GROUP_SIZE] * 10, 4, 4, 16, 16, 32, 64)
         self.views = {}
         self.scalars = {}
         self.ids = {}
@@ -103,8 +104,8 @@ class Kernel(Choices):
             counts.append(query("num_groups", axis, -(-whole // size)))
         places = self._define("place", linear(ids, extents)).values
         self._groups = self._define("group", linear(groups, counts)).values.astype(int)
-        self.lane = query("sub_group_local_id", "", places % SUB_GROUP_SIZE)
-        self.sub_group = query("sub_group_id", "", places // SUB_GROUP_SIZE)
+        self.lane = query("sub_group_local_id", "", places % self.sub_group_size)
+        self.sub_group = query("sub_group_id", "", places // self.sub_group_size)
 
     def number(self, number, literal=0.5):
         """A literal, or an argument of the kernel."""
@@ -287,12 +288,19 @@ class Kernel(Choices):
                 arguments.append(term.type.dtype.type(term.values[0]))
         kernel = Statement([f"kernel void test({', '.join(parameters)}) {{", arrays + body, "}"])
         kernel.rigid = True
+        size = self.sub_group_size
+        if size != SUB_GROUP_SIZE and "get_sub_group_local_id" in _words([*self.top, kernel]):
+            kernel.parts.insert(
+                0, dialects(f"__attribute__((intel_reqd_sub_group_size({size})))", "")
+            )
         statements, used = [kernel], _words([kernel])
         for statement in reversed(self.top):
             if re.search(r"helper\d+|Item\d+", statement.parts[0])[0] in used:
                 statements.insert(0, statement)
                 used |= _words([statement])
-        return Case(statements, self.launch, buffers, arguments, "-cl-std=CL3.0")
+        return Case(
+            statements, self.launch, buffers, arguments, "-cl-std=CL3.0", sub_group_size=size
+        )
 
 
 def _words(statements):
