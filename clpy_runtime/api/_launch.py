@@ -173,9 +173,10 @@ def launch_to_record(
     setup = kernel.setups.get(key) or _set_up(queue, kernel, key, work, executable)
     if kernel.unset:
         return work, None
-    return work, Launch(kind, setup, bytes(kernel.block), _owners(kernel)) if setup else NoWork(
-        kind
-    )
+    if not setup:
+        return work, NoWork(kind)
+    owners = _owners(kernel)  # which also finds the arguments that overlap
+    return work, Launch(kind, setup, bytes(kernel.block), owners, kernel.overlapping)
 
 
 def _no_code(kernel: Kernel, error: Exception) -> CLError:

@@ -104,6 +104,20 @@ def test_an_update_can_give_a_launch_other_local_memory_and_images(w):
         assert (w.read(out)[:items] == value + 100).all()
 
 
+def test_an_update_that_makes_arguments_overlap_gets_code_that_allows_for_it(w):
+    source = """kernel void k(global int *sum, global int *terms, int n) {
+        int i = get_global_id(0);
+        for (int j = 0; j < n; j++) sum[i] += terms[i];
+    }"""
+    a, b = (w.buffer(np.ones(16, "i4")) for _ in range(2))
+    command = w.dispatch(w.kernel(source, a, b, 3))
+    replay(command.buffer)
+    config = MutableDispatchConfig(command, arg_list=[(1, a)])
+    clUpdateMutableCommandsKHR(command.buffer, None, [config])
+    replay(command.buffer)
+    assert (w.read(a) == 4 * 2**3).all()
+
+
 SCRIPT = """if 1:
     import sys, numpy
     from clpy_runtime.api import *
