@@ -92,6 +92,26 @@ def else_if_chain(session, count):
     session.launch(f"kernel void k(global int *x) {{ int v = x[get_global_id(0)]; {arms} }}")
 
 
+def conditional_chain(session, count):
+    arms = "".join(f"v == {3 * n} ? v * {n} + 1 : " for n in range(count))
+    session.launch(
+        f"kernel void k(global int *x) {{ int v = x[get_global_id(0)]; *x = {arms} 0; }}"
+    )
+
+
+def cases_that_fall_through(session, count):
+    cases = "".join(f"case {3 * n}: *x += v ^ {n};" for n in range(count))
+    body = f"int v = x[get_global_id(0)]; switch (v) {{ {cases} }}"
+    session.launch(f"kernel void k(global int *x) {{ {body} }}")
+
+
+def table_entries(session, count):
+    numbers = ", ".join(hex(n * 2654435761 % 2**32) for n in range(count))
+    session.launch(
+        f"constant uint t[] = {{{numbers}}}; kernel void k(global int *x) {{ *x = t[*x]; }}"
+    )
+
+
 def released_small_buffers(session, count):
     for size in (64 << 10, 96 << 10, 128 << 10):
         buffers = [cl.Buffer(session.context, 0, size) for _ in range(count)]
@@ -109,6 +129,9 @@ COUNTS = {
     interior_svm_pointers: 5000,
     live_launched_programs: 2000,
     else_if_chain: 150,
+    conditional_chain: 150,
+    cases_that_fall_through: 150,
+    table_entries: 20_000,
     released_small_buffers: 500,
 }
 

@@ -7,6 +7,7 @@ import pyopencl as cl
 import pytest
 from numpy.testing import assert_array_equal
 
+from clpy_runtime._toolchain.cpu import levels
 from tests.running import KernelError, noise, run, shared_runtime
 from tools.spirv import COMPILERS, compile_c
 
@@ -157,3 +158,31 @@ def test_one_helper_serves_kernels_of_different_sizes():
 def test_any_other_size_is_refused(form):
     with pytest.raises(KernelError, match="size 12 is not one of 4, 8, 16, 32, 64"):
         shared_runtime().kernel(program(12, form, "", ""), CL3)
+
+
+@pytest.mark.parametrize(("size", "cpu"), [(16, ""), (64, ""), (32, "sse2")])
+def test_a_sum_of_rows_by_teams_across_a_barrier(size, cpu):
+    """Hosts and kernels look for the extensions by name, and choose their constants by them."""
+    if cpu and cpu not in levels():
+        pytest.skip(f"this CPU can't run {cpu}")
+    assert "cl_intel_subgroups" in shared_runtime().device.extensions.split()
+    source = f"""
+    #if defined(cl_intel_required_subgroup_size)
+    #define TEAM {size}
+    #endif
+    __attribute__((intel_reqd_sub_group_size(TEAM)))
+    kernel void k(global const int *rows, global int *sums) {{
+        local int parts[128 / TEAM];
+        int part = 0;
+        for (int i = get_local_id(0); i < 300; i += 128) part += rows[get_group_id(0) * 300 + i];
+        for (int step = get_max_sub_group_size() / 2; step; step /= 2)
+            part += sub_group_shuffle_xor(part, step);
+        if (sub_group_elect()) parts[get_sub_group_id()] = part;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        uint lane = get_sub_group_local_id();
+        part = sub_group_reduce_add(lane < get_num_sub_groups() ? parts[lane] : 0);
+        if (get_local_id(0) == 127) sums[get_group_id(0)] = part;
+    }}"""
+    rows, sums = noise(2, (4, 300), -99, 99, np.int32), np.zeros(4, np.int32)
+    run(source, (512,), rows, sums, group=(128,), cpu=cpu)
+    assert_array_equal(sums, rows.sum(axis=1))

@@ -5,13 +5,14 @@ import itertools
 import operator
 
 import numpy as np
+import pyopencl as cl
 import pytest
 
 from clpy_runtime.compiler import driver
 from clpy_runtime.compiler.contract.abi import BuildError
 from tests.builtins.running import DTYPES, edge_values
 from tests.frontend.building import compiled, failure, in_kernel, result_of, table
-from tests.running import run
+from tests.running import Runtime, run, shared_runtime
 
 
 @table(r"""
@@ -144,3 +145,15 @@ def test_what_can_be_reached_is_refused(expected, line):
 """)
 def test_mistakes(expected, line):
     assert expected in failure(in_kernel(line))
+
+
+def test_argument_names_need_no_option():
+    kernel = shared_runtime().kernel("kernel void k(global int *out) {}")
+    assert kernel.get_arg_info(0, cl.kernel_arg_info.NAME) == "out"
+
+
+def test_a_trap_fails_the_launch_only_if_some_item_reaches_it():
+    source = "kernel void k(global int *x) { if (x[get_global_id(0)]) __builtin_trap(); }"
+    run(source, (64,), np.zeros(64, np.int32))
+    with pytest.raises(cl.Error):
+        Runtime().run(source, (64,), np.eye(64, dtype=np.int32)[37])
