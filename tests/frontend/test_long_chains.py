@@ -11,6 +11,7 @@ ARMS = range(40)
 XS = np.random.default_rng(1).integers(-3, 125, 256).astype(np.int32)
 ELSE_IFS = " else ".join(f"if (++tried && x < {3 * n}) y = {n};" for n in ARMS)
 CONDITIONALS = "".join(f"++tried && x < {3 * n} ? {n} : " for n in ARMS)
+FALLING = "".join(f"case {3 * n}: y += {n};" for n in ARMS)
 
 
 def first_above(x):
@@ -36,7 +37,12 @@ def switch(default_at):
     return f"switch (x) {{ {code} }}", model
 
 
+def from_its_case_on(x):
+    return 100 * sum(ARMS[x // 3 :]) if x >= 0 and x % 3 == 0 else 0
+
+
 CHAINS = {
+    "no break": (f"switch (x) {{ {FALLING} }}", from_its_case_on),
     "else if": (f"{ELSE_IFS} else y = -1;", first_above),
     "else if with goto": (f"{ELSE_IFS} else goto none; goto end; none: y = -1; end:;", first_above),
     "?:": (f"y = {CONDITIONALS} -1;", first_above),

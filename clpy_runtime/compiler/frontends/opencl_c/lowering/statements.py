@@ -195,17 +195,25 @@ class FunctionLowering(ExpressionLowering):
         matches = self._case_tests(node)
         with b.block() as whole, self._targets(whole):
             runs: ir.Value = ir.FALSE
+            fallen = 0  # sections since the last that nobody falls out of
             for index, (label, statements) in enumerate(sections):
                 if label is default:  # Those who matched an earlier case have left, or fall in.
                     later = [matches[each]() for each, _ in sections[index + 1 :]]
                     enters = b.not_(reduce(partial(b.op, "or"), later)) if later else ir.TRUE
                 else:
                     enters = matches[label]()
-                runs = enters if runs == ir.FALSE else b.op("or", runs, enters)
+                runs = self._either(runs, enters, fallen) if fallen else enters
                 with self._when(runs):
                     for each in statements:
                         self.statement(each)
-                    runs = ir.FALSE if b.terminated else runs
+                    fallen = 0 if b.terminated else fallen + 1
+
+    def _either(self, chain: ir.Value, link: ir.Value, length: int) -> ir.Value:
+        """LLVM reads a chain of `or` again at each branch on it, so a sum now and then cuts it."""
+        b = self.b
+        if length % MOST_NESTED_ARMS:
+            return b.op("or", chain, link)
+        return b.op("ne", b.op("add", b.resize(chain, ir.I32), b.resize(link, ir.I32)), 0)
 
     def _case_tests(self, node: tree.Switch) -> dict[tree.Label, Callable[[], ir.Value]]:
         """Evaluate the selector. Gives for each `case` a function that emits its comparison."""
