@@ -98,7 +98,7 @@ class _Disk(Mapping[str, bytes | None]):
         return self._read_file(path)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(())
+        raise TypeError("the files on a disk can be looked up, but not listed")
 
     def __len__(self) -> int:
         return 0
