@@ -12,12 +12,20 @@ from pathlib import Path
 
 from clpy_runtime._cli.run import add_command_argument, run_command
 from clpy_runtime.debug.checking import reporter
-from clpy_runtime.debug.checking.reports import CHECKS
+from clpy_runtime.debug.checking.reports import CHECKS, EXTRA_CHECKS
+from clpy_runtime.debug.checking.watchdog import parse_timeout
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--checks", default="all", metavar="LIST", help=f"some of {','.join(CHECKS)} (default: all)"
+        "--checks",
+        default="all",
+        metavar="LIST",
+        help=f"some of {','.join(CHECKS)}, or all of these (the default); "
+        f"and {','.join(EXTRA_CHECKS)}",
+    )
+    parser.add_argument(
+        "--timeout", metavar="SECONDS", help="stop a kernel that runs longer, and report its loop"
     )
     parser.add_argument(
         "--json",
@@ -44,6 +52,8 @@ def main(arguments: argparse.Namespace) -> int:
     try:
         if not reporter.parse_checks(arguments.checks):
             raise ValueError("--checks names no check")
+        if arguments.timeout is not None:
+            variables["CLPY_TIMEOUT"] = str(parse_timeout(arguments.timeout))
         if arguments.suppressions:
             reporter.load_suppressions(arguments.suppressions, defaults=False)
             variables["CLPY_SUPPRESSIONS"] = str(Path(arguments.suppressions).absolute())

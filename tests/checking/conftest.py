@@ -1,4 +1,5 @@
 from contextlib import ExitStack
+from functools import partial
 
 import numpy as np
 import pytest
@@ -14,10 +15,10 @@ SIZE = 256
 class Lab:
     """A context and a queue under the checker."""
 
-    def __init__(self, stack, checks):
+    def __init__(self, stack, checks, timeout=None):
         self.own = stack.enter_context
         self._later = stack.callback
-        self.checker = Checker(Reporter(parse_checks(checks)))
+        self.checker = Checker(Reporter(parse_checks(checks)), timeout)
         self.checker.start()
         stack.callback(self.checker.stop)
         (device,) = cl.clGetDeviceIDs(None, cl.CL_DEVICE_TYPE_ALL)
@@ -53,7 +54,7 @@ class Lab:
         kernel = kernel or self.kernel(case.source, case.options)
         made = {}
         for index, param in enumerate(case.params.split(",")):
-            name = param.rpartition("*")[2]
+            name = param.replace("*", " ").split()[-1]
             how = case.buffers.get(name, 0)
             if param.strip().startswith("local"):
                 cl.clSetKernelArg(kernel, index, None, SIZE)
@@ -70,6 +71,13 @@ class Lab:
         return self.reports()
 
     def _argument(self, how):
+        if isinstance(how, planted.Picture):
+            format = cl.ImageFormat(cl.CL_RGBA, getattr(cl, f"CL_{how.channels}"))
+            type = cl.CL_MEM_OBJECT_IMAGE2D_ARRAY if how.is_array else cl.CL_MEM_OBJECT_IMAGE2D
+            shape = cl.ImageDesc(type, 8, 8, image_array_size=2 * how.is_array)
+            zeros = np.zeros(2 * 8 * 8 * 4, np.int32)
+            flags = cl.CL_MEM_COPY_HOST_PTR
+            return self.own(cl.clCreateImage(self.context, flags, format, shape, zeros))
         if how in (planted.NULL, planted.NEVER_WRITTEN):
             return None if how == planted.NULL else self.buffer()
         buffer = self.buffer(np.zeros(SIZE, np.uint8), max(how, 0))
@@ -85,7 +93,7 @@ class Lab:
 @pytest.fixture
 def open_lab():
     with ExitStack() as stack:
-        yield lambda checks: Lab(stack, checks)
+        yield partial(Lab, stack)
 
 
 @pytest.fixture

@@ -12,15 +12,23 @@ CL2 = "-cl-std=CL2.0"
 NEVER_WRITTEN, NULL, SVM, MAPPED_TO_READ, MAPPED_TO_WRITE = range(-5, 0)
 
 
+class Picture(NamedTuple):
+    """An RGBA image of 8 by 8 zeros, or an array of two."""
+
+    channels: str = "FLOAT"
+    is_array: bool = False
+
+
 class Case(NamedTuple):
     params: str
     body: str
     says: str = ""  # a part of the report
     before: str = ""  # source ahead of the kernel
-    buffers: dict = {}  # noqa: RUF012  by name: flags, or one of the values above
+    buffers: dict = {}  # noqa: RUF012  by name: flags, a Picture, or one of the values above
     options: str = ""
     size: tuple = (64,)
     group: tuple = (16,)
+    checks: str = "all"
 
     @property
     def source(self):

@@ -10,15 +10,34 @@ SPOIL = "kernel void k(global int *a) {\nint i = get_global_id(0), x;\na[i] = i 
 
 
 @pytest.mark.parametrize("name", TWINS)
-def test_a_bug_is_reported_at_its_line_and_its_mended_twin_is_silent(lab, name):
+def test_a_bug_is_reported_at_its_line_and_its_mended_twin_is_silent(open_lab, name):
+    lab = open_lab(TWINS[name].checks)
     wrong, right = (version(TWINS[name], mended=each) for each in (False, True))
     assert_found(wrong, lab.run(wrong, reads=True))
     assert [report.text() for report in lab.run(right, reads=True)] == []
 
 
 @pytest.mark.parametrize("name", HARMLESS)
-def test_what_only_looks_wrong_is_silent(lab, name):
+def test_what_only_looks_wrong_is_silent(open_lab, name):
+    lab = open_lab(HARMLESS[name].checks)
     assert [report.text() for report in lab.run(HARMLESS[name], reads=True)] == []
+
+
+@pytest.mark.parametrize(
+    "name", ["member into the next member", "write past the edge", "product overflows"]
+)
+def test_the_checks_that_keep_no_state_find_it_in_simd_lanes(open_lab, monkeypatch, name):
+    monkeypatch.setenv("CLPY_WIDTH", "4")
+    wrong = version(TWINS[name], mended=False)
+    assert_found(wrong, open_lab("memory,arithmetic").run(wrong))
+
+
+def test_an_overrun_into_the_next_member_is_still_made(lab):
+    source = """struct S { int v[3], n; };
+    kernel void k(global struct S *s) { s->v[get_global_id(0)] = 7; }"""
+    buffer = lab.buffer(INTS)
+    assert len(lab.launch(lab.kernel(source), buffer, size=(4,), group=None)) == 1
+    assert lab.read(buffer, INTS)[:5].tolist() == [7, 7, 7, 7, 0]
 
 
 def test_a_report_has_the_calls_that_led_to_it(lab):

@@ -5,9 +5,9 @@ They run like those of `planted`, and then the host reads the buffer `a`.
 
 import re
 
-from tests.checking.planted import AB, NEVER_WRITTEN, SYNC, A, Case
+from tests.checking.planted import AB, NEVER_WRITTEN, SYNC, A, Case, Picture
 
-_CHOICE = re.compile(r"<<(.*?)\|(.*?)>>", re.DOTALL)
+_CHOICE = re.compile(r"<<(?! <<)(.*?)\|(.*?)>>(?!>)", re.DOTALL)
 FRESH = {"a": NEVER_WRITTEN}
 
 
@@ -106,10 +106,187 @@ CALLS = {
     ),
 }
 
-TWINS = RESULTS | UNWRITTEN | CALLS
+PAIR = "struct S { int v[3]; int n; };"
 
-# These leave undefined bytes in a buffer that the host reads, and are right.
+OVERRUNS = {
+    "column past the end of a row": Case(
+        A,
+        f"local int t[5][4];\nif (l < 4) t[4][l] = 0;\nt[l / 4][l % 4] = 1;\n{SYNC}\n"
+        "a[i] = t[l / 4][<<l % 4 + 1|(l + 1) % 4>>]; // out-of-bounds",
+        "byte 16 of an array of 16 bytes",
+    ),
+    "column before the start of a row": Case(
+        A, "int m[3][3] = {0};\nm[1][l % 3<< - 1|>>] = 1; // out-of-bounds", "byte -4"
+    ),
+    "row and column are swapped": Case(
+        A,
+        "int m[8][2] = {0};\na[i] = m<<[l % 2][l / 2]|[l / 2][l % 2]>>; // out-of-bounds",
+        "an array of 8 bytes",
+    ),
+    "member into the next member": Case(
+        "global struct S *a",
+        "for (int n = 0; i < 16 && n <<<=|<>> 3; n++)\na[i].v[n] = n; // out-of-bounds",
+        "row or member of 'a'",
+        PAIR,
+    ),
+    "last member into the next element": Case(
+        "global struct T *a",
+        "if (!i) a[0].v[<<3|2>>+ i] = 1; // out-of-bounds",
+        "starts at byte 4",
+        "struct T { int n; int v[3]; };",
+    ),
+    "member that is passed to a helper": Case(
+        A,
+        "struct S s;\nclear(s.v, <<4|3>>);",
+        "'clear' is called here",
+        PAIR + "\nvoid clear(int *p, int n) {\nwhile (n--) p[n] = 0; // out-of-bounds\n}",
+    ),
+    "vector load from a short member": Case(
+        A,
+        "struct S s = {0};\na[i] = <<vload4|vload3>>(0, s.v).x; // out-of-bounds",
+        "read of 16 bytes",
+        PAIR,
+    ),
+    "row past the end of a member": Case(
+        A,
+        "struct { int m[2][2], rest[4]; } s = {0};\ns.m[l % <<3|2>>][0] = 1; // out-of-bounds",
+        "byte 16 of an array of 16 bytes",
+    ),
+    "row of a helper's parameter": Case(
+        A,
+        "int m[4][4] = {0};\na[i] = at(m, l % <<5|4>>);",
+        before="int at(int m[][4], int x) {\nreturn m[1][x]; // out-of-bounds\n}",
+    ),
+}
+
+SAMPLER = "constant sampler_t s = CLK_FILTER_NEAREST | "
+READ, WRITE = "global int *a, read_only image2d_t m", "global int *a, write_only image2d_t m"
+XY, FLOATS = "int x = i % 8, y = i / 8;\n", {"m": Picture()}
+
+IMAGES = {
+    "read past the edge with no addressing mode": Case(
+        READ,
+        XY + "a[i] = read_imagef(m, s, (int2)(x + 1, y)).x; // out-of-bounds",
+        "It is at (8, 0), and the image's size is 8 by 8",
+        SAMPLER + "CLK_ADDRESS_<<NONE|CLAMP>>;",
+        FLOATS,
+    ),
+    "read with no sampler": Case(
+        READ,
+        XY + "a[i] = read_imagef(m, (int2)(x, y<< - 1|>>)).x; // out-of-bounds",
+        "(0, -1)",
+        buffers=FLOATS,
+    ),
+    "pixels taken for normalised coordinates": Case(
+        READ,
+        XY + "a[i] = read_imagef(m, s, (float2)(x, y)<<| / 8>>).x; // out-of-bounds",
+        "63 times",
+        SAMPLER + "CLK_ADDRESS_NONE | CLK_NORMALIZED_COORDS_TRUE;",
+        FLOATS,
+    ),
+    "write past the edge": Case(
+        WRITE,
+        "write_imagef(m, (int2)(i % <<16|8>>, i / <<16|8>>), 1); // out-of-bounds",
+        "write in the image 'm'",
+        buffers=FLOATS,
+    ),
+    "write past the last layer": Case(
+        "global int *a, write_only image2d_array_t m",
+        XY + "write_imagef(m, (int4)(x, y, <<2|1>>, 0), 1); // out-of-bounds",
+        "has 2 layers",
+        buffers={"m": Picture(is_array=True)},
+    ),
+    "integers read as floats": Case(
+        READ,
+        XY + "a[i] = read_image<<f|ui>>(m, (int2)(x, y)).x; // image-type",
+        "CL_UNSIGNED_INT8",
+        buffers={"m": Picture("UNSIGNED_INT8")},
+    ),
+    "normalised channels read as integers": Case(
+        READ,
+        XY + "a[i] = read_image<<ui|f>>(m, (int2)(x, y)).x; // image-type",
+        buffers={"m": Picture("UNORM_INT8")},
+    ),
+    "write of the wrong sign": Case(
+        WRITE,
+        XY + "write_image<<ui|i>>(m, (int2)(x, y), 1); // image-type",
+        "write_imageui does not suit",
+        buffers={"m": Picture("SIGNED_INT32")},
+    ),
+    "colour with no alpha": Case(
+        WRITE,
+        XY + "float4 c;\nc.<<xyz|xyzw>> = 1;\nwrite_imagef(m, (int2)(x, y), c); // uninitialised",
+        "variable 'c'",
+        buffers=FLOATS,
+    ),
+}
+
+_ARITHMETIC = {
+    "sum overflows": ("a[i] = <<i|(long)i>> + (INT_MAX - 62) > 0; // overflow", "63 + 2147483585"),
+    "product overflows": ("a[i] = <<i|(uint)i>> * 100000000; // overflow", "22 * 100000000"),
+    "long product": ("a[i] = (i + 1L) * (1L << <<57|56>>) > 0; // overflow", "'long'"),
+    "lowest int is negated": ("a[i] = -(INT_MIN + i<<| + 1>>); // overflow", "0 - -2147483648"),
+    "lowest int by minus one": ("a[i] = (INT_MIN + l) / (2 * i - <<1|999>>); // overflow", "/ -1"),
+    "component overflows": ("a[i] = ((int2)(0, i) + (INT_MAX - <<9|99>>)).x; // overflow", "10 +"),
+    "division by zero": ("a[i] = <<|!l ? 0 : >>100 / l; // division-by-zero", "4 times"),
+    "unsigned remainder": ("a[i] = 7u % (uint)(i<<| + 1>>); // division-by-zero", "work-item (0)"),
+    "float too large": ("a[i] = i * <<1e8f|1e7f>>; // conversion", "range of 'int'"),
+    "negative float": ("a[i] = (uint)(i - <<1.5f|0.5f>>); // conversion", "-1.5 is outside"),
+    "not saturated": ("a[i] = convert_uchar<<|_sat>>(5.0f * i); // conversion", "260 is outside"),
+    "root of a negative number": (
+        "float x = sqrt(i<< - 3.0f| + 0.0f>>); // nan\nfloat y = 2 * x + 1;\na[i] = isnan(exp(y));",
+        "3 times",
+    ),
+    "zero by zero": ("float x = l;\nx /= x<<| + 1>>; // nan\na[i] = x + 1 > 0;", "makes a NaN"),
+    "infinity by zero, fused": (
+        "float big = <<INFINITY|1>>;\nfloat x = big * l + 1; // nan\na[i] = x > 0;",
+        "4 times",
+    ),
+}
+ARITHMETIC = {
+    name: Case(A, body, says, checks="all,arithmetic") for name, (body, says) in _ARITHMETIC.items()
+}
+
+TWINS = RESULTS | UNWRITTEN | CALLS | OVERRUNS | IMAGES | ARITHMETIC
+
+# These come close to one of those bugs, and are right.
 HARMLESS = {
+    "flat pointer over rows": Case(
+        A, "int m[4][4] = {0}, *p = &m[0][0], *q = m[0]; a[i] = p[l] + q[l] + *(&m[0][l]);"
+    ),
+    "flat pointer over a member's rows": Case(
+        A, "struct { int n, m[4][4]; } s = {0}; int *p = s.m[0]; a[i] = p[l];"
+    ),
+    "struct as an array of its members": Case(
+        A, "struct { int x, y, v[2]; } s = {0}; a[i] = (&s.x)[l % 4] + ((int *)&s)[l % 4];"
+    ),
+    "open-ended last member": Case(
+        "global struct S *a, global struct T *b",
+        "if (i < 63) a->data[i] = b->data[i];",
+        before="struct S { int n, data[1]; }; struct T { int n, data[]; };",
+    ),
+    "members of a union": Case(
+        A, "union { int first[1], all[16]; } u = {.all = {0}}; a[i] = u.first[l];"
+    ),
+    "end of a member as a limit": Case(
+        A,
+        "struct S s; for (int *p = s.v; p != &s.v[3]; p++) *p = 1; a[i] = (s.v + 3)[-1];",
+        before=PAIR,
+    ),
+    "vector loads across rows": Case(A, "int m[4][2] = {0}; a[i] = vload8(0, m[0]).s7;"),
+    "filtered read at the edge": Case(
+        READ,
+        XY + "a[i] = read_imagef(m, s, (float2)(x, y) + 0.5f).x;",
+        before="constant sampler_t s = CLK_FILTER_LINEAR | CLK_ADDRESS_NONE;",
+        buffers=FLOATS,
+    ),
+    "arithmetic that is defined": Case(
+        A,
+        "uint u = i * 0x9E3779B9u; char c = 127; c += l; float x = NAN, y = 1.0f / l;"
+        "a[i] = u + c + isnan(x + y) + convert_int_sat(x) + (uint)abs(INT_MIN) + (i << 31);",
+        checks="all,arithmetic",
+    ),
+    "overflow that was not asked about": Case(A, "a[i] = INT_MAX - 9 + i + 1 / l;"),
     "padding of a struct": Case(
         "global struct S *a",
         "struct S s; s.c = 1; s.n = 2; if (i < 32) a[i] = s;",

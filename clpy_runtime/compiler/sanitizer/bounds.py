@@ -5,6 +5,9 @@ caught, and the test is one comparison, which folds away for an ordinary variabl
 
 An origin survives calls and pointer variables. A pointer that comes out of any other memory, or out
 of an integer, has lost it: then we search for the object that its address lies in.
+
+An origin may also name a *part* of the object: a row, or an array in a struct. An access that
+leaves the part but not the object is reported, and still made.
 """
 
 from collections.abc import Sequence
@@ -30,9 +33,11 @@ class Origin(NamedTuple):
     writable: Value
     has_shadow: Value
     shadow: Value  # of the object's first byte
+    part_start: Value = _ZERO
+    part_size: Value = _ZERO  # 0 if it may reach the whole object
 
 
-_ORIGIN_TYPES = (I64, I64, I64, I64, I64, PTR)
+_ORIGIN_TYPES = (I64, I64, I64, I64, I64, PTR, I64, I64)
 
 
 class Bounds(Check):
@@ -100,6 +105,20 @@ class Bounds(Check):
         anchor = b.op("mul", b.context.anchor, b.object_field(number, "is_local"))
         return self.of_object(number, b.op("sub", address, b.op("add", start, anchor)))
 
+    def _narrowed(self, origin: Origin, size: int) -> Origin:
+        """A row that lies outside its member keeps the member's bounds."""
+        b, strays = self.b, self._leaves_part(origin, size)
+        return origin._replace(
+            part_start=b.select(strays, origin.part_start, origin.position),
+            part_size=b.select(strays, origin.part_size, size),
+        )
+
+    def _leaves_part(self, origin: Origin, size: int) -> Value:
+        b = self.b
+        starts = b.op("usub_sat", origin.part_size, size - 1)
+        is_outside = b.op("ule", starts, b.op("sub", origin.position, origin.part_start))
+        return b.op("and", b.op("ne", origin.part_size, 0), is_outside)
+
     # Hooks
 
     def on_declare(self, slot: Slot) -> None:
@@ -109,7 +128,9 @@ class Bounds(Check):
     def on_compute(self, op: Op) -> None:
         b = self.b
         for result in (each for each in op.results if each.type is PTR):
-            if op.opcode == "offset":
+            if size := b.survey.parts.get(result):
+                self.known[result] = self._narrowed(self.origin(op.args[0]), size)
+            elif op.opcode == "offset":
                 origin = self.origin(op.args[0])
                 step = b.op("mul", b.value(op.args[1]), op.attr)
                 self.known[result] = origin._replace(position=b.op("add", origin.position, step))
@@ -130,6 +151,15 @@ class Bounds(Check):
     def on_refusal(self, access: Op) -> None:
         b, origin = self.b, self.origin(access.args[0])
         b.helper("refuse", b.reached(b.site("access", access)), origin.number, origin.position)
+
+    def before_access(self, access: Op) -> None:
+        b, origin = self.b, self.origin(access.args[0])
+        if b.survey.parts:
+            where = origin.number, origin.position, origin.part_size, origin.part_start
+            b.provided(
+                self._leaves_part(origin, access_size(access)),
+                lambda: b.report(b.site("part", access), *where),
+            )
 
     def after_access(self, access: Op) -> None:
         b, beside = self.b, self._beside.get(access.args[0])

@@ -28,14 +28,18 @@ from clpy_runtime.compiler.link.program import Program
 from clpy_runtime.compiler.pipeline import OPTIMISATIONS
 from clpy_runtime.compiler.ready_library import library_function
 from clpy_runtime.compiler.sanitizer import counters, records
+from clpy_runtime.compiler.sanitizer.arithmetic import Arithmetic
 from clpy_runtime.compiler.sanitizer.bounds import Bounds
 from clpy_runtime.compiler.sanitizer.counting import Counting
 from clpy_runtime.compiler.sanitizer.definedness import Definedness
+from clpy_runtime.compiler.sanitizer.images import Images
 from clpy_runtime.compiler.sanitizer.instrument import CHECKED, Context, Instrumenter, Survey
 from clpy_runtime.compiler.sanitizer.meetings import Meetings
 from clpy_runtime.compiler.sanitizer.outputs import find_outputs
 from clpy_runtime.compiler.sanitizer.races import Races
 from clpy_runtime.compiler.sanitizer.records import FIRST_ARGUMENT, Notes, Variable
+from clpy_runtime.compiler.sanitizer.remarks import remarked
+from clpy_runtime.compiler.sanitizer.timeout import Timeout
 
 
 def generate(
@@ -53,8 +57,9 @@ def generate(
 def _instrument(
     linked: driver.Linked, kernel: KernelInfo, checks: frozenset[str]
 ) -> tuple[driver.Linked, Notes]:
-    program = linked.program
-    survey, root = Survey(program, checks), program.graph.node(kernel.name)
+    has_remarks = not checks.isdisjoint({"memory", "arithmetic"})
+    program, parts = remarked(linked) if has_remarks else (linked.program, {})
+    survey, root = Survey(program, checks, parts), program.graph.node(kernel.name)
     names = {function: name for name, function in program.functions.items()}
     reached = (node.source for node in callers_first(root))
     sources = [source for source in reached if source in names]
@@ -113,8 +118,15 @@ def _instrumenter(survey: Survey, source: Function) -> tuple[Instrumenter, Bound
     """The other checks rely on `Bounds` to keep their own accesses in bounds."""
     b = Instrumenter(survey, source)
     b.checks.append(bounds := Bounds(b))
+    definedness = None
     if "uninitialised" in survey.checks:
-        b.checks.append(Definedness(b, bounds))
+        b.checks.append(definedness := Definedness(b, bounds))
+    if survey.checks & {"memory", "uninitialised"}:
+        b.checks.append(Images(b, bounds, definedness))
+    if "arithmetic" in survey.checks:
+        b.checks.append(Arithmetic(b))
+    if "timeout" in survey.checks:
+        b.checks.append(Timeout(b))
     if "races" in survey.checks:
         b.checks.append(Races(b, bounds))
     if survey.checks & {"races", "divergence"}:
@@ -143,7 +155,9 @@ def _entry(survey: Survey, kernel: KernelInfo, source: Function, shared: list[Sl
             if arg.kind in ("buffer", "local"):
                 position = b.object_field(Const(I64, number), "start")
                 bounds.known[old] = bounds.of_object(Const(I64, number), position)
-            elif old.type is PTR:  # a struct, or an image's descriptor
+            elif arg.kind == "image":  # It points to the descriptor.
+                bounds.known[old] = bounds.of_constant(number, arg.size)
+            elif old.type is PTR:  # a struct
                 own = survey.number_unshared(Variable(arg.name, "private", arg.size))
                 bounds.known[old] = bounds.of_constant(own, arg.size)
             if arg.kind == "local":

@@ -8,11 +8,10 @@ which variable or buffer they came from.
 """
 
 from collections.abc import Sequence
-from functools import partial, reduce
+from functools import partial
 
 from clpy_runtime.compiler.ir.match import access_size, made_by
 from clpy_runtime.compiler.ir.nodes import (
-    FALSE,
     I64,
     INT_TYPES,
     PTR,
@@ -49,8 +48,7 @@ class Definedness(Check):
         return self.companions(old)[0]
 
     def _is_undefined(self, olds: Sequence[Value]) -> Value:
-        flags = (self.b.op("ne", self._shadow(old), 0) for old in olds)
-        return reduce(partial(self.b.op, "or"), [FALSE, *flags])
+        return self.b.any(self.b.op("ne", self._shadow(old), 0) for old in olds)
 
     def _smeared(self, olds: Sequence[Value], type: Type) -> Value:
         """Wholly undefined if any bit of `olds` is."""
@@ -115,11 +113,14 @@ class Definedness(Check):
     def on_branch(self, condition: Value) -> None:
         self.forbid([condition], "branch")
 
-    def forbid(self, olds: Sequence[Value], use: SiteKind, access: Op | None = None) -> None:
+    def forbid(
+        self, olds: Sequence[Value], use: SiteKind, access: Op | None = None, action: str = ""
+    ) -> None:
         """Report it if one of the values is undefined."""
         b = self.b
         b.provided(
-            self._is_undefined(olds), lambda: b.report(b.site(use, access), self._culprit(olds))
+            self._is_undefined(olds),
+            lambda: b.report(b.site(use, access, action), self._culprit(olds)),
         )
 
     # Memory

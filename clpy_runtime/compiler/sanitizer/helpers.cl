@@ -44,6 +44,12 @@ HOOK void refuse(global State *s, ulong item, ulong site, long object, long posi
     }
 }
 
+HOOK void give_up(global State *s, ulong item, ulong site)
+{
+    report(s, item, site, NOTHING, 0, 0, 0);
+    *s->nowhere = 0;
+}
+
 // A pointer just past an object's end belongs to it, unless another object starts there.
 HOOK long find_object(global State *s, ulong item, ulong address, ulong anchor)
 {

@@ -6,8 +6,8 @@ loops and calls. A pointer's companions say which object it came from, for examp
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property, partial, reduce
 from typing import NamedTuple
 
 from clpy_runtime.compiler.analysis.call_graph import Node
@@ -15,6 +15,7 @@ from clpy_runtime.compiler.analysis.escape import PrivatePointers
 from clpy_runtime.compiler.ir.builder import Operand
 from clpy_runtime.compiler.ir.match import access_size, made_by, types_of
 from clpy_runtime.compiler.ir.nodes import (
+    FALSE,
     I64,
     PTR,
     TRUE,
@@ -80,6 +81,12 @@ class Check:
     def on_compute(self, op: Op) -> None:
         """After a pure operation, a sub-group's, or a call of a built-in."""
 
+    def on_remark(self, probe: Op) -> None:
+        """See `remarks`."""
+
+    def on_iteration(self, loop: Loop) -> None:
+        pass
+
     def on_branch(self, condition: Value) -> None:
         pass
 
@@ -106,8 +113,11 @@ class Check:
 class Survey:
     """What the functions of one kernel share, and all that instrumenting them turns up."""
 
-    def __init__(self, program: Program, checks: frozenset[str]) -> None:
+    def __init__(
+        self, program: Program, checks: frozenset[str], parts: Mapping[Value, int]
+    ) -> None:
         self.program = program
+        self.parts = parts
         self.checks = checks
         self.sources = {path: text for m in program.modules for path, text in m.sources.items()}
         self.sites: list[Site] = []
@@ -225,6 +235,9 @@ class Instrumenter(Rewriter):
         elif op.opcode == "declare":
             assert isinstance(op.args[0], Slot)
             self._declare(op.args[0])
+        elif op.opcode == "probe":
+            for check in self.checks:
+                check.on_remark(op)
         elif op.opcode == "barrier":
             self._meet(op)
         elif op.opcode == "call" and op.attr in self.survey.program.functions:
@@ -236,6 +249,12 @@ class Instrumenter(Rewriter):
             super().copy(op)
             for check in self.checks:
                 check.on_compute(op)
+
+    def copy_iteration(self, old: Loop, params: Sequence[Value]) -> Sequence[Value]:
+        self.location = old.location
+        for check in self.checks:
+            check.on_iteration(old)
+        return super().copy_iteration(old, params)
 
     def _call(self, op: Op) -> None:
         survey, step = self.survey, self._next_step
@@ -299,13 +318,16 @@ class Instrumenter(Rewriter):
             self.break_(branch, zeros(types))
         return branch.results
 
+    def any(self, conditions: Iterable[Value]) -> Value:
+        return reduce(partial(self.op, "or"), [FALSE, *conditions])
+
     def helper(self, name: str, *args: Operand, results: Sequence[Type] = ()) -> list[Value]:
         """Call a function of helpers.cl."""
         values = [arg if isinstance(arg, Value) else const(I64, arg) for arg in args]
         return self.call(name, [self.context.state, self.context.item, *values], results)
 
-    def site(self, kind: SiteKind, access: Op | None = None) -> int:
-        site = Site(kind, *self.survey.spot(self.location or self.source.location))
+    def site(self, kind: SiteKind, access: Op | None = None, action: str = "") -> int:
+        site = Site(kind, *self.survey.spot(self.location or self.source.location), action)
         if access:
             size = access_size(access)
             site = site._replace(
@@ -322,9 +344,14 @@ class Instrumenter(Rewriter):
         return self.op("add", self.context.path, site)
 
     def report(
-        self, site: int, object: Operand = 0, position: Operand = 0, detail: Operand = 0
+        self,
+        site: int,
+        object: Operand = 0,
+        position: Operand = 0,
+        detail: Operand = 0,
+        other: Operand = 0,
     ) -> None:
-        self.helper("report", self.reached(site), object, position, 0, detail)
+        self.helper("report", self.reached(site), object, position, other, detail)
 
     def state_field(self, name: str, type: Type = I64) -> Value:
         """One that never changes."""

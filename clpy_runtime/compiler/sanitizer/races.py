@@ -6,7 +6,7 @@ follows from those facts, and so doesn't depend on which work-item happened to r
 """
 
 from collections.abc import Sequence
-from functools import partial, reduce
+from functools import partial
 
 from clpy_runtime.compiler.ir.match import access_size
 from clpy_runtime.compiler.ir.nodes import I64, PTR, Op, Value
@@ -56,7 +56,7 @@ class Races(Check):
         pointer, *values = b.all(store.args)
         present = b.load(pointer, values[0].type, store.attr, len(values))
         pairs = zip(self._bits(present), self._bits(values), strict=True)
-        differs = reduce(partial(b.op, "or"), (b.op("ne", *pair) for pair in pairs))
+        differs = b.any(b.op("ne", *pair) for pair in pairs)
         return b.cast("zext", differs, I64)
 
     def _bits(self, values: Sequence[Value]) -> list[Value]:

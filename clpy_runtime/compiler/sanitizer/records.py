@@ -9,13 +9,14 @@ from typing import Any, Literal, NamedTuple
 
 from clpy_runtime.compiler.contract.abi import ArgInfo, KernelInfo
 
-KERNEL_CHECKS = frozenset({"memory", "races", "divergence", "uninitialised"})
+_STATEFUL_CHECKS = frozenset({"races", "divergence", "uninitialised"})
+KERNEL_CHECKS = _STATEFUL_CHECKS | {"memory", "arithmetic", "timeout"}
 COUNTS = "counts"  # Among the checks, it asks for `counting`.
 
 
 def runs_serially(checks: frozenset[str]) -> bool:
-    """Only the memory check keeps no state, and so can use every lane and thread."""
-    return COUNTS in checks or bool(checks & KERNEL_CHECKS - {"memory"})
+    """The other checks keep no state, and so can use every lane and thread."""
+    return COUNTS in checks or bool(checks & _STATEFUL_CHECKS)
 
 
 class Record:
@@ -74,6 +75,7 @@ STATE = Record(
     lock="ulong",
     counters="global void *",  # See `counters`.
     patience="ulong",  # how often one site may fail before the launch is given up
+    ticks="ulong",  # the time for which the launch has run, if there is a timeout
     tags="volatile global uint *",  # by site, or 0; they last as long as the kernel's code
     tag_count="volatile global uint *",  # of the whole process
     nowhere="volatile global ulong *",  # NULL, but the optimiser can't tell
@@ -116,6 +118,7 @@ NULL_PAGE = 4096  # ANYTHING starts here
 
 # A helper's `site` argument has the number of the path above that of the site.
 PATH_SHIFT = 24
+TICKS_TO_TIMEOUT, LAST_TICK = 8, 10
 LAST_TAG = 255  # then they start again from 1
 
 # When an undefined byte that the host reads is a fault: if no kernel wrote it, if one copied it
@@ -123,8 +126,12 @@ LAST_TAG = 255  # then they start again from 1
 IF_UNWRITTEN, IF_COPIED, IF_COMPUTED = 1, 2, 4
 
 SiteKind = (
-    Literal["access", "race", "barrier", "copy", "sub-group"]
-    | Literal["branch", "address", "store", "print"]  # what is done with an undefined value
+    Literal["access", "race", "barrier", "copy", "sub-group", "timeout"]
+    | Literal["part", "texel", "layer", "texel type"]  # "part" is a row or a member
+    | Literal["overflow", "division", "conversion", "nan"]
+    | Literal[
+        "branch", "address", "store", "print", "colour"
+    ]  # what is done with an undefined value
     | Literal["text", "line", "counted"]  # These never fail. They are for `counting`.
 )
 
@@ -146,7 +153,7 @@ class Site(NamedTuple):
     line: int
     column: int
     text: str
-    action: str = ""  # "read", "write" or "atomic update"
+    action: str = ""  # "read", "write" or "atomic update", for an access
     size: int = 0
     align: int = 1
     element: int = 1  # the size of what the source indexes

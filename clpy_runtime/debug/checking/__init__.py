@@ -6,6 +6,8 @@
     findings     turns them into reports
     results      undefined bytes that the host reads
     outcomes     reports a command's findings when it ends
+    verdicts     what each kind of finding means
+    watchdog     counts a launch's time, for `--timeout`
     host_races   races of commands and of the host, with `order`, `uses` and `host_memory`
     freed        shared virtual memory that is used after it was freed
     arguments    scalar arguments of the wrong type

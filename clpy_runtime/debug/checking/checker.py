@@ -27,6 +27,7 @@ from clpy_runtime.debug.checking.reporter import Reporter, Tally, load_suppressi
 from clpy_runtime.debug.checking.reports import CHECKS, Place, Report, caller
 from clpy_runtime.debug.checking.results import Results
 from clpy_runtime.debug.checking.shadows import Shadows
+from clpy_runtime.debug.checking.watchdog import Watchdog, parse_timeout
 
 _MAKERS = ("clCreate", "clClone", "clLink", "clEnqueue")  # how the names of such calls start
 
@@ -35,13 +36,16 @@ def start_from_environment() -> None:
     """A mistake in a variable must not pass for a clean run, so then everything is reported."""
     defaults = os.environ.get("CLPY_DEFAULT_SUPPRESSIONS") not in ("0", "off")
     checks, suppressions = frozenset(CHECKS), load_suppressions(None, defaults=defaults)
+    timeout = None
     try:
         checks = parse_checks(os.environ["CLPY_CHECK"])
         suppressions = load_suppressions(os.environ.get("CLPY_SUPPRESSIONS"), defaults=defaults)
+        if seconds := os.environ.get("CLPY_TIMEOUT"):
+            timeout = parse_timeout(seconds)
     except (OSError, ValueError) as error:
         print(f"clpy: {error}", file=sys.stderr)
     if checks:
-        checker = Checker(Reporter(checks, suppressions))
+        checker = Checker(Reporter(checks, suppressions), timeout)
         checker.start()
         atexit.register(_finish, checker, os.getpid())
 
@@ -66,9 +70,10 @@ class Checker(Observer):
     Buffers that are older than that count as written, and older objects are never leaks.
     """
 
-    def __init__(self, reporter: Reporter) -> None:
+    def __init__(self, reporter: Reporter, timeout: float | None = None) -> None:
         self.reporter = reporter
-        self._checks = reporter.checks
+        self._watchdog = Watchdog(timeout) if timeout else None
+        self._checks = reporter.checks | ({"timeout"} if timeout else set())
         self._shadows = Shadows()
         self._results = Results(self._shadows, reporter)
         self._mapped: dict[MemObject, None] = {}
@@ -122,7 +127,7 @@ class Checker(Observer):
                 self._freed,
                 races.has_rivals(queue),
             )
-            checked = CheckedLaunch(command, checks, around, self.reporter)
+            checked = CheckedLaunch(command, checks, around, self.reporter, watchdog=self._watchdog)
             races.prepare(queue, command, checked.take_histories())
             return checked
         races.prepare(queue, command, {})

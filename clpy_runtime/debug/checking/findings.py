@@ -3,41 +3,32 @@
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from clpy_runtime.compiler.sanitizer import records
-from clpy_runtime.compiler.sanitizer.records import Notes, Site, Variable
-from clpy_runtime.core.objects import count_of
+from clpy_runtime.compiler.sanitizer.records import Notes, Site
 from clpy_runtime.debug.checking.reports import NOWHERE, Place, Report
-
-Finding = Mapping[str, int]
+from clpy_runtime.debug.checking.verdicts import (
+    Finding,
+    Subject,
+    Verdict,
+    access_facts,
+    index_of,
+    judge,
+    sized,
+)
 
 _MOST_ITEM_BITS = 40  # the rest of an entry's low bits are its clock
-_USES = {"branch": "this branch", "address": "the address of this {}", "print": "this output"}
+_USES = {
+    "branch": "this branch",
+    "address": "the address of this {}",
+    "print": "this output",
+    "colour": "the colour of this write",
+}
 _DIVERGENCES = {
     "barrier": ("barrier-divergence", "barrier"),
     "copy": ("copy-divergence", "async copy"),
 }
-
-
-class Subject(NamedTuple):
-    """An object, as a report names it."""
-
-    name: str
-    space: str
-    size: int
-    role: str
-    unreadable: str = ""  # the kind of report that a read causes
-    unwritable: str = ""
-    declared: Place = NOWHERE
-
-    @classmethod
-    def of(cls, variable: Variable) -> "Subject":
-        name, space, size, declared = variable
-        return cls(name, space, size, "variable", declared=Place(*declared))
-
-    def __str__(self) -> str:
-        return f"the {self.space} {self.role or 'argument'} '{self.name}'"
 
 
 class Grid:
@@ -72,15 +63,6 @@ class Grid:
         if "work_item" not in ids:
             return f"an async copy of work-group {ids['work_group']}"
         return "work-item {work_item}, which is {local_id} in work-group {work_group}".format(**ids)
-
-
-class _Verdict(NamedTuple):
-    kind: str
-    message: str
-    details: Sequence[str] = ()
-    facts: Mapping[str, Any] = {}
-    other: tuple[Place, str] | None = None
-    notes: Sequence[tuple[Place, str]] = ()
 
 
 class Translator:
@@ -155,14 +137,12 @@ class Translator:
 
     def _judge(
         self, site: Site, finding: Finding, item: int, findings: Mapping[int, Finding]
-    ) -> _Verdict:
+    ) -> Verdict:
         subject = self._subject(finding["object"])
         match site.kind:
-            case "access":
-                return _bad_access(site, subject, finding["position"])
             case "race":
                 return self._race(site, subject, finding, item)
-            case "branch" | "address" | "print":
+            case "branch" | "address" | "print" | "colour":
                 what = _USES[site.kind].format(site.action)
                 message = f"{what} depends on an uninitialised value"
                 return self._uninitialised(message, finding["object"], findings)
@@ -171,18 +151,15 @@ class Translator:
                 verdict = self._uninitialised(
                     f"{message}, and the host reads it", finding["other"], findings
                 )
-                facts = _facts(site, subject, finding["position"])
+                facts = access_facts(site, subject, finding["position"])
                 return verdict._replace(facts={**verdict.facts, **facts})
-            case "sub-group":
-                message = (
-                    "only {position} of the {detail} work-items of a sub-group reach this call"
-                )
-                return _Verdict("sub-group-divergence", message.format(**finding))
-        return self._divergence(site, finding)
+            case "barrier" | "copy":
+                return self._divergence(site, finding)
+        return judge(site, subject, finding)
 
     def _uninitialised(
         self, message: str, culprit: int, findings: Mapping[int, Finding]
-    ) -> _Verdict:
+    ) -> Verdict:
         """The kernel names the last shared memory on the value's way. Its stores lead further."""
         sites = self._notes.sites
         stores = {
@@ -204,9 +181,9 @@ class Translator:
             "space": nearest.space,
             "origin": {"object": origin.name, "space": origin.space, **origin.declared._asdict()},
         }
-        return _Verdict("uninitialised", message, details, facts, notes=notes)
+        return Verdict("uninitialised", message, details, facts, notes=notes)
 
-    def _divergence(self, site: Site, finding: Finding) -> _Verdict:
+    def _divergence(self, site: Site, finding: Finding) -> Verdict:
         kind, noun = _DIVERGENCES[site.kind]
         present, members, other = finding["position"], finding["detail"], finding["other"]
         if present < members:
@@ -215,9 +192,9 @@ class Translator:
         else:
             message = f"the work-items of a group give this {noun} different arguments"
             detail = f"One that differs is {self._grid.name(other)}."
-        return _Verdict(kind, message, [detail], {"other": self._grid.ids(other)})
+        return Verdict(kind, message, [detail], {"other": self._grid.ids(other)})
 
-    def _race(self, site: Site, subject: Subject, finding: Finding, item: int) -> _Verdict:
+    def _race(self, site: Site, subject: Subject, finding: Finding, item: int) -> Verdict:
         entry, grid = finding["other"], self._grid
         number, maker = (
             entry >> records.SITE_SHIFT & records.LAST_SITE,
@@ -225,7 +202,7 @@ class Translator:
         )
         earlier = self._notes.sites[number] if number < records.LAST_SITE else None
         place, action = (_place(earlier), earlier.action) if earlier else (NOWHERE, "access")
-        details = [f"It is at {_index(site, finding['position'])} of {_sized(site, subject)}."]
+        details = [f"It is at {index_of(site, finding['position'])} of {sized(site, subject)}."]
         if finding["detail"]:
             fence = "CLK_LOCAL_MEM_FENCE" if subject.space == "local" else "CLK_GLOBAL_MEM_FENCE"
             details.append(f"The group met between the two accesses, but with no {fence}.")
@@ -234,61 +211,18 @@ class Translator:
         # Of several concurrent readers the history keeps one, and that may be the writer itself.
         who = "another work-item of the group" if maker == item else grid.name(maker)
         ids = {} if maker == item else grid.ids(maker)
-        return _Verdict(
+        return Verdict(
             "race",
             f"data race: this {site.action} of '{subject.name}' races with {_a(action)}",
             details,
-            _facts(site, subject, finding["position"])
+            access_facts(site, subject, finding["position"])
             | {"other": {**place._asdict(), "access": action, **ids}},
             (place, f"the other access is this {action}, by {who}"),
         )
 
 
-def _bad_access(site: Site, subject: Subject, position: int) -> _Verdict:
-    what = f"{site.action} of {count_of(site.size, 'byte')}"
-    facts = _facts(site, subject, position)
-    if not subject.size:
-        name = f": '{subject.name}' is NULL" if subject.name else ""
-        return _Verdict(
-            "out-of-bounds", f"{what} through a null or invalid pointer{name}", (), facts
-        )
-    where = f"{_index(site, position)} of {_sized(site, subject)}"
-    if not 0 <= position <= subject.size - site.size:
-        message = f"out-of-bounds {what} in '{subject.name}'"
-        return _Verdict("out-of-bounds", message, [f"It is at {where}."], facts)
-    if position % site.align:
-        detail = f"It is at {where}, and needs a multiple of {site.align} bytes."
-        return _Verdict("misaligned", f"misaligned {what} in '{subject.name}'", [detail], facts)
-    kind = (subject.unreadable if site.action == "read" else subject.unwritable) or "out-of-bounds"
-    message = (
-        f"{what} in '{subject.name}', which is {'freed' if kind == 'use-after-free' else kind}"
-    )
-    return _Verdict(kind, message, [f"It is at {where}."], facts)
-
-
-def _facts(site: Site, subject: Subject, position: int) -> dict[str, Any]:
-    return {
-        "access": site.action,
-        "access_size": site.size,
-        "object": subject.name,
-        "space": subject.space,
-        "object_size": subject.size,
-        "offset": position,
-        "index": position // site.element,
-    }
-
-
 def _place(site: Site) -> Place:
     return Place(site.file, site.line, site.column, site.text)
-
-
-def _index(site: Site, position: int) -> str:
-    return f"index {position // site.element} (byte {position})"
-
-
-def _sized(site: Site, subject: Subject) -> str:
-    elements = count_of(subject.size // site.element, "element")
-    return f"{subject}, which has {elements} ({count_of(subject.size, 'byte')})"
 
 
 def _a(noun: str) -> str:

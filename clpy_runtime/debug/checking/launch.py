@@ -5,12 +5,18 @@ Each launch has a block of state of its own, laid out as `compiler.sanitizer.rec
 
 import math
 import struct
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple, Protocol
 
 from clpy_runtime import engine
-from clpy_runtime.compiler.contract.abi import ALIGNMENT, HEADER, HEADER_FIELDS
+from clpy_runtime.compiler.contract.abi import (
+    ALIGNMENT,
+    HEADER,
+    HEADER_FIELDS,
+    IMAGE_DESCRIPTOR,
+    ImageDescriptor,
+)
 from clpy_runtime.compiler.sanitizer import records
 from clpy_runtime.compiler.sanitizer.records import FINDING, OBJECT, STATE, Notes
 from clpy_runtime.core.commands import After, Execution, memory_of
@@ -18,13 +24,15 @@ from clpy_runtime.core.constants import *
 from clpy_runtime.core.launch import Launch
 from clpy_runtime.core.memory import MemObject, line
 from clpy_runtime.core.svm import Allocation, SharedHeap
-from clpy_runtime.debug.checking.findings import Grid, Subject, Translator
+from clpy_runtime.debug.checking.findings import Grid, Translator
 from clpy_runtime.debug.checking.freed import Quarantine
 from clpy_runtime.debug.checking.outcomes import Judged, Sink
 from clpy_runtime.debug.checking.reports import Place, Report
 from clpy_runtime.debug.checking.results import Results, Suspect
 from clpy_runtime.debug.checking.shadows import Shadows, Written, Zeros
 from clpy_runtime.debug.checking.uses import History
+from clpy_runtime.debug.checking.verdicts import Subject
+from clpy_runtime.debug.checking.watchdog import Watchdog
 from clpy_runtime.debug.differences import Contents
 
 _WORD = struct.Struct("=Q")
@@ -64,7 +72,7 @@ class Counter(Protocol):
 
 
 class CheckedLaunch(Judged):
-    __slots__ = ("_block", "_histories", "_is_serial", "_plan")
+    __slots__ = ("_block", "_histories", "_is_serial", "_plan", "_state", "_watchdog")
 
     def __init__(
         self,
@@ -73,6 +81,7 @@ class CheckedLaunch(Judged):
         around: Surroundings,
         report: Sink,
         counter: Counter | None = None,
+        watchdog: Watchdog | None = None,
     ) -> None:
         super().__init__(launch)
         self._is_serial = records.runs_serially(checks)
@@ -91,6 +100,7 @@ class CheckedLaunch(Judged):
         translator = Translator(launch.name, setup.executable.digest, notes, state.subjects, grid)
         self._block = plan.header + _WORD.pack(state.block.address) + arguments
         self._histories = state.wanted_histories
+        self._state, self._watchdog = state.block, watchdog
         self.judge_later(partial(_judge, state, translator, around.results), report)
 
     def take_histories(self) -> dict[Whole, History]:
@@ -103,7 +113,15 @@ class CheckedLaunch(Judged):
         execution = stream.launch(
             after, keep, plan.entry, self._block, plan.groups, plan.scratch_size, *team
         )
+        if self._watchdog:
+            self._watchdog.watch(execution, self._state)
         return self.started(execution)
+
+    def describe_crash(self, what_happened: str, step: int) -> tuple[str, Hashable]:
+        message, identity = super().describe_crash(what_happened, step)
+        if self._watchdog and STATE.unpack(self._state.bytes)["ticks"] >= records.TICKS_TO_TIMEOUT:
+            message = f"kernel {self.name} was stopped after {self._watchdog.seconds:g} seconds"
+        return message, identity
 
 
 def _judge(state: "_State", translator: Translator, results: Results) -> Iterator[Report]:
@@ -264,6 +282,9 @@ def _argument(launch: Launch, index: int, around: Surroundings) -> _Piece:
     subject = Subject(arg.name, arg.address_space, 0, "argument")
     if arg.kind == "local":
         return _Piece(subject._replace(size=launch.setup.local_sizes[index]))
+    if arg.kind == "image":
+        image = ImageDescriptor(*IMAGE_DESCRIPTOR.unpack_from(launch.arguments, arg.offset))
+        return _Piece(subject._replace(role="", image=image))
     if arg.kind != "buffer":
         return _Piece(subject._replace(role=""))
     is_const = arg.address_space == "constant" or "const" in arg.qualifiers

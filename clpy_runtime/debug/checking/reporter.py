@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clpy_runtime.core.objects import count_of
-from clpy_runtime.debug.checking.reports import CHECKS, KINDS, Place, Report
+from clpy_runtime.debug.checking.reports import CHECKS, EXTRA_CHECKS, KINDS, Place, Report
 
 JOURNAL_VARIABLE = "_CLPY_CHECK_JOURNAL"  # `clpy check` names a file for its children to add to
 _DEFAULT_SUPPRESSIONS = str(Path(__file__).with_name("default.suppressions"))
@@ -23,10 +23,11 @@ def parse_checks(text: str) -> frozenset[str]:
         word = _SPELLINGS.get(word, word)
         if word in ("all", "1", "on"):
             chosen.update(CHECKS)
-        elif word in CHECKS:
+        elif word in CHECKS + EXTRA_CHECKS:
             chosen.add(word)
         elif word not in ("0", "off"):
-            raise ValueError(f"'{word}' is not a check; choose from all, {', '.join(CHECKS)}")
+            names = ", ".join(CHECKS + EXTRA_CHECKS)
+            raise ValueError(f"'{word}' is not a check; choose from all, {names}")
     return frozenset(chosen)
 
 
@@ -57,8 +58,8 @@ def _read_suppressions(path: str) -> list[Suppression]:
     for number, line in enumerate(lines, 1):
         if entry := line.partition("#")[0].strip():
             kind, _, pattern = (part.strip() for part in entry.partition(":"))
-            if not pattern or kind not in ("*", *KINDS, *CHECKS):
-                kinds = ", ".join(dict.fromkeys(("*", *KINDS, *CHECKS)))
+            if not pattern or kind not in ("*", *KINDS, *CHECKS, *EXTRA_CHECKS):
+                kinds = ", ".join(dict.fromkeys(("*", *KINDS, *CHECKS, *EXTRA_CHECKS)))
                 raise ValueError(
                     f"{path}:{number}: expected KIND:PATTERN, with KIND one of {kinds}"
                 )
@@ -123,4 +124,4 @@ class Reporter:
 
     def _is_wanted(self, report: Report) -> bool:
         suppressed = any(each.matches(report) for each in self._suppressions)
-        return KINDS[report.kind].check in self.checks and not suppressed
+        return KINDS[report.kind].check in (*self.checks, "timeout") and not suppressed

@@ -4,7 +4,8 @@ import linecache
 import sys
 from typing import Any, NamedTuple
 
-CHECKS = ("memory", "races", "divergence", "uninitialised", "calls", "leaks")
+CHECKS = ("memory", "races", "divergence", "uninitialised", "calls", "leaks")  # "all"
+EXTRA_CHECKS = ("arithmetic",)  # Programs that work often do these things on purpose.
 
 
 class Kind(NamedTuple):
@@ -37,6 +38,12 @@ KINDS = {
         "memory",
         "Unmap a buffer before a kernel writes to it, or reads it while the host may write.",
         "OpenCL API 5.5.3",
+    ),
+    "image-type": Kind(
+        "memory",
+        "Use read_imagei and write_imagei for signed integer channels, the ui functions for "
+        "unsigned ones, and the f or h functions for all others.",
+        "OpenCL C 6.15.15",
     ),
     "use-after-free": Kind(
         "memory",
@@ -74,6 +81,27 @@ KINDS = {
         "uninitialised",
         "Variables, local memory and new buffers hold no defined value until they are written.",
         "OpenCL C 6.7.7",
+    ),
+    "overflow": Kind(
+        "arithmetic", "The result of signed arithmetic must fit in its type.", "OpenCL C 6.5.1"
+    ),
+    "division-by-zero": Kind(
+        "arithmetic", "An integer divided by zero has no specified value.", "OpenCL C 6.5.1"
+    ),
+    "conversion": Kind(
+        "arithmetic",
+        "A float must fit in the integer type that it is converted to, unless by a _sat function.",
+        "OpenCL C 6.4.3",
+    ),
+    "nan": Kind(
+        "arithmetic",
+        "An operation that has no meaningful result gives a NaN, which then spreads.",
+        "OpenCL C 7.2",
+    ),
+    "timeout": Kind(
+        "timeout",
+        "A command is complete only when all its work-items have ended.",
+        "OpenCL API 3.2",
     ),
     "failed-call": Kind(
         "calls", "A call that fails has no effect, so check what each one returns.", "", "warning"

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 from clpy_runtime.compiler.sanitizer import counters
 from clpy_runtime.compiler.sanitizer.counters import COUNTERS, EVENT, REQUEST, TOTAL
 from clpy_runtime.compiler.sanitizer.records import Notes, Site
-from clpy_runtime.debug.checking.findings import Grid, Subject
+from clpy_runtime.debug.checking.findings import Grid
 from clpy_runtime.debug.checking.shadows import Zeros
+from clpy_runtime.debug.checking.verdicts import Subject
 from clpy_runtime.debug.profiling.profile import Line, Profile
 
 WARP_SIZES = (32, 64)

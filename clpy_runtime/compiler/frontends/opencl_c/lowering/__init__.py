@@ -5,12 +5,19 @@ make values of them. Constant expressions use the same code, with a builder that
 `constants`.
 """
 
+from collections.abc import Callable
+
 from clpy_runtime.compiler.frontends.opencl_c import tree
 from clpy_runtime.compiler.frontends.opencl_c.lowering.statements import FunctionLowering
 from clpy_runtime.compiler.ir import nodes as ir
 
 
-def lower(program: tree.Program, *, alone: bool = False) -> ir.Module:
+def lower(
+    program: tree.Program,
+    *,
+    alone: bool = False,
+    by: Callable[..., FunctionLowering] = FunctionLowering,
+) -> ir.Module:
     """If the unit is linked `alone`, no other will call it, and only its kernels are kept."""
     module = ir.Module()
     for variable in program.variables:
@@ -23,7 +30,7 @@ def lower(program: tree.Program, *, alone: bool = False) -> ir.Module:
     for function in needed:
         if function.body is None or function.symbol in module.functions:
             continue
-        lowering = FunctionLowering(function, is_called=function in called)
+        lowering = by(function, is_called=function in called)
         module.functions[function.symbol] = lowering.run(function.body)
         needed += function.calls
         if function.internal:

@@ -1,0 +1,104 @@
+"""The check of image accesses: is the texel inside the image, and of the type that it is taken for?
+
+A bad access is still made, since the library keeps every one inside the image's memory.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+
+from clpy_runtime.compiler.contract.abi import SAMPLER_FLAGS, ImageDescriptor
+from clpy_runtime.compiler.ir.nodes import F32, I32, I64, Access, Op, Value
+from clpy_runtime.compiler.language.builtins.constants import MACROS
+from clpy_runtime.compiler.language.builtins.overload import LIBRARY_PREFIX
+from clpy_runtime.compiler.sanitizer import remarks
+from clpy_runtime.compiler.sanitizer.bounds import Bounds
+from clpy_runtime.compiler.sanitizer.definedness import Definedness
+from clpy_runtime.compiler.sanitizer.instrument import Check, Instrumenter
+
+_ACTIONS = {"image_read": "read", "image_sample": "read", "image_write": "write"}
+_AXES = "width", "height", "depth"
+_ADDRESS_MODE = 0xE
+_FAR = 1 << 30
+
+
+class Images(Check):
+    def __init__(self, b: Instrumenter, bounds: Bounds, definedness: Definedness | None) -> None:
+        super().__init__(b)
+        self._bounds = bounds
+        self._definedness = definedness
+
+    def on_compute(self, op: Op) -> None:
+        """The library's functions take `image, axes, at, layer`, and a sampler or a colour."""
+        action = op.opcode == "call" and _ACTIONS.get(op.attr.removeprefix(LIBRARY_PREFIX))
+        if not action:
+            return
+        b, (image, _, *at, _), rest = self.b, op.args[:6], op.args[6:]
+        if self._definedness:
+            self._definedness.forbid(op.args[2:6], "address", action=action)
+            if action == "write":
+                self._forbid_undefined_channels(self._definedness, image, rest)
+        sampler = b.value(rest[0]) if action == "read" else None
+        texel = [
+            self._whole(image, axis, b.value(x), sampler) for axis, x in zip(_AXES, at, strict=True)
+        ]
+        outside = b.any(
+            b.op("ule", self._field(image, axis), x) for axis, x in zip(_AXES, texel, strict=True)
+        )
+        if sampler:
+            outside = b.op("and", outside, b.op("eq", b.op("and", sampler, _ADDRESS_MODE), 0))
+        x, y, z = (b.resize(each, I64, signed=True) for each in texel)
+        number = self._bounds.origin(image).number
+        b.provided(outside, lambda: b.report(b.site("texel", action=action), number, x, z, y))
+
+    def on_remark(self, probe: Op) -> None:
+        b, name = self.b, probe.attr.subject
+        if name == remarks.LAYER:
+            image, layer = probe.args[0], b.value(probe.args[1])
+            number, wide = self._bounds.origin(image).number, b.resize(layer, I64, signed=True)
+            b.provided(
+                b.op("ule", self._field(image, "layers"), layer),
+                lambda: b.report(b.site("layer", action="write"), number, wide),
+            )
+        elif name.startswith((remarks.IMAGE_READ, remarks.IMAGE_WRITE)):
+            image, suffix = probe.args[0], name.partition("image")[2]
+            signed, unsigned = (
+                self._is_one_of(image, "channel_type", [f"{sign}_INT{n}" for n in (8, 16, 32)])
+                for sign in ("SIGNED", "UNSIGNED")
+            )
+            wrong = {"i": b.not_(signed), "ui": b.not_(unsigned)}
+            b.provided(
+                wrong.get(suffix) or b.op("or", signed, unsigned),
+                lambda: b.report(
+                    b.site("texel type", action=name), self._bounds.origin(image).number
+                ),
+            )
+
+    def _whole(self, image: Value, axis: str, x: Value, sampler: Value | None) -> Value:
+        """The number of the texel that a coordinate lies in."""
+        b = self.b
+        if not (sampler and x.type.is_float):
+            return x
+        flag = b.op("and", sampler, SAMPLER_FLAGS["NORMALIZED_COORDS_TRUE"])
+        scaled = b.op("fmul", x, b.cast("sitofp", self._field(image, axis), F32))
+        floor = b.op("floor", b.select(b.op("ne", flag, 0), scaled, x))
+        return b.cast("fptosi", b.op("fmin", b.op("fmax", floor, -_FAR), _FAR), I32)
+
+    def _forbid_undefined_channels(
+        self, definedness: Definedness, image: Value, colour: Sequence[Value]
+    ) -> None:
+        """A program need not set the components for which the image has no channel."""
+        orders = "R RG RA INTENSITY LUMINANCE", "RG", "", "A RA"
+        for component, own in zip(colour, orders, strict=True):
+            is_kept = self._is_one_of(
+                image, "channel_order", ["RGBA", "BGRA", "ARGB", *own.split()]
+            )
+            self.b.provided(is_kept, partial(definedness.forbid, [component], "colour"))
+
+    def _is_one_of(self, image: Value, field: str, names: Sequence[str]) -> Value:
+        b, code = self.b, self._field(image, field)
+        return b.any(b.op("eq", code, int(MACROS[f"CLK_{name}"], 0)) for name in names)
+
+    def _field(self, image: Value, name: str) -> Value:
+        b = self.b
+        address = b.offset(b.value(image), ImageDescriptor._fields.index(name), I32.size)
+        return b.load(address, I32, Access("constant", 1))[0]
