@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 READY = $(VENV)/.ready
 
-.PHONY: demo test test-levels lint bench soak test-aarch64
+.PHONY: demo test test-levels lint bench soak test-aarch64 test-windows
 
 demo: $(READY)
 	$(BIN)/clpy run -- $(BIN)/python examples/demo.py
@@ -24,6 +24,7 @@ lint: $(READY)
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
+	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/windows --exclude system/linux/
 	$(BIN)/lint-imports
 
 bench: $(READY)
@@ -34,6 +35,9 @@ soak: $(READY)
 
 test-aarch64: $(READY)
 	tools/aarch64.sh $(BIN)/python
+
+test-windows: $(READY)
+	tools/windows.sh $(BIN)/python
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -15,7 +15,7 @@ from setuptools.dist import Distribution
 sys.path.insert(0, str(Path(__file__).parent))
 
 from clpy_runtime._toolchain import generated
-from clpy_runtime._toolchain.system import machine, vendors
+from clpy_runtime._toolchain.system import libraries, machine, vendors
 from clpy_runtime.compiler import ready_library
 from clpy_runtime.icd.registration import CONDA_ENTRY, ICD_FILE
 
@@ -43,6 +43,12 @@ class BuildWithLibraries(build_py):
         """PyOpenCL's own loader looks in site-packages, and conda's in the environment's folder."""
         entry = f"{vendors.LOADERS_FOLDER}/../../clpy_runtime/_generated/{boot}\n"
         generated.write_atomically(f"{self.build_lib}/pyopencl/.libs/{ICD_FILE}", entry.encode())
+        for name, data in vendors.site_files().items():
+            generated.write_atomically(f"{self.build_lib}/{name}", data)
+        if vendors.CONDA_FOLDER:
+            self.register_with_conda(boot)
+
+    def register_with_conda(self, boot):
         scratch = self.get_finalized_command("build").build_temp
         generated.write_atomically(f"{scratch}/{ICD_FILE}", f"{CONDA_ENTRY}\n".encode())
         shutil.copy(
@@ -54,7 +60,8 @@ class BuildWithLibraries(build_py):
 
 class WheelForAnyPython(bdist_wheel):
     def get_tag(self):
-        return "py3", "none", super().get_tag()[2]
+        tag = super().get_tag()
+        return ("py3", "none", tag[2]) if libraries.SUIT_EVERY_PYTHON else tag
 
 
 class PlatformDistribution(Distribution):

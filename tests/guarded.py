@@ -2,12 +2,19 @@
 
 import ctypes
 import mmap
+import sys
 
 import numpy as np
 
 _FILLER = 0xA5
-_mprotect = ctypes.CDLL(None).mprotect
-_mprotect.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
+
+
+def _forbid(address, size):
+    place = ctypes.c_void_p(address), ctypes.c_size_t(size)
+    if sys.platform == "win32":
+        assert ctypes.windll.kernel32.VirtualProtect(*place, 1, ctypes.byref(ctypes.c_ulong()))
+    else:
+        assert ctypes.CDLL(None).mprotect(*place, 0) == 0
 
 
 class Guarded:
@@ -18,7 +25,7 @@ class Guarded:
         size = -(-values.nbytes // page) * page
         pages = np.frombuffer(mmap.mmap(-1, size + 2 * page), np.uint8)
         for guard in (pages[:page], pages[-page:]):
-            assert _mprotect(guard.ctypes.data, page, 0) == 0
+            _forbid(guard.ctypes.data, page)
         inside = pages[page:-page]
         halves = np.split(inside, [values.nbytes if at_start else size - values.nbytes])
         data, self._slack = halves if at_start else halves[::-1]

@@ -6,7 +6,7 @@ python -m tools.passes kernel.cl --after merge_row_loads --schedule "lanes=8"
 import argparse
 from pathlib import Path
 
-from clpy_runtime._toolchain import llvm
+from clpy_runtime._toolchain.host import host_cpu
 from clpy_runtime.compiler import driver
 from clpy_runtime.compiler.contract.abi import Unit, Variant
 from clpy_runtime.compiler.contract.schedule import parse_forced
@@ -33,7 +33,7 @@ def main():
         x, y, z = options.group
         variant = Variant((x, y, z), x * y * z, forced=options.schedule)
         manager = PassManager(show, verifies=True)
-        built = KernelBuild(linked.program, kernel, variant, llvm.host_cpu(), manager)
+        built = KernelBuild(linked.program, kernel, variant, host_cpu(), manager)
         print(f"; {kernel.name}: {built.schedule}\n; optimisations: {built.optimisations}")
         for name, seconds in manager.seconds.items() if options.time else ():
             print(f"; {seconds * 1e3:8.2f} ms  {name}")

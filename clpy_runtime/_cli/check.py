@@ -7,10 +7,9 @@ Warnings don't count.
 import argparse
 import json
 import sys
-import tempfile
 from pathlib import Path
 
-from clpy_runtime._cli.run import add_command_argument, run_command
+from clpy_runtime._cli.run import add_command_argument, empty_journal, run_command
 from clpy_runtime.debug.checking import reporter
 from clpy_runtime.debug.checking.reports import CHECKS, EXTRA_CHECKS
 from clpy_runtime.debug.checking.watchdog import parse_timeout
@@ -62,11 +61,11 @@ def main(arguments: argparse.Namespace) -> int:
         return 2
     if arguments.json not in (None, "-"):
         Path(arguments.json).touch()  # better to fail now than after a long run
-    with tempfile.NamedTemporaryFile(prefix="clpy-check-") as journal:
+    with empty_journal() as journal:
         status = run_command(
-            arguments.command, variables | {reporter.JOURNAL_VARIABLE: journal.name}
+            arguments.command, variables | {reporter.JOURNAL_VARIABLE: str(journal)}
         )
-        tally = reporter.read_journal(Path(journal.name))
+        tally = reporter.read_journal(journal)
     if tally.reports or not status:
         print(tally.summary(), file=sys.stderr)
     if arguments.json:

@@ -51,7 +51,7 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 def _row(title: str, value: object) -> None:
-    print(f"{title:<19}{value}", flush=True)
+    print(f"{title:<18} {value}", flush=True)
 
 
 def _failure(what: str, outcome: _trials.Outcome, remedy: str | None = None) -> Problem:
@@ -108,9 +108,9 @@ def _places() -> Iterator[Place]:
     if folder := registration.conda_folder():
         yield Place("conda", folder, "clpy install")
     yield Place("System", registration.SYSTEM_FOLDER, as_root("install"))
-    if os.path.isdir(chosen := os.environ.get("OCL_ICD_VENDORS", "")):
+    for chosen in vendors.selected_folders():
         install = vendors.command_line(["clpy", "install", "--dir", chosen])
-        yield Place("OCL_ICD_VENDORS", Path(chosen), install)
+        yield Place(vendors.VARIABLE, Path(chosen), install)
 
 
 def _fault_of(library: Path) -> str | None:
@@ -142,7 +142,10 @@ def _kernel_through_pyopencl() -> Iterator[Problem]:
     elif outcome.text == _trials.NOT_LISTED:
         text, remedy = "PyOpenCL does not list the platform", "clpy install"
         has_own_loader = any(registration.pyopencl_folder().glob(vendors.PRIVATE_LOADERS))
-        if os.environ.get("OCL_ICD_VENDORS"):
+        if reason := vendors.why_variable_is_ignored():
+            text += f", because {reason}"
+            remedy = f"use an ordinary prompt, or {as_root('install')}"
+        elif os.environ.get("OCL_ICD_VENDORS"):
             text += ", because OCL_ICD_VENDORS sends its loader elsewhere"
             remedy = "unset that variable, or use `clpy run -- COMMAND`"
         elif not has_own_loader and not registration.conda_folder():
@@ -152,6 +155,10 @@ def _kernel_through_pyopencl() -> Iterator[Problem]:
 
 
 def _missing_parts() -> Iterator[Problem]:
+    if reason := vendors.why_variable_is_ignored():
+        yield Problem(
+            f"{reason}. Only the system's registration counts here.", None, is_fault=False
+        )
     try:
         ctypes.CDLL(vendors.LOADER)
     except OSError:

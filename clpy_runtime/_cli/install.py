@@ -5,6 +5,7 @@ environment.
 """
 
 import argparse
+import os
 import sys
 from pathlib import Path
 
@@ -12,11 +13,11 @@ from clpy_runtime._toolchain import generated
 from clpy_runtime._toolchain.system import vendors
 from clpy_runtime.icd import registration
 
-_OTHER_PROGRAMS = """\
+_OTHER_PROGRAMS = f"""\
 To reach other programs, use one of:
   clpy run -- COMMAND        one program, with nothing registered
-  clpy install --dir DIR     programs that are run with OCL_ICD_VENDORS=DIR
-  clpy install --system      every program (needs root)"""
+  clpy install --dir DIR     programs that are run with {vendors.VARIABLE} set to it
+  clpy install --system      every program (needs an administrator)"""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,14 +27,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_const",
         const=registration.SYSTEM_FOLDER,
         dest="dir",
-        help=f"the system's loader, which reads {registration.SYSTEM_FOLDER}",
+        help=f"the system's loader, from {registration.SYSTEM_FOLDER}",
     )
-    place.add_argument("--dir", type=Path, help="a vendors folder, for OCL_ICD_VENDORS")
+    place.add_argument("--dir", type=Path, help=f"a vendors folder, for {vendors.VARIABLE}")
 
 
 def as_root(subcommand: str) -> str:
     words = [sys.executable, "-m", "clpy_runtime._cli", subcommand, "--system"]
     return vendors.command_line(words, as_administrator=True)
+
+
+def warn_if_unseen() -> None:
+    """Only the system's registration reaches a loader that ignores its variable."""
+    reason = vendors.why_variable_is_ignored()
+    if reason and not registration.registered_library(registration.SYSTEM_FOLDER):
+        print(f"clpy: {reason}. Use an ordinary prompt, or: {as_root('install')}", file=sys.stderr)
 
 
 def chosen_folders(arguments: argparse.Namespace) -> list[Path]:
@@ -51,13 +59,15 @@ def main(arguments: argparse.Namespace) -> int:
             advice = f" Try: {as_root('install')}" if folder == registration.SYSTEM_FOLDER else ""
             print(f"clpy: can't write to {folder}: {error.strerror}.{advice}", file=sys.stderr)
             return 1
+    warn_if_unseen()
     if not arguments.dir:
         places = " and ".join(map(str, folders))
         print(f"Registered for this environment's PyOpenCL, in {places}.\n{_OTHER_PROGRAMS}")
         return 0
     print(f"Registered in {folder}.")
     if folder != registration.SYSTEM_FOLDER:
-        print(f"Select it with: {vendors.assignment('OCL_ICD_VENDORS', str(folder.absolute()))}")
+        value = os.path.normpath(vendors.selection(str(folder.absolute())))
+        print(f"Select it with: {vendors.assignment(vendors.VARIABLE, value)}")
     if not vendors.libpython():
         print("clpy: only Python programs can load it; `clpy info` says why", file=sys.stderr)
     return 0

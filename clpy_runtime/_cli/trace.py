@@ -2,10 +2,9 @@
 
 import argparse
 import json
-import tempfile
 from pathlib import Path
 
-from clpy_runtime._cli.run import add_command_argument, run_command
+from clpy_runtime._cli.run import add_command_argument, empty_journal, run_command
 from clpy_runtime.debug.timeline import JOURNAL_VARIABLE, timeline
 
 
@@ -28,7 +27,7 @@ def main(arguments: argparse.Namespace) -> int:
     variables = {"CLPY_TRACE": str(arguments.output.absolute()) if arguments.output else "1"}
     if not arguments.timeline:
         return run_command(arguments.command, variables)
-    with tempfile.NamedTemporaryFile(prefix="clpy-trace-") as journal:
-        status = run_command(arguments.command, variables | {JOURNAL_VARIABLE: journal.name})
-        arguments.timeline.write_text(json.dumps(timeline(journal.read())), encoding="utf-8")
+    with empty_journal() as journal:
+        status = run_command(arguments.command, variables | {JOURNAL_VARIABLE: str(journal)})
+        arguments.timeline.write_text(json.dumps(timeline(journal.read_bytes())), encoding="utf-8")
     return status

@@ -4,6 +4,7 @@ import functools
 import os
 import sys
 
+from clpy_runtime._toolchain import services
 from clpy_runtime._toolchain.system import machine
 
 # The levels that code can be aimed at on x86-64, lowest first, and the flags that each one adds.
@@ -18,7 +19,7 @@ _VECTOR_BYTES = {"avx2": 32, "avx512": 64}
 @functools.cache
 def levels() -> tuple[str, ...]:
     """The levels that this process can run, lowest first. AArch64 has none."""
-    flags = _emulated_features() or set(machine.processor_features())
+    flags = services.emulated_features() or set(machine.processor_features())
     return tuple(name for name, needs in _LEVELS.items() if flags.issuperset(needs.split()))
 
 
@@ -29,13 +30,7 @@ def chosen_level() -> str:
         _refuse(level)
         level = ""
     # An emulator doesn't run our helper processes, which would find another CPU than we do.
-    return level or (levels()[-1] if _emulated_features() else "")
-
-
-def _emulated_features() -> set[str] | None:
-    from clpy_runtime._toolchain.system import services  # Generating it needs this module.
-
-    return services.emulated_features()
+    return level or (levels()[-1] if services.emulated_features() else "")
 
 
 @functools.cache  # once is enough

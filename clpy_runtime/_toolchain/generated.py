@@ -9,7 +9,7 @@ import functools
 import os
 import sys
 
-from clpy_runtime._toolchain.system import NAME, libraries, machine
+from clpy_runtime._toolchain.system import NAME, is_supported, libraries, machine
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ FOLDER = os.path.join(PACKAGE, "_generated")
 # For each library: the module whose EXPORTS make it, then the rest of its source.
 SOURCES = {
     "engine": ("engine/native/module.py", "engine/native", "engine/status.py"),
-    "services": ("_toolchain/system/linux/extension.py",),
+    "services": (f"_toolchain/system/{NAME}/extension.py",),
     "bridge": ("icd/native/bridge.py", "icd/native", "icd/signatures.py", "icd/kinds.py"),
     "boot": ("icd/native/boot.py", "icd/native", "icd/settings.py"),
 }
@@ -36,18 +36,14 @@ _TOOLS = (
 
 
 def require_supported_system() -> None:
-    if (
-        sys.platform != "linux"
-        or machine.architecture() not in machine.ARCHITECTURES
-        or sys.maxsize < 1 << 32
-    ):
+    if not is_supported():
         import platform
 
         raise ImportError(
-            "clpy-runtime needs 64-bit Linux on x86-64 or AArch64, "
+            "clpy-runtime needs 64-bit Linux on x86-64 or AArch64, or 64-bit Windows on x86-64, "
             f"and this is {platform.system()} on {platform.machine()}"
         )
-    if "t" in sys.abiflags:
+    if "free-threading" in sys.version:
         raise ImportError("clpy-runtime needs a Python that has the GIL, not a free-threaded one")
 
 
@@ -81,14 +77,16 @@ def generate(name: str, target: str) -> bytes:
     import importlib
 
     from clpy_runtime._toolchain.llvm import Cpu, compile_ir
-    from clpy_runtime._toolchain.native.translate import translate
-    from clpy_runtime._toolchain.system.linker import shared_library
+    from clpy_runtime._toolchain.native.translate import Target, translate
+    from clpy_runtime._toolchain.system import linker
 
     module = SOURCES[name][0].removesuffix(".py").replace("/", ".")
-    text = translate(importlib.import_module(f"clpy_runtime.{module}").EXPORTS, target)
-    return shared_library(compile_ir(text, Cpu(target)), is_kernel=False)
+    rules = Target(target, linker.FUNCTION_ATTRIBUTES, linker.IMPORTED_DATA)
+    text = translate(importlib.import_module(f"clpy_runtime.{module}").EXPORTS, rules)
+    return linker.shared_library(compile_ir(text, Cpu(target)), is_kernel=False)
 
 
+@functools.cache
 def library_path(name: str) -> str:
     require_supported_system()
     path = os.path.join(FOLDER, file_name(name))

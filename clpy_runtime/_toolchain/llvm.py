@@ -10,7 +10,6 @@ from llvmlite import binding
 from llvmlite.binding import ffi
 
 from clpy_runtime._toolchain import AFTER_USING_LLVM
-from clpy_runtime._toolchain.cpu import chosen_level
 from clpy_runtime._toolchain.system import linker, machine, process
 
 # A pipeline is a list of steps. It may start with LLVM's own "O1" to "O3", which has a vectoriser
@@ -37,13 +36,8 @@ LEVELS = {
 }
 
 
-def host_cpu() -> Cpu:
-    """What kernels are generated for: the CPU that runs us, or the level that `cpu` has chosen."""
-    return LEVELS.get(chosen_level()) or _own_cpu()
-
-
 @functools.cache
-def _own_cpu() -> Cpu:
+def own_cpu() -> Cpu:
     try:
         features = binding.get_host_cpu_features().flatten()
     except RuntimeError:  # LLVM can't always tell, and then the CPU's name implies them

@@ -8,7 +8,8 @@ import _thread
 from collections.abc import Callable
 from typing import TypeVar
 
-from clpy_runtime._toolchain.system import process, services
+from clpy_runtime._toolchain import services
+from clpy_runtime._toolchain.system import process
 from clpy_runtime.compiler.contract.abi import BuildError, OptionError
 
 T = TypeVar("T")

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from clpy_runtime._toolchain import llvm
+from clpy_runtime._toolchain.host import host_cpu
 from clpy_runtime.compiler.contract.abi import (
     Draft,
     KernelCode,
@@ -51,7 +52,7 @@ class Linked(NamedTuple):
 
     def generate(self, kernel_name: str, variant: Variant) -> KernelCode:
         def work() -> KernelCode:
-            cpu = llvm.host_cpu()
+            cpu = host_cpu()
             (kernel,) = (each for each in self.kernels if each.name == kernel_name)
             build = KernelBuild(self.program, kernel, variant, cpu)
             schedule = build.schedule
@@ -72,7 +73,7 @@ class Linked(NamedTuple):
 
 def optimise(draft: Draft) -> bytes:
     """The object code that `generate` gives for the same variant without `quick`."""
-    return run_job(lambda: llvm.compile_ir(draft.text, llvm.host_cpu(), draft.pipeline))
+    return run_job(lambda: llvm.compile_ir(draft.text, host_cpu(), draft.pipeline))
 
 
 def compile_unit(unit: Unit, *, read_disk: bool = True) -> Compiled:

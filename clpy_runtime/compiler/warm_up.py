@@ -13,6 +13,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
+from clpy_runtime._toolchain.host import host_cpu
 from clpy_runtime._toolchain.system.helpers import preload
 
 _SWITCH_SECONDS = 0.0002  # The thread needs the GIL after each of its many calls into LLVM.
@@ -75,4 +76,4 @@ def _warm_llvm() -> None:
     preload(os.path.join(*sys.modules["llvmlite"].__path__, "binding", get_library_name()))
     from clpy_runtime._toolchain import llvm
 
-    llvm.compile_ir(_SAMPLE, llvm.host_cpu())
+    llvm.compile_ir(_SAMPLE, host_cpu())

@@ -5,7 +5,8 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-from clpy_runtime._toolchain.system import process, services
+from clpy_runtime._toolchain import services
+from clpy_runtime._toolchain.system import process
 from clpy_runtime.compiler.contract.abi import BuildError
 from clpy_runtime.core import compilers
 

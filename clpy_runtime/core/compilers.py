@@ -11,7 +11,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from clpy_runtime import engine
-from clpy_runtime._toolchain.system import process, services
+from clpy_runtime._toolchain import services
+from clpy_runtime._toolchain.system import process
 from clpy_runtime.compiler.contract.abi import BuildError
 from clpy_runtime.compiler.contract.requests import (
     Code,

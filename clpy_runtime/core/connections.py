@@ -8,7 +8,7 @@ import weakref
 from _pickle import dumps, loads
 from typing import TYPE_CHECKING, Any
 
-from clpy_runtime._toolchain import cpu
+from clpy_runtime._toolchain import cpu, services
 from clpy_runtime._toolchain.generated import PACKAGE
 from clpy_runtime._toolchain.system import helpers
 from clpy_runtime.compiler.contract.files import read_file
@@ -101,7 +101,9 @@ class Helper(_Compiler):
         """Raises OSError."""
         super().__init__()
         folders = [os.path.abspath(each) for each in sys.path if each and isinstance(each, str)]
-        self.channel = helpers.start_helper(_SCRIPT, role, os.path.dirname(PACKAGE), *folders)
+        self.channel = helpers.start_helper(
+            services.extension, _SCRIPT, role, os.path.dirname(PACKAGE), *folders
+        )
         self.process_id = 0  # It is known once the helper has loaded the compiler.
         self.is_usable = False  # It is alive, and no answer is on its way.
 

@@ -5,7 +5,7 @@ import contextlib
 import os
 from collections.abc import Iterator
 
-from clpy_runtime._toolchain.system import services
+from clpy_runtime._toolchain import services
 
 _SECONDS = 2.0
 _STANDARD_ERROR = 2

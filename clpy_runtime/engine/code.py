@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable
 from typing import ClassVar
 
+from clpy_runtime._toolchain import generated
 from clpy_runtime._toolchain.system import libraries, process
 from clpy_runtime.engine.loader import native
 
@@ -43,7 +44,7 @@ class Code:
         else:
             from clpy_runtime._toolchain.system.linker import MappedLibrary
 
-            mapped = self._mapped = MappedLibrary(library)
+            mapped = self._mapped = MappedLibrary(library, generated.library_path("services"))
             self.handle = native.adopt_kernel(mapped.find(symbol), mapped.start, len(library))
 
     def when_hot(self, seconds: float, callback: Callable[[], object]) -> None:

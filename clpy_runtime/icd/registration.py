@@ -31,7 +31,11 @@ def conda_folder() -> Path | None:
     prefix = next(
         filter(pyopencl_folder().is_relative_to, (sys.prefix, sys.base_prefix)), sys.prefix
     )
-    return Path(prefix, vendors.CONDA_FOLDER) if Path(prefix, "conda-meta").is_dir() else None
+    return (
+        Path(prefix, vendors.CONDA_FOLDER)
+        if vendors.CONDA_FOLDER and Path(prefix, "conda-meta").is_dir()
+        else None
+    )
 
 
 def environment_folders() -> list[Path]:
@@ -43,13 +47,17 @@ def register(folder: Path) -> None:
     library = folder.absolute() / vendors.LIBRARY
     _write_if_changed(library, configured_library())
     _write_if_changed(folder / ICD_FILE, os.fsencode(library) + b"\n")
+    for path, data in _site_files(folder).items():
+        _write_if_changed(path, data)
+    if folder == SYSTEM_FOLDER:
+        vendors.tell_system(is_registered=True)
 
 
 def select_alone(folder: Path, environment: MutableMapping[str, str]) -> None:
     """Register in an empty folder, and make loaders read only that."""
     register(folder)
-    environment["OCL_ICD_VENDORS"] = f"{folder}{os.sep}"
     environment.pop("OCL_ICD_FILENAMES", None)
+    environment[vendors.VARIABLE] = vendors.selection(str(folder))
     if any(path.name != ICD_FILE for path in pyopencl_folder().glob("*.icd")):
         # Every loader takes a folder, but PyOpenCL's then reads its own too, so we name a library.
         # Khronos's loader wants that in another variable. Some loaders read both, and would list
@@ -57,6 +65,11 @@ def select_alone(folder: Path, environment: MutableMapping[str, str]) -> None:
         register(folder / "copy")
         environment["OCL_ICD_VENDORS"] = str(registered_library(folder))
         environment["OCL_ICD_FILENAMES"] = str(registered_library(folder / "copy"))
+
+
+def _site_files(folder: Path) -> dict[Path, bytes]:
+    files = vendors.site_files() if folder == pyopencl_folder() else {}
+    return {folder.parent.parent / name: data for name, data in files.items()}
 
 
 def _write_if_changed(path: Path, data: bytes) -> None:
@@ -67,8 +80,10 @@ def _write_if_changed(path: Path, data: bytes) -> None:
 def unregister(folder: Path) -> bool:
     """False if there was nothing to remove."""
     was_registered = (folder / ICD_FILE).exists()
-    for name in (ICD_FILE, vendors.LIBRARY):
-        (folder / name).unlink(missing_ok=True)
+    if was_registered and folder == SYSTEM_FOLDER:
+        vendors.tell_system(is_registered=False)
+    for path in (folder / ICD_FILE, folder / vendors.LIBRARY, *_site_files(folder)):
+        path.unlink(missing_ok=True)
     return was_registered
 
 

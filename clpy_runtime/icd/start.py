@@ -4,8 +4,7 @@ import atexit
 import sys
 from importlib.machinery import PathFinder
 
-from clpy_runtime._toolchain import AFTER_USING_LLVM
-from clpy_runtime._toolchain.system import services
+from clpy_runtime._toolchain import AFTER_USING_LLVM, services
 from clpy_runtime.compiler import deep_thread
 from clpy_runtime.icd import DEPENDENCIES
 from clpy_runtime.icd.loader import bridge

@@ -6,6 +6,7 @@ None. A list, NumPy array, string or Python function becomes a pointer. A failur
 
 import ctypes
 import functools
+import sys
 
 import numpy as np
 
@@ -33,7 +34,7 @@ class ImageDesc(ctypes.Structure):
 
 @functools.cache
 def _loader():
-    return ctypes.CDLL("libOpenCL.so.1")
+    return ctypes.CDLL("OpenCL" if sys.platform == "win32" else "libOpenCL.so.1")
 
 
 def _to_c(value, spelling):

@@ -25,6 +25,8 @@ def platform_environment(platform):
             vendors = f"{scratch}/vendors"
             subprocess.run([*_CLPY, "install", "--dir", vendors], check=True, capture_output=True)
             environment["OCL_ICD_VENDORS"] = vendors
+            if sys.platform == "win32":
+                environment["OCL_ICD_FILENAMES"] = f"{vendors}/clpy.dll"
         elif os.sep in platform:
             environment |= {"OCL_ICD_VENDORS": str(Path(platform).resolve()), NAME_VARIABLE: ""}
         yield environment

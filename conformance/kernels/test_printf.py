@@ -1,6 +1,7 @@
 """printf, whose output must have reached standard output when the kernel's event completes."""
 
 import ctypes
+import sys
 
 import numpy as np
 import pytest
@@ -29,7 +30,7 @@ FORMATS = [
 def printed(lab, capfd, source, *arguments, size=1):
     lab.run(source, *arguments, size=[size])
     cl.Finish(lab.queue)
-    ctypes.CDLL(None).fflush(None)
+    ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None).fflush(None)
     return capfd.readouterr().out
 
 

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from clpy_runtime._toolchain import cpu, llvm
+from clpy_runtime._toolchain.host import host_cpu
 from clpy_runtime.core import cache
 
 LAUNCH = """
@@ -41,7 +42,7 @@ def test_kernels_run_at_each_level(run_python, level):
 @pytest.mark.parametrize("level", cpu.levels())
 def test_code_uses_the_registers_of_its_level(monkeypatch, level):
     monkeypatch.setenv("CLPY_CPU", level)
-    _, assembly = llvm.listings(WIDE_SUM, llvm.host_cpu())
+    _, assembly = llvm.listings(WIDE_SUM, host_cpu())
     expected = {"sse2": "xmm", "avx2": "ymm", "avx512": "zmm"}[level]
     assert set(re.findall("[xyz]mm", assembly)) == {expected}
 

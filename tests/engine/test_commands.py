@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 
 from clpy_runtime import engine
-from clpy_runtime._toolchain.llvm import compile_ir, host_cpu
+from clpy_runtime._toolchain.host import host_cpu
+from clpy_runtime._toolchain.llvm import compile_ir
 from clpy_runtime._toolchain.system import libraries
 
 # Adds one to an int for each group. The launch block is the array's address.

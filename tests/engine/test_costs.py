@@ -3,7 +3,8 @@
 import pytest
 
 from clpy_runtime import engine
-from clpy_runtime._toolchain.llvm import compile_ir, host_cpu
+from clpy_runtime._toolchain.host import host_cpu
+from clpy_runtime._toolchain.llvm import compile_ir
 
 PRELUDE = """
 import os

@@ -3,7 +3,8 @@
 import pytest
 
 from clpy_runtime import engine
-from clpy_runtime._toolchain.llvm import compile_ir, host_cpu
+from clpy_runtime._toolchain.host import host_cpu
+from clpy_runtime._toolchain.llvm import compile_ir
 
 # The launch block is the address of four words. The kernel counts, in a vector register and in
 # scratch memory, until the first is 0. It writes the counts through the second, which may be wild.

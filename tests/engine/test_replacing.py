@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from clpy_runtime import engine
-from clpy_runtime._toolchain.llvm import compile_ir, host_cpu
+from clpy_runtime._toolchain.host import host_cpu
+from clpy_runtime._toolchain.llvm import compile_ir
 from tests.api.world import eventually
 
 GROUPS = 1000

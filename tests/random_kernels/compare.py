@@ -22,8 +22,8 @@ class Outcome(NamedTuple):
 class Bench:
     """The processes in which one job runs its kernels and their twins."""
 
-    def __init__(self, environment, *, checks_ir=False):
-        self._kernels = Worker(environment)
+    def __init__(self, environment, *, checks_ir=False, kernel_worker=None):
+        self._kernels = kernel_worker or Worker(environment)
         self._checks_ir = checks_ir
         self._twins = Worker(environment, timeout=30)
 

@@ -8,10 +8,11 @@ import grimp
 import pytest
 
 from clpy_runtime._toolchain import generated
-from clpy_runtime._toolchain.llvm import compile_ir, host_cpu
+from clpy_runtime._toolchain.host import host_cpu
+from clpy_runtime._toolchain.llvm import compile_ir
 from clpy_runtime._toolchain.native import c
 from clpy_runtime._toolchain.native.language import Array, Struct, Table, i32, inline, sizeof
-from clpy_runtime._toolchain.native.translate import translate
+from clpy_runtime._toolchain.native.translate import Target, translate
 from clpy_runtime._toolchain.system import machine
 from clpy_runtime._toolchain.system.linker import shared_library
 
@@ -54,7 +55,9 @@ def uses_a_list(a: int) -> int:
 def compiled(function, tmp_path):
     path = tmp_path / f"{function.__name__}.so"
     path.write_bytes(
-        shared_library(compile_ir(translate({"f": function}, machine.architecture()), host_cpu()))
+        shared_library(
+            compile_ir(translate({"f": function}, Target(machine.architecture())), host_cpu())
+        )
     )
     prototype = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 3)
     return prototype(("f", ctypes.CDLL(path)))
@@ -77,14 +80,14 @@ def test_a_library_is_named_by_every_module_that_goes_into_it(name):
     graph = grimp.build_graph("clpy_runtime", cache_dir=None)
     root = f"clpy_runtime.{generated.SOURCES[name][0].removesuffix('.py').replace('/', '.')}"
     used = graph.find_upstream_modules(root) | graph.find_upstream_modules(generated.__name__)
-    paths = {importlib.util.find_spec(module).origin for module in used}
+    paths = {importlib.util.find_spec(module).origin for module in used if "windows" not in module}
     hashed = generated.source_files(generated.SOURCES[name] + generated._TOOLS)
     assert {path for path in paths - set(hashed) if not path.endswith("__init__.py")} == set()
 
 
 def test_what_is_not_native_is_refused_with_its_line():
     with pytest.raises(SyntaxError, match=r"test_native_python.py:\d+: not native Python: \[a\]"):
-        translate({"f": uses_a_list}, machine.architecture())
+        translate({"f": uses_a_list}, Target(machine.architecture()))
 
 
 @pytest.mark.parametrize("architecture", machine.ARCHITECTURES)

@@ -127,6 +127,11 @@ def attributes(text: str) -> Callable[[F], F]:
     return lambda function: _marked(function, llvm_attributes=text)
 
 
+def in_llvm(definition: str, **functions: object) -> Callable[[F], F]:
+    """Defines a function in LLVM IR. `$self` names it, and `$name` one of `functions`."""
+    return lambda function: _marked(function, llvm_definition=(definition, functions))
+
+
 def with_arity(arity: int, function: F) -> F:
     """Makes `function(*arguments)` take so many words, which it sees as an array."""
     return _marked(function, arity=arity)

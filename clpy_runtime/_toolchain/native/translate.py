@@ -8,6 +8,7 @@ import ast
 import functools
 import inspect
 import itertools
+import string
 import typing
 from collections.abc import Callable, Mapping
 from types import FunctionType, ModuleType
@@ -38,6 +39,12 @@ _COMPARISONS = {
 _NOT_STATIC = object()
 
 
+class Target(NamedTuple):
+    architecture: str
+    function_attributes: str = ""
+    imported_data: str = ""  # How LLVM must be told of a variable in another library.
+
+
 class _Value(NamedTuple):
     operand: str
     type: Any = int
@@ -53,9 +60,9 @@ class _Place(NamedTuple):
         return 32 if self.is_shared and self.type == i32 else 64
 
 
-def translate(exports: Mapping[str, Callable[..., Any]], architecture: str) -> str:
+def translate(exports: Mapping[str, Callable[..., Any]], target: Target) -> str:
     """A module that has `exports` under the given names, and all that they use."""
-    module = _Module(architecture)
+    module = _Module(target)
     for name, function in exports.items():
         module.lines.append(f"@{name} = alias i8, ptr {module.symbol(function)}")
     while module.untranslated:
@@ -80,20 +87,20 @@ def _annotations(function: Any) -> dict[str, Any]:
 def _signature(function: Any) -> str:
     """The parameter list. Every C integer and pointer travels in a word's register or slot."""
     words = ["i64"] * getattr(function, "arity", function.__code__.co_argcount)
-    is_variadic = hasattr(function, "is_extern") and inspect.getfullargspec(function).varargs
+    is_variadic = not hasattr(function, "arity") and inspect.getfullargspec(function).varargs
     return f"({', '.join([*words, '...'] if is_variadic else words)})"
 
 
 class _Module:
-    def __init__(self, architecture: str) -> None:
-        self.architecture = architecture
+    def __init__(self, target: Target) -> None:
+        self.target = target
         self.lines: list[str] = []
         self.untranslated: list[Any] = []
         self.symbols: dict[object, str] = {}
 
     def constant(self, value: Any) -> _Value:
         if isinstance(value, language.PerArchitecture):
-            value = value.choices[self.architecture]
+            value = value.choices[self.target.architecture]
         if value is None or type(value) in (int, bool):
             return _Value(str(int(value or 0)))
         kind = language.Array[int] if isinstance(value, Table) else type(value)
@@ -115,6 +122,10 @@ class _Module:
 
     def define(self, name: str, value: Any) -> None:
         match value:
+            case FunctionType() if hasattr(value, "llvm_definition"):
+                text, functions = value.llvm_definition
+                names = {key: self.symbol(function) for key, function in functions.items()}
+                line = f"define internal {string.Template(text).substitute(names, self=name)}"
             case FunctionType() if not hasattr(value, "is_extern"):
                 self.untranslated.append(value)
                 return
@@ -122,7 +133,7 @@ class _Module:
                 attributes = getattr(value, "llvm_attributes", "")
                 line = f"declare i64 {name}{_signature(value)} nobuiltin {attributes}"
             case Symbol():
-                line = f"{name} = external global i8"
+                line = f"{name} = external {self.target.imported_data} global i8"
             case bytes():
                 escaped = "".join(f"\\{byte:02x}" for byte in value)
                 line = f'{name} = private constant [{len(value) + 1} x i8] c"{escaped}\\00"'
@@ -155,8 +166,9 @@ class _Function:
         parameters = self.receive_arguments()
         self.block(self.tree.body)
         name = self.module.symbol(self.function)
-        attributes = f'"frame-pointer"="all" {getattr(self.function, "llvm_attributes", "")}'
-        head = f"define internal i64 {name}({parameters}) nounwind {attributes} {{"
+        attributes = getattr(self.function, "llvm_attributes", "")
+        common = f'nounwind "frame-pointer"="all" {self.module.target.function_attributes}'
+        head = f"define internal i64 {name}({parameters}) {common} {attributes} {{"
         return [head, *self.slots, *self.body, "ret i64 0", "}"]
 
     def receive_arguments(self) -> str:

@@ -8,13 +8,25 @@ process     hooks for fork and exit
 threads     threads, semaphores, the clock and the floating-point mode
 """
 
-from clpy_runtime._toolchain.system.linux.native import (
-    embedding,
-    faults,
-    loading,
-    memory,
-    process,
-    threads,
-)
+import sys
+
+if sys.platform == "win32":
+    from clpy_runtime._toolchain.system.windows.native import (
+        embedding,
+        faults,
+        loading,
+        memory,
+        process,
+        threads,
+    )
+else:
+    from clpy_runtime._toolchain.system.linux.native import (
+        embedding,
+        faults,
+        loading,
+        memory,
+        process,
+        threads,
+    )
 
 __all__ = ["embedding", "faults", "loading", "memory", "process", "threads"]

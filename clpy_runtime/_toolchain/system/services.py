@@ -1,10 +1,10 @@
-"""What needs native code of ours: threads with large stacks, the start of exit, and CPUID."""
+"""The system's half of `_toolchain.services`, which is what others call."""
 
-from clpy_runtime._toolchain.system.linux.services import (
-    allow_frames,
-    before_exit,
-    emulated_features,
-    start_thread,
-)
+import sys
 
-__all__ = ["allow_frames", "before_exit", "emulated_features", "start_thread"]
+if sys.platform == "win32":
+    from clpy_runtime._toolchain.system.windows.services import *
+else:
+    from clpy_runtime._toolchain.system.linux.services import *
+
+__all__ = ["Extension", "before_exit", "emulated_features", "fail_at_exit"]

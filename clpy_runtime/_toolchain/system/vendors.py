@@ -1,19 +1,11 @@
 """Where this system's OpenCL loaders look for platforms, and what a registration needs."""
 
-from clpy_runtime._toolchain.system.linux.vendors import (
-    CONDA_FOLDER,
-    INSTALL_LIBPYTHON,
-    INSTALL_LOADER,
-    LIBRARY,
-    LOADER,
-    LOADERS_FOLDER,
-    PRIVATE_LOADERS,
-    SYSTEM_FOLDER,
-    assignment,
-    command_line,
-    libpython,
-    libpython_name,
-)
+import sys
+
+if sys.platform == "win32":
+    from clpy_runtime._toolchain.system.windows.vendors import *
+else:
+    from clpy_runtime._toolchain.system.linux.vendors import *
 
 __all__ = [
     "CONDA_FOLDER",
@@ -24,8 +16,14 @@ __all__ = [
     "LOADERS_FOLDER",
     "PRIVATE_LOADERS",
     "SYSTEM_FOLDER",
+    "VARIABLE",
     "assignment",
     "command_line",
     "libpython",
     "libpython_name",
+    "selected_folders",
+    "selection",
+    "site_files",
+    "tell_system",
+    "why_variable_is_ignored",
 ]

@@ -6,6 +6,7 @@ Every function gets the scratch block as a first parameter.
 from collections.abc import Mapping, Sequence
 from functools import partial
 
+from clpy_runtime._toolchain.system.linker import FUNCTION_ATTRIBUTES
 from clpy_runtime.compiler.codegen.emitter import Emitter
 from clpy_runtime.compiler.codegen.frame import Frame
 from clpy_runtime.compiler.codegen.routine import Routine
@@ -19,7 +20,7 @@ from clpy_runtime.compiler.ir.nodes import PTR, Op, Slot, Type
 _ATTRIBUTES = (
     "nounwind",
     "null_pointer_is_valid",  # Otherwise LLVM drops an access through null, which has to fault.
-    '"probe-stack"="inline-asm"',  # A big frame hits the stack's guard page, and can't leap it.
+    FUNCTION_ATTRIBUTES,
     '"min-legal-vector-width"="512"',
 )
 

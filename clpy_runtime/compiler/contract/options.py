@@ -3,6 +3,7 @@
 import shlex
 from typing import NamedTuple
 
+from clpy_runtime._toolchain.system import files
 from clpy_runtime.compiler.contract import features
 from clpy_runtime.compiler.contract.abi import OptionError
 
@@ -85,7 +86,7 @@ def parse_link_options(text: str) -> LinkOptions:
 
 
 def _split(text: str) -> list[str]:
-    words = shlex.shlex(text, posix=True)
+    words = shlex.shlex(files.protect_separators(text), posix=True)
     words.whitespace_split = True
     words.commenters = ""
     words.quotes = '"'  # single quotes belong to character constants

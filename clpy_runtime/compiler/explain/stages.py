@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from clpy_runtime._toolchain import llvm
+from clpy_runtime._toolchain.host import host_cpu
 from clpy_runtime.compiler import driver
 from clpy_runtime.compiler.analysis.call_graph import callers_first
 from clpy_runtime.compiler.contract.abi import ENTRY_POINT, KernelInfo, Size3, Unit
@@ -101,7 +102,7 @@ def _explain_kernel(program: Program, kernel: KernelInfo, request: Request) -> K
             shown[stage] = format_function(function)
             accesses.extend(notes_on_lanes(function) if stage == last else ())
 
-    cpu = llvm.host_cpu()
+    cpu = host_cpu()
     build = KernelBuild(program, kernel, variant, cpu, PassManager(observe))
     stages["simplified"], stages["groups"] = shown[simplified], shown[last]
     stages["llvm"], stages["assembly"] = llvm.listings(build.text, cpu, build.schedule.llvm)

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Iterator
 
-from clpy_runtime._toolchain.system import process
+from clpy_runtime._toolchain import services
 from clpy_runtime.compiler.sanitizer.records import KERNEL_CHECKS
 from clpy_runtime.core.commands import After, Command, Execution, FreeShared, MapOrUnmap
 from clpy_runtime.core.context import Context
@@ -61,7 +61,7 @@ def _finish(checker: "Checker", pid: int) -> None:
         return
     print(reporter.tally.summary(), file=sys.stderr, flush=True)
     if reporter.tally.errors:
-        process.fail_at_exit()
+        services.fail_at_exit()
 
 
 class Checker(Observer):

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
+from clpy_runtime._toolchain.system import files
 from clpy_runtime.core.objects import count_of
 from clpy_runtime.debug.checking.reports import CHECKS, EXTRA_CHECKS, KINDS, Place, Report
 
@@ -116,7 +117,7 @@ class Reporter:
             if self.tally.add(report):
                 self.show(report)
             if self.journal:
-                with open(self.journal, "ab", buffering=0) as file:
+                with open(files.open_for_appending(self.journal), "wb", buffering=0) as file:
                     file.write(json.dumps(report).encode() + b"\n")
 
     def show(self, report: Report) -> None:

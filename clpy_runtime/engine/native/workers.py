@@ -27,7 +27,6 @@ WORKER_SPIN = 100 * MICROSECOND
 WAITER_SPIN = 50 * MICROSECOND
 WAITER_NAP = 100 * MILLISECOND  # then it looks for Ctrl-C, which another thread may have received
 RETIREMENT_DELAY = 10 * MILLISECOND
-WORKER_STACK = 1 << 20  # commands don't run on it
 
 
 def summon(team: Team) -> None:
@@ -42,7 +41,7 @@ def summon(team: Team) -> None:
         if team.sleeping:
             team.sleeping -= 1
             threads.post(team.alarm)
-        elif team.started < team.size and threads.start(work, team, WORKER_STACK):
+        elif team.started < team.size and threads.start(work, team, faults.WORKER_STACK):
             team.started += 1
         else:
             return
@@ -104,6 +103,8 @@ def work(team: Team) -> None:
     threads.set_cores(team.affinity_mask, team.affinity_size)
     threads.use_default_float_mode()
     runner = runners.this_runner()
+    if runner:
+        faults.dedicate(runner.guard)
     lock()
     while runner:
         if team.ready.first:
@@ -164,7 +165,7 @@ def mind(unused: int) -> None:
 def participate_under_watch(runner: Runner, command: Command) -> None:
     if not minder.state.is_started:
         threads.reset(minder.state.alarm)
-        minder.state.is_started = threads.start(mind, NULL, WORKER_STACK)
+        minder.state.is_started = threads.start(mind, NULL, faults.WORKER_STACK)
     minder.watch(runner)
     runner.guard.movable_start = command.kernel.code_start
     runner.guard.movable_size = command.kernel.code_size

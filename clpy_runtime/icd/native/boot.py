@@ -34,7 +34,7 @@ MESSAGE_SIZE = 2048
 
 SETTINGS = Table(*memoryview(BLANK_SETTINGS).cast("q"))
 MARK_SIZE = len(MARK)
-ADD_TO_PATH = b"import sys, _signal; sys.path += sys.argv[1:]"
+ADD_TO_PATH = b"import sys, _signal\n" + embedding.SET_UP + b"sys.path += sys.argv[1:]"
 
 
 class Boot(Struct):
@@ -54,15 +54,9 @@ class PyStatus(Struct):
 
 
 class PyPreConfig(Struct):
-    config_init: i32
-    parse_argv: i32
-    isolated: i32
-    use_environment: i32
-    configure_locale: i32
-    coerce_c_locale: i32
-    coerce_c_locale_warn: i32
-    utf8_mode: i32
-    rest: Array[int] = inline(8)
+    """Its fields depend on the system."""
+
+    opaque: Array[int] = inline(12)
 
 
 class PyConfig(Struct):
@@ -91,7 +85,7 @@ def note(problem: bytes, detail: object) -> None:
     """Reasons are printed only if no interpreter serves in the end."""
     used = c.strlen(boot.reasons)
     layout = b"; and %s: %s" if used else b"%s: %s"
-    c.snprintf(boot.reasons + used, MESSAGE_SIZE - used, layout, problem, detail)
+    embedding.snprintf(boot.reasons + used, MESSAGE_SIZE - used, layout, problem, detail)
 
 
 def split_settings(strings: Array[int]) -> int:
@@ -127,7 +121,7 @@ def start_private_python() -> bool:
     pre_config = PyPreConfig()
     config = PyConfig()
     call(python(b"PyPreConfig_InitIsolatedConfig"), pre_config)
-    pre_config.utf8_mode = 1
+    c.Int(pre_config + embedding.UTF8_MODE_OFFSET).value = 1
     call_returning_struct(python(b"Py_PreInitialize"), status, pre_config)
     call(python(b"PyConfig_InitIsolatedConfig"), config)
     # Python finds its virtual environment by argv[0].

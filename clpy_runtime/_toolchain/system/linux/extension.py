@@ -1,11 +1,13 @@
 # mypy: disable-error-code="empty-body"
 """Native Python: the services of Linux that Python's own library lacks.
 
-`_services.pyi` describes the module that this becomes.
+`services.Extension` describes the module that this becomes.
 """
 
+from clpy_runtime._toolchain.native import c
 from clpy_runtime._toolchain.native import cpython as py
 from clpy_runtime._toolchain.native.cpython import Arguments, PyObject, integer
+from clpy_runtime._toolchain.native.jobs import allow_frames, call_once
 from clpy_runtime._toolchain.native.language import (
     NULL,
     WORD,
@@ -21,7 +23,6 @@ from clpy_runtime._toolchain.system.linux import libc
 CLONE_VM, CLONE_VFORK, WAIT_FOR_CLONE = 0x100, 0x4000, 0x80000000
 PR_GET_CHILD_SUBREAPER = 37
 O_WRONLY = 1
-COUNTER_PLACES, FEW_FRAMES = 24, 10
 GO_BETWEEN_STACK = 256 << 10
 LEAF_SIZE = 32  # The four registers as CPUID gives them, and then with only the usable features.
 
@@ -33,14 +34,7 @@ class Plan(Struct):
     second: int
 
 
-class FrameCounter(Struct):
-    remaining: i32
-    limit: i32
-
-
 # fmt: off
-@extern
-def Py_GetRecursionLimit() -> i32: ...
 @extern
 def clone(run: object, stack: int, flags: int, data: int, *more: int) -> i32: ...
 @extern
@@ -66,7 +60,7 @@ def __cxa_thread_atexit_impl(function: object, argument: int, owner: object) -> 
 
 def strings(items: PyObject) -> Array[int]:
     """A tuple of bytes as C's array of strings, which the caller frees."""
-    array = Array[int](libc.calloc(py.PyTuple_Size(items) + 1, WORD))
+    array = Array[int](c.calloc(py.PyTuple_Size(items) + 1, WORD))
     for index in range(py.PyTuple_Size(items) if array else 0):
         array[index] = py.PyBytes_AsString(py.PyTuple_GetItem(items, index))
     return array
@@ -78,7 +72,7 @@ def go_between(plan: Plan) -> int:
     dup2(plan.first, 0)
     dup2(plan.second, 1)
     dup2(open64(b"/dev/null", O_WRONLY), 2)
-    return posix_spawn(libc.Int(), plan.words[0], NULL, NULL, plan.words, plan.environment)
+    return posix_spawn(c.Int(), plan.words[0], NULL, NULL, plan.words, plan.environment)
 
 
 def run_go_between(plan: Plan, stack: int) -> bool:
@@ -88,7 +82,7 @@ def run_go_between(plan: Plan, stack: int) -> bool:
     """
     everything = libc.SignalSet()
     before = libc.SignalSet()
-    status = libc.Int()
+    status = c.Int()
     libc.sigfillset(everything)
     libc.pthread_sigmask(libc.SIG_SETMASK, everything, before)
     child = clone(go_between, stack + GO_BETWEEN_STACK, CLONE_VM | CLONE_VFORK, plan)
@@ -106,31 +100,20 @@ def start_orphan(module: PyObject, arguments: Arguments, count: int) -> PyObject
     plan.environment = strings(arguments[1])
     plan.first = integer(arguments[2])
     plan.second = integer(arguments[3])
-    stack = libc.calloc(GO_BETWEEN_STACK, 1)
+    stack = c.calloc(GO_BETWEEN_STACK, 1)
     started = False
     if stack and plan.words and plan.environment and not py.PyErr_Occurred():
         started = run_go_between(plan, stack)
-    libc.free(stack)
-    libc.free(plan.words)
-    libc.free(plan.environment)
+    c.free(stack)
+    c.free(plan.words)
+    c.free(plan.environment)
     return PyObject(NULL) if py.PyErr_Occurred() else py.PyBool_FromLong(started)
 
 
 def adopts_orphans(module: PyObject, arguments: Arguments, count: int) -> PyObject:
-    is_reaper = libc.Int()
+    is_reaper = c.Int()
     prctl(PR_GET_CHILD_SUBREAPER, is_reaper)
     return py.PyBool_FromLong(getpid() == 1 or is_reaper.value != 0)
-
-
-def call_once(function: PyObject) -> None:
-    if py.Py_IsInitialized():
-        gil = py.PyGILState_Ensure()
-        result = py.PyObject_CallFunction(function, NULL)
-        if not result:
-            py.PyErr_WriteUnraisable(function)
-        py.Py_DecRef(result)
-        py.Py_DecRef(function)
-        py.PyGILState_Release(gil)
 
 
 def run_thread(function: PyObject) -> None:
@@ -149,28 +132,11 @@ def start_thread(module: PyObject, arguments: Arguments, count: int) -> PyObject
     libc.pthread_attr_setstacksize(settings, integer(arguments[1]))
     libc.sigfillset(everything)
     libc.pthread_sigmask(libc.SIG_SETMASK, everything, before)
-    error = libc.pthread_create(libc.Cell(), settings, word(run_thread), py.share(arguments[0]))
+    error = libc.pthread_create(c.Cell(), settings, word(run_thread), py.share(arguments[0]))
     libc.pthread_sigmask(libc.SIG_SETMASK, before, NULL)
     if error:
         py.Py_DecRef(arguments[0])
         return py.PyErr_NoMemory()
-    return py.share(py.NONE)
-
-
-def allow_frames(module: PyObject, arguments: Arguments, count: int) -> PyObject:
-    """CPython counts a thread's remaining frames in the field before its copy of the limit.
-
-    That pair has moved between versions, so we search the start of the thread's state for it.
-    """
-    if not py.are_integers(arguments, count, 1):
-        return PyObject(NULL)
-    frames = integer(arguments[0])
-    limit = Py_GetRecursionLimit()
-    for index in range(COUNTER_PLACES):
-        counter = FrameCounter(py.PyGILState_GetThisThreadState() + 4 * index)
-        if counter.limit == limit and limit - FEW_FRAMES < counter.remaining:
-            counter.remaining = max(counter.remaining, frames)
-            break
     return py.share(py.NONE)
 
 

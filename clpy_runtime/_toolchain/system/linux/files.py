@@ -11,6 +11,11 @@ def cache_home() -> str:
     return base if os.path.isabs(base) else os.path.expanduser("~/.cache")
 
 
+def protect_separators(options: str) -> str:
+    """Make paths in build options survive their splitting, in which a backslash is an escape."""
+    return options
+
+
 def open_for_appending(path: str) -> int:
     """A descriptor whose every write lands whole at the file's end, whoever else is writing."""
     return os.open(path, os.O_WRONLY | os.O_APPEND)

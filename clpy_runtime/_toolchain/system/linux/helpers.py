@@ -16,7 +16,7 @@ import struct
 import sys
 
 from clpy_runtime._toolchain.system.linux import machine
-from clpy_runtime._toolchain.system.linux.services import native
+from clpy_runtime._toolchain.system.linux.services import Extension
 
 _LENGTH = struct.Struct("=Q")
 _FIRST_FREE_DESCRIPTOR = 3
@@ -73,7 +73,7 @@ class Channel:
         return False
 
 
-def start_helper(script: str, *arguments: str) -> Channel:
+def start_helper(native: Extension, script: str, *arguments: str) -> Channel:
     """Run `script`, which must call `connect_to_host`. Raises OSError if that can't be done."""
     if native.adopts_orphans():
         raise PermissionError("a helper would become a child of this process")

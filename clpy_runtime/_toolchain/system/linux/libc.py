@@ -4,8 +4,7 @@
 An opaque type is given at least as many words as it has on either.
 """
 
-from clpy_runtime._toolchain.native.c import *  # noqa: F403
-from clpy_runtime._toolchain.native.c import Cell as Cell
+from clpy_runtime._toolchain.native.c import Cell
 from clpy_runtime._toolchain.native.language import (
     NULL,
     Array,
@@ -87,6 +86,8 @@ class SymbolInfo(Struct):
 
 
 # fmt: off
+@extern
+def snprintf(text: int, room: int, layout: bytes, *arguments: object) -> i32: ...
 @extern
 def dprintf(descriptor: int, layout: bytes, *arguments: object) -> i32: ...
 @extern

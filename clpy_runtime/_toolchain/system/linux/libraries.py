@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 
 SUFFIX = ".so"
+SUIT_EVERY_PYTHON = True
 MOST_LISTED = 512  # `dlopen` and `dlclose` take time in proportion to the libraries that are open.
 
 

@@ -12,6 +12,10 @@ from collections.abc import Sequence
 from clpy_runtime._toolchain.system.linux import elf
 from clpy_runtime._toolchain.system.linux.relocations import BY_MACHINE
 
+# A large frame must touch each of its pages, so as not to jump the stack's fence.
+FUNCTION_ATTRIBUTES = '"probe-stack"="inline-asm"'
+IMPORTED_DATA = ""
+
 KERNELS_NEED = ("libc.so.6", "libm.so.6", "libgcc_s.so.1")
 _NATIVE_PYTHON_NEEDS = ("libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0")
 SEGMENTS, _SECTIONS = 4, 5

@@ -17,11 +17,14 @@ _libc = ctypes.CDLL(None, use_errno=True)
 
 
 class MappedLibrary:
-    """It is unmapped when the last reference goes. Raises OSError."""
+    """It is unmapped when the last reference goes. Raises OSError.
+
+    Here C's libraries have all that a kernel calls, so our own, at `services`, is not needed.
+    """
 
     __slots__ = ("_exports", "_pages", "start")
 
-    def __init__(self, library: bytes) -> None:
+    def __init__(self, library: bytes, services: str) -> None:
         segments = _records(library, elf.SEGMENT, elf.HEADER.size, SEGMENTS * elf.SEGMENT.size)
         size = max(start + size for _, _, start, _, _, _, size, _ in segments)
         pages = self._pages = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)

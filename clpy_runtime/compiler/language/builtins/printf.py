@@ -53,7 +53,7 @@ def lower_printf(b: Builder, format: bytes, args: Sequence[tuple[CType, Parts]])
             type, parts = remaining.pop(0)
             if _is_printable(specifier, type):
                 values.extend(_promote(b, specifier, type, part) for part in parts)
-                size = "l" if conversion in "diouxX" else ""
+                size = "ll" if conversion in "diouxX" else ""
                 return ",".join([f"%{specifier['style']}{size}{conversion}"] * len(parts))
         return "%%" if specifier[0] == "%%" else specifier[0].replace("%", "%%")
 

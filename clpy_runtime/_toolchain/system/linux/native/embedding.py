@@ -1,12 +1,16 @@
 """What a library needs to run Python inside another program."""
 
+from clpy_runtime._toolchain.native import c
 from clpy_runtime._toolchain.native.language import NULL, call
 from clpy_runtime._toolchain.system.linux import libc
 from clpy_runtime._toolchain.system.linux.native import private_python
 from clpy_runtime._toolchain.system.linux.native.private_python import PATH_SIZE, SLASH, Path
 
 HOST = libc.RTLD_DEFAULT  # Stands for the library of the host's own Python.
+UTF8_MODE_OFFSET = 28  # In a `PyPreConfig`.
+SET_UP = b""  # Python code that a private interpreter needs on this system.
 
+snprintf = libc.snprintf
 load_private_python = private_python.load
 find_private_python = private_python.find
 
@@ -19,8 +23,8 @@ def is_python_command() -> bool:
     """Whether the process's program is Python itself, and not one that embeds it."""
     path = Path()
     libc.readlink(b"/proc/self/exe", path, PATH_SIZE - 1)
-    name = libc.strrchr(path, SLASH)
-    return name != NULL and not libc.strncmp(name, b"/python", 7)
+    name = c.strrchr(path, SLASH)
+    return name != NULL and not c.strncmp(name, b"/python", 7)
 
 
 def never_unload(address: object) -> None:
@@ -57,8 +61,8 @@ def keeping_interrupt_action(function: int, argument: object) -> None:
 def stack_bottom() -> int:
     """The lowest address of the stack that this thread started on, or 0 if it is unknown."""
     attributes = libc.ThreadAttributes()
-    bottom = libc.Cell()
+    bottom = c.Cell()
     if not libc.pthread_getattr_np(libc.pthread_self(), attributes):
-        libc.pthread_attr_getstack(attributes, bottom, libc.Cell())
+        libc.pthread_attr_getstack(attributes, bottom, c.Cell())
         libc.pthread_attr_destroy(attributes)
     return bottom.value

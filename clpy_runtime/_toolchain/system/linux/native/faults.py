@@ -23,6 +23,7 @@ from clpy_runtime._toolchain.system.linux.libc import SignalAction, SignalInfo, 
 from clpy_runtime._toolchain.system.linux.native import handlers, threads
 
 RETURNED, CRASHED, PAUSED = 1, 2, 3  # How a run ends.
+WORKER_STACK = 1 << 20  # Functions don't run on it.
 
 _STACK, _SIGNAL_STACK = 16 << 20, 256 << 10
 _PAUSE_SIGNAL = libc.SIGURG  # Few programs use it, and debuggers pass it on without stopping.
@@ -89,6 +90,10 @@ def equip(guard: Guard, map_fenced: int) -> bool:
         stack.flags = 0
         libc.sigaltstack(stack, NULL)
     return True
+
+
+def dedicate(guard: Guard) -> None:
+    """This thread is a worker. Here it needs no more than any other."""
 
 
 def unequip(guard: Guard) -> None:

@@ -1,5 +1,6 @@
 """Read, copy and change the file of a shared library, with no Python to help."""
 
+from clpy_runtime._toolchain.native import c
 from clpy_runtime._toolchain.native.language import (
     NULL,
     WORD,
@@ -131,26 +132,26 @@ def end_of_segments(header: Header) -> int:
 
 def write_stripped(file: int, header: Header) -> bool:
     """Debugging information is often five sixths of libpython, so the copy goes without it."""
-    table = Section(libc.calloc(section_count(header), sizeof(Section)))
+    table = Section(c.calloc(section_count(header), sizeof(Section)))
     if not table:
         return False
     end = end_of_segments(header)
     for number in range(section_count(header)):
         each = section(header, number)
         if each.flags & elf.SHF_ALLOC:
-            libc.memmove(table + number * sizeof(Section), each, sizeof(Section))
+            c.memmove(table + number * sizeof(Section), each, sizeof(Section))
     names_number = header.section_counts >> 16
     names = Section(table + names_number * sizeof(Section))
-    libc.memmove(names, section(header, names_number), sizeof(Section))
+    c.memmove(names, section(header, names_number), sizeof(Section))
     is_written = put(file, header, end, 0) and put(file, header + names.offset, names.size, end)
     names.offset = end
 
     moved = Header()
-    libc.memmove(moved, header, sizeof(Header))
+    c.memmove(moved, header, sizeof(Header))
     moved.section_table = (end + names.size + WORD) & -WORD
     table_size = section_count(header) * sizeof(Section)
     is_written = is_written and put(file, table, table_size, moved.section_table)
-    libc.free(table)
+    c.free(table)
     return is_written and put(file, moved, sizeof(Header), 0)
 
 

@@ -10,6 +10,7 @@ interpreter, or a mixture of two versions. So we load copies, changed in memory 
 Both still share the C library with the host, so `malloc`, threads and `fork` stay the host's.
 """
 
+from clpy_runtime._toolchain.native import c
 from clpy_runtime._toolchain.native.language import (
     WORD,
     Array,
@@ -45,7 +46,7 @@ loads = Loads()
 
 
 def is_pythons(name: int) -> bool:
-    return not libc.strncmp(name, b"Py", 2) or not libc.strncmp(name, b"_Py", 3)
+    return not c.strncmp(name, b"Py", 2) or not c.strncmp(name, b"_Py", 3)
 
 
 def needs_python(image: Image) -> bool:
@@ -66,9 +67,9 @@ def adapt_libpython(image: Image) -> None:
     # There may be no room for another tag, but every library has this one, and none needs it.
     images.find_tag(image, elf.DT_SYMENT).kind = elf.DT_SYMBOLIC
     if name := images.find_tag(image, elf.DT_SONAME):
-        libc.memmove(image.strings + name.value, word(NAME), NAME_SIZE)
+        c.memmove(image.strings + name.value, word(NAME), NAME_SIZE)
     for number in range(image.symbol_count):
-        if not libc.strcmp(images.needed_name(image, number), b"dlopen"):
+        if not c.strcmp(images.needed_name(image, number), b"dlopen"):
             images.bind(images.symbol_at(image, number), word(open_for_python))
 
 
@@ -84,12 +85,12 @@ def load_neighbours(image: Image, path: int) -> None:
 
 def load_neighbour(name: int, folders: int, path: int) -> None:
     found = Path()
-    end = folders + libc.strlen(folders)
+    end = folders + c.strlen(folders)
     is_loaded = libc.dlopen(name, libc.RTLD_LAZY | libc.RTLD_NOLOAD)
     while folders < end and not is_loaded:
-        length = libc.strcspn(folders, b":")
-        if not libc.strncmp(folders, ORIGIN, ORIGIN_LENGTH):
-            libc.snprintf(found, PATH_SIZE, b"%.*s", libc.strrchr(path, SLASH) - path, path)
+        length = c.strcspn(folders, b":")
+        if not c.strncmp(folders, ORIGIN, ORIGIN_LENGTH):
+            libc.snprintf(found, PATH_SIZE, b"%.*s", c.strrchr(path, SLASH) - path, path)
             append(found, length - ORIGIN_LENGTH, folders + ORIGIN_LENGTH)
             append(found, 1, word(b"/"))
             append(found, PATH_SIZE, name)
@@ -98,7 +99,7 @@ def load_neighbour(name: int, folders: int, path: int) -> None:
 
 
 def append(path: Path, most: int, text: int) -> None:
-    used = libc.strlen(path)
+    used = c.strlen(path)
     libc.snprintf(path + used, PATH_SIZE - used, b"%.*s", most, text)
 
 
@@ -109,7 +110,7 @@ def open_in_memory(file: int) -> int:
     libc.readlink(b"/proc/thread-self", thread, PATH_SIZE - 1)
     libc.snprintf(path, PATH_SIZE, b"/proc/%s/fd", thread)
     folder = libc.open64(path, libc.O_PATH | libc.O_CLOEXEC)
-    end = path + libc.strlen(path)
+    end = path + c.strlen(path)
     end += libc.snprintf(end, 16, b"/%d//", folder)
     loads.count += 1
     serial = loads.count
@@ -142,7 +143,7 @@ def load_copy(original: Image, path: int) -> int:
 def open_for_python(path: int, flags: i32) -> int:
     """A Python that has `ctypes` built in also opens plain libraries this way."""
     image = Image()
-    is_read = path and libc.strrchr(path, SLASH) and images.read_image(image, path)
+    is_read = path and c.strrchr(path, SLASH) and images.read_image(image, path)
     is_extension = is_read and needs_python(image)
     library = load_copy(image, path) if is_extension else libc.dlopen(path, flags)
     images.unmap(image)
@@ -152,7 +153,7 @@ def open_for_python(path: int, flags: i32) -> int:
 def load(libpython: int) -> int:
     """Load a private copy, and return its handle. On failure `dlerror` may say why."""
     image = Image()
-    if libc.strrchr(libpython, SLASH) and images.read_image(image, libpython):
+    if c.strrchr(libpython, SLASH) and images.read_image(image, libpython):
         loads.python = load_copy(image, libpython)
     elif found := libc.dlopen(libpython, libc.RTLD_LAZY):  # This searches for it, or explains.
         info = libc.SymbolInfo()

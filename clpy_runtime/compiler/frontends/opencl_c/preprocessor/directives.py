@@ -1,6 +1,7 @@
 """Walk through the source files, obeying the lines that start with `#`."""
 
 import codecs
+import os
 import re
 import time
 from collections.abc import Callable, Iterator
@@ -195,7 +196,7 @@ class Preprocessor:
             raise self._log.fatal(at, f"{message}; does '{name}' include itself?")
         if self._include_count > limits.INCLUDES:
             raise self._log.fatal(at, f"#include is used more than {limits.INCLUDES:,} times")
-        if found[0] not in self._once:
+        if os.path.normcase(found[0]) not in self._once:
             self._expander.spend(at, len(found[1]) // 16)
             yield from self._read(self._open(*found), depth + 1)
 
@@ -224,7 +225,7 @@ class Preprocessor:
         """Unknown pragmas are ignored, as C asks."""
         match [each.value for each in operands]:
             case ["once"]:
-                self._once.add(at.site.source.name)
+                self._once.add(os.path.normcase(at.site.source.name))
             case ["push_macro", "(", quoted, ")"]:
                 self._pushed.setdefault(quoted, []).append(self._macros.get(quoted[1:-1]))
             case ["pop_macro", "(", quoted, ")"] if self._pushed.get(quoted):

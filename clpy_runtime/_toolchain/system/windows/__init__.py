@@ -1,0 +1,1 @@
+"""Windows 10 or later, on x86-64."""

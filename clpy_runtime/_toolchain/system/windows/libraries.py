@@ -1,0 +1,36 @@
+"""Give the system's loader a shared library that exists only in memory."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Iterator
+
+from clpy_runtime._toolchain.system.windows import files
+
+# A DLL names the Python that it calls.
+SUFFIX = ".cp{}{}.dll".format(*sys.version_info[:2])
+SUIT_EVERY_PYTHON = False
+MOST_LISTED = 0  # Each would leave a file behind, so kernels are never given to the loader.
+
+
+@contextlib.contextmanager
+def as_file(library: bytes) -> Iterator[str]:
+    yield as_lasting_file(library)
+
+
+def as_lasting_file(library: bytes) -> str:
+    """A file in the user's own folder, named by its contents."""
+    from hashlib import sha256
+
+    path, name = (
+        os.path.join(files.cache_home(), "clpy-libraries"),
+        sha256(library).hexdigest()[:32],
+    )
+    with files.PrivateFolder(path, create=True) as folder:
+        if f"{name}.dll" not in folder.names():
+            temporary = os.urandom(8).hex()
+            folder.append(temporary, library)
+            with contextlib.suppress(PermissionError):  # Another process has loaded its copy.
+                folder.rename(temporary, f"{name}.dll")
+            folder.remove(temporary)
+    return os.path.join(path, f"{name}.dll")

@@ -1,0 +1,36 @@
+# mypy: disable-error-code="empty-body"
+"""Microsoft's additions to the standard C library, as far as native code uses them."""
+
+from clpy_runtime._toolchain.native.language import extern, i32
+
+STANDARD_SNPRINTF, STANDARD_ROUNDING = 2, 0x20
+SIGINT, SIG_DFL = 2, 0
+O_BINARY = 0x8000
+
+
+# fmt: off
+@extern
+def __stdio_common_vsprintf(
+    options: int, text: int, size: int, layout: object, locale: int, arguments: int
+) -> i32: ...
+@extern
+def _create_locale(category: int, name: bytes) -> int: ...
+@extern
+def __acrt_iob_func(index: int) -> int: ...
+@extern
+def _fileno(stream: int) -> i32: ...
+@extern
+def _setmode(descriptor: int, mode: int) -> i32: ...
+@extern
+def _crt_atexit(function: object) -> i32: ...
+@extern
+def _flushall() -> i32: ...
+@extern
+def _exit(status: int) -> None: ...
+@extern
+def _resetstkoflw() -> i32: ...
+@extern
+def _strnicmp(left: int, right: bytes, size: int) -> i32: ...
+@extern
+def signal(number: int, handler: int) -> int: ...
+# fmt: on
