@@ -24,6 +24,11 @@ def print_once(message: str, identity: Hashable = None) -> None:
     _print(message)
 
 
+def forget() -> None:
+    """Let every message be printed again."""
+    _repeats.clear()
+
+
 def _print_totals() -> None:
     totals = _repeats.copy()
     _repeats.clear()
@@ -39,4 +44,4 @@ def _print(message: str) -> None:
 
 
 atexit.register(_print_totals)
-process.on_fork(in_child=_repeats.clear)
+process.on_fork(in_child=forget)

@@ -2,6 +2,7 @@
 
     checking/   `clpy check`
     profiling/  `clpy profile`
+    recording   checks and counts one launch for `clpy_runtime.lab`, and pictures/ draws it
     verifying   CLPY_VERIFY, with `differences` to compare its two runs
     tracing     `clpy trace`, with `timeline` for its `--timeline`
     catalogue   the errors that `clpy explain` lists

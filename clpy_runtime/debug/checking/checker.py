@@ -147,7 +147,7 @@ class Checker(Observer):
 
     def settle(self) -> Tally:
         """Wait for the kernels in flight, hand over the reports so far, and start afresh."""
-        self._races.settle(_finish_queues())
+        self._races.settle(finish_queues())
         tally, self.reporter.tally = self.reporter.tally, Tally()
         return tally
 
@@ -208,7 +208,7 @@ class Checker(Observer):
                 )
 
 
-def _finish_queues() -> list[CommandQueue]:
+def finish_queues() -> list[CommandQueue]:
     """Unless a user event is open: what waits for that might never end."""
     live = list(LIVE_OBJECTS)
     if any(isinstance(each, UserEvent) and each.execution.status > 0 for each in live):

@@ -43,6 +43,11 @@ class Grid:
         self.stride = math.prod(self._local) + 1
         self.item_bits = min((self.stride * math.prod(self.groups)).bit_length(), _MOST_ITEM_BITS)
 
+    @property
+    def shape(self) -> tuple[list[int], list[int]]:
+        """The global size and the local size."""
+        return self._size, self._local
+
     def ids(self, item: int) -> dict[str, Any]:
         """An async copy has only a work-group."""
         group_number, number = divmod(item, self.stride)

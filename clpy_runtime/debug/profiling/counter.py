@@ -81,6 +81,10 @@ class Counter:
                 profile.add_part(line)
         self._done(profile)
 
+    def release_workspace(self) -> None:
+        """For whoever keeps the counter when the launch has ended."""
+        del self._workspace
+
     def events(self) -> list[Event] | None:
         """None if there were too many."""
         count = COUNTERS.unpack(self._block.bytes)["logged"]
