@@ -7,10 +7,9 @@ branches. The counts are exact, and are no prediction of time. The exit status i
 import argparse
 import json
 import sys
-import tempfile
 from pathlib import Path
 
-from clpy_runtime._cli.run import add_command_argument, run_command
+from clpy_runtime._cli.run import add_command_argument, empty_journal, run_command
 from clpy_runtime.debug.profiling import listing, profiler
 from clpy_runtime.debug.profiling.counter import WARP_SIZES
 
@@ -31,10 +30,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> int:
     for path in filter(None, (arguments.html, arguments.json)):
         path.touch()  # It is better to fail now than after a long run.
-    with tempfile.NamedTemporaryFile(prefix="clpy-profile-") as journal:
-        variables = {profiler.VARIABLE: f"{arguments.warp}:{journal.name}"}
+    with empty_journal() as journal:
+        variables = {profiler.VARIABLE: f"{arguments.warp}:{journal}"}
         status = run_command(arguments.command, variables)
-        profiles = profiler.read_journal(Path(journal.name), arguments.warp)
+        profiles = profiler.read_journal(journal, arguments.warp)
     if profiles or not status:
         text = "\n\n".join(map(listing.as_text, profiles))
         print(text or "clpy profile: the program launched no kernel", file=sys.stderr)
