@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 CLPY = sys.executable, "-m", "clpy_runtime._cli"
-RACY_LESSON = Path(__file__).parents[2] / "examples/tutorial/8_races.py"
+RACY_PROGRAM = Path(__file__).parents[2] / "tests/programs/races.py"
 
 
 @pytest.fixture(scope="module")
@@ -103,15 +103,15 @@ def test_the_variable_alone_sets_the_status_too(run, client):
     done = run(client, env={"CLPY_CHECK": "all"}, status=1)
     assert done.stdout == "the end\n"
     assert "clpy check: 1 error, 2 warnings" in done.stderr
-    done = run(sys.executable, RACY_LESSON, env={"CLPY_CHECK": "races"}, status=1)
+    done = run(sys.executable, RACY_PROGRAM, env={"CLPY_CHECK": "races"}, status=1)
     assert done.stdout.endswith("sound: 4096\n")
 
 
 def test_with_checks_off_nothing_of_them_is_imported(run_python):
     script = f"""
         import runpy, sys
-        sys.path.insert(0, {str(RACY_LESSON.parent)!r})
-        runpy.run_path({str(RACY_LESSON)!r})
+        sys.path.insert(0, {str(RACY_PROGRAM.parent)!r})
+        runpy.run_path({str(RACY_PROGRAM)!r})
         tools = ("clpy_runtime.debug", "clpy_runtime.compiler.sanitizer")
         print([name for name in sys.modules if name.startswith(tools)])
     """
@@ -161,4 +161,4 @@ def test_a_long_queue_holds_the_history_of_few_launches_at_a_time(run_python):
                 cl.clFinish(s.queue)
         print((peak() - before) / (8 << 20))
     """
-    assert float(run_python(script, cwd=RACY_LESSON.parent, env={"CLPY_CHECK": "all"})) < 10
+    assert float(run_python(script, cwd=RACY_PROGRAM.parent, env={"CLPY_CHECK": "all"})) < 10

@@ -1,4 +1,4 @@
-"""The steps that every lesson from the third on begins with."""
+"""The steps that the programs in this folder begin with. The tools' tests run them."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager

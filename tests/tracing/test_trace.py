@@ -25,15 +25,15 @@ def test_calls_from_c_are_decoded(run, c_program):
 
 
 def test_a_failed_call_is_printed_once_with_its_reason(run, tmp_path):
-    lesson = ROOT / "examples/tutorial/6_work_groups.py"
-    assert run(*TRACE, "--output", tmp_path / "calls", "--", sys.executable, lesson).stderr == ""
+    program = ROOT / "tests/programs/work_groups.py"
+    assert run(*TRACE, "--output", tmp_path / "calls", "--", sys.executable, program).stderr == ""
     (line,) = (each for each in (tmp_path / "calls").read_text().splitlines() if "INVALID" in each)
     assert "local_work_size=[5]) = CL_INVALID_WORK_GROUP_SIZE: local_work_size" in line
 
 
 def test_the_timeline_has_commands_waits_and_their_order(run, tmp_path):
-    lesson = ROOT / "examples/tutorial/5_events.py"
-    done = run(*TRACE, "--timeline", tmp_path / "t.json", "--", sys.executable, lesson)
+    program = ROOT / "tests/programs/events.py"
+    done = run(*TRACE, "--timeline", tmp_path / "t.json", "--", sys.executable, program)
     assert done.stdout.endswith("= 22\n")
     events = json.loads((tmp_path / "t.json").read_text())["traceEvents"]
     commands = {each["name"]: each for each in events if each.get("cat") == "command"}

@@ -190,6 +190,6 @@ def test_the_variable_finds_a_race_and_is_silent_on_sound_programs(run):
             cl.clEnqueueNDRangeKernel(s.queue, kernel, None, (64,), (64,))
             cl.clFinish(s.queue)
     """
-    on, lessons = {"CLPY_VERIFY": 1}, ROOT / "examples/tutorial"
-    assert "argument 0 'a'" in run(sys.executable, "-c", script, env=on, cwd=lessons).stderr
+    on, programs = {"CLPY_VERIFY": 1}, ROOT / "tests/programs"
+    assert "argument 0 'a'" in run(sys.executable, "-c", script, env=on, cwd=programs).stderr
     assert "verify" not in run(sys.executable, ROOT / "examples/demo.py", env=on).stderr

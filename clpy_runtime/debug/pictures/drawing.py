@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from html import escape
 
 from clpy_runtime.compiler.sanitizer.counters import READS, UPDATES, WRITES
-from clpy_runtime.debug.pictures.layout import CELL, Cell, Layout, cell_of
+from clpy_runtime.debug.pictures.layout import CELL, WIDTH, Cell, Layout, cell_of
 from clpy_runtime.debug.pictures.scene import Item, Scene, Step, Touch
 
 _MOST_LINES = 100  # A step with more shows those of one work-item at a time.
@@ -70,12 +70,18 @@ def as_html(scene: Scene) -> str:
 
 
 def as_svg(scene: Scene, steps: slice = slice(None)) -> str:
-    """A file, with the steps one below another."""
-    parts, width, top = [f"<style>{_SVG_STYLE}</style>"], 0, 0
-    for step_width, height, body in (_draw(scene, step) for step in scene.steps[steps]):
-        parts.append(f'<g transform="translate(0 {top})">{body}</g>')
-        width, top = max(width, step_width), top + height
-    return _svg(width, top, "\n".join(parts), "") + "\n"
+    """A file, with the steps side by side where they fit."""
+    parts, left, top, right, bottom = [f"<style>{_SVG_STYLE}</style>"], 0, 0, 0, 0
+    for width, height, body in (_draw(scene, step) for step in scene.steps[steps]):
+        if left + width > WIDTH:
+            left, top = 0, bottom
+        parts.append(f'<g transform="translate({left} {top})">{body}</g>')
+        right, bottom, left = (
+            max(right, left + width),
+            max(bottom, top + height),
+            left + width + CELL,
+        )
+    return _svg(right, bottom, "\n".join(parts), "") + "\n"
 
 
 def _svg(width: int, height: int, body: str, style: str) -> str:

@@ -8,7 +8,7 @@ from clpy_runtime.compiler.sanitizer.counters import READS
 from clpy_runtime.debug.pictures.scene import ROW, Array, Item, Scene, Step, Touch
 
 CELL = 22
-_WIDTH = 36 * CELL
+WIDTH = 36 * CELL
 _MARGIN, _GAP, _TITLE, _BETWEEN_BANDS = 10, 14, 16, 34
 _LETTER = 7  # No letter of a title is much wider.
 _MOST_OUTSIDE = 16
@@ -48,7 +48,7 @@ class Layout:
         for title, boxes, starts_row in blocks:
             columns, rows = (max(axis) + 1 for axis in zip(*boxes.values(), strict=True))
             width = max(int(columns * CELL), len(title) * _LETTER)
-            if x > _MARGIN and (starts_row or x + width > _WIDTH):
+            if x > _MARGIN and (starts_row or x + width > WIDTH):
                 x, top = _MARGIN, bottom + _GAP // 2
             self.titles.append((x, top + _TITLE - 5, title))
             for key, (column, row) in boxes.items():
@@ -90,4 +90,6 @@ class Layout:
             row, column = divmod(max(array.length - 1, 0), array.columns)
             boxes |= {cell: (column + 1.3 + n, row) for n, cell in enumerate(outside)}
             owner = "" if array.group is None else f" ({self._group_name(array.group)})"
-            yield _Block(f"{verb} {'local ' if owner else ''}{array.name}{owner}", boxes)
+            yield _Block(
+                f"{verb} {'local ' * bool(owner and self._scene.is_flat)}{array.name}{owner}", boxes
+            )

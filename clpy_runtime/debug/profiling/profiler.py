@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from weakref import WeakValueDictionary
 
+from clpy_runtime._toolchain.system import files
 from clpy_runtime.compiler.sanitizer.records import COUNTS
 from clpy_runtime.core.commands import Command
 from clpy_runtime.core.launch import Launch
@@ -64,7 +65,7 @@ class Profiler(Observer):
         if identity in self._quoted:
             lines = [line._replace(text="") for line in lines if line.executions]
         entry = json.dumps([identity, profile.name, profile.is_inexact, lines])
-        with open(self._journal, "ab", buffering=0) as file:
+        with open(files.open_for_appending(self._journal), "wb", buffering=0) as file:
             file.write(entry.encode() + b"\n")
         self._quoted.add(identity)
 
