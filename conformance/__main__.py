@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import datetime
 import io
 import json
 import re
@@ -13,7 +14,7 @@ import pytest
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from conformance.harness.page import render, summary, tally
+from conformance.harness.page import render, specification, summary, tally
 from conformance.harness.platforms import OURS, describe
 from conformance.harness.rules import SECTIONS, heading
 
@@ -86,7 +87,10 @@ def main():
 
     catalogue = Catalogue()
     _pytest(catalogue, "--collect-only", *extra)
-    tests = catalogue.tests
+    tests = everything = catalogue.tests
+    if extra:
+        _pytest(whole := Catalogue(), "--collect-only")
+        everything = whole.tests
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
     with Progress(*columns, console=Console(file=sys.stderr), redirect_stdout=False) as progress:
         for platform in platforms:
@@ -94,10 +98,16 @@ def main():
             recorder = Recorder(tests, platform, lambda task=task: progress.advance(task))
             _pytest(recorder, f"--platform={platform}", *extra)
 
-    sections = {number: {"title": title, "tests": {}} for number, title in SECTIONS.items()}
+    sections = {
+        number: {"title": title, "specification": specification(number), "tests": {}}
+        for number, title in SECTIONS.items()
+    }
     for name, test in tests.items():
         sections[heading(test["section"])]["tests"][name] = test
     matrix = {"platforms": platforms, "sections": {n: s for n, s in sections.items() if s["tests"]}}
+    matrix["date"] = datetime.date.today().isoformat()
+    if len(tests) < len(everything):
+        matrix["subset"] = {"options": options.pytest, "of": len(everything)}
     (options.output / "matrix.json").write_text(json.dumps(matrix, indent=1))
     (options.output / "matrix.html").write_text(render(matrix), encoding="utf-8")
     for platform in platforms:

@@ -1,11 +1,12 @@
 """The suite's own machinery: what a crash or a hang costs, and what the page does with text."""
 
+import re
 import shutil
 import sys
 from pathlib import Path
 
 from clients.suites import verdict
-from conformance.harness.page import render
+from conformance.harness.page import render, specification
 
 SUITE = Path(__file__).parents[1] / "conformance"
 MISHAPS = """
@@ -36,6 +37,19 @@ def test_the_page_escapes_what_a_runtime_says():
     page = render({"platforms": {"p": {"name": text, "version": text}}, "sections": sections})
     assert "<script" not in page
     assert page.count("&lt;script&gt;") == 5
+
+
+def test_the_matrix_gives_its_date_its_scope_and_its_specifications(run, tmp_path):
+    chosen = "--pytest=-k test_repeated_device"
+    run(sys.executable, "-m", "conformance", chosen, "--output", tmp_path, cwd=SUITE.parent)
+    page = (tmp_path / "matrix.html").read_text()
+    assert re.search(r"Run on \d{4}-\d\d-\d\d.*This is a subset.* chose 1 of the \d{3}", page)
+    assert "OpenCL API §4.4" in page
+    assert [specification(each) for each in ("5.10", "6.15.8", "8")] == [
+        "OpenCL API",
+        "OpenCL C",
+        "OpenCL C",
+    ]
 
 
 def test_only_listed_tests_of_an_outside_suite_may_fail():

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from clpy_runtime.compiler.explain.notes import TONES, Note
 from clpy_runtime.compiler.explain.stages import STAGES, KernelStory, Story
+from clpy_runtime.debug.page import page
 
 SOURCE = "source"
 _BRACE = re.compile(
@@ -15,9 +16,7 @@ _BRACE = re.compile(
 )  # or what hides one
 
 _STYLE = """
-:root { color-scheme: light dark; --rule: #8884; }
-body { font: 15px/1.5 system-ui, sans-serif; max-width: 78rem; margin: 2rem auto; padding: 0 1rem; }
-h2 { margin-top: 2.5rem; border-bottom: 1px solid var(--rule); }
+:root { --rule: #8884; }
 pre, .source { font: 13px/1.6 ui-monospace, monospace; }
 pre { overflow: auto; max-height: 40rem; padding: .8rem; margin: .3rem 0; background: #8881; }
 summary { cursor: pointer; padding: .2rem 0; }
@@ -87,15 +86,14 @@ def _tones(story: Story) -> list[str]:
 
 
 def as_text(story: Story, wanted: Collection[str]) -> str:
-    """The notes come last, where a terminal leaves them in sight."""
     parts = []
+    if SOURCE in wanted:
+        parts += ["\n".join(_source_as_text(each, story.sources)) for each in story.kernels]
+        parts.append("\n".join(f"{tone:>10}: {TONES[tone]}" for tone in _tones(story)))
     owners = [("", story.stages), *((f"{each.name}: ", each.stages) for each in story.kernels)]
     for prefix, stages in owners:
         for stage in filter(wanted.__contains__, stages):
             parts.append(f"==== {prefix}{STAGES[stage]} [{stage}]\n\n{stages[stage].rstrip()}")
-    if SOURCE in wanted:
-        parts += ["\n".join(_source_as_text(each, story.sources)) for each in story.kernels]
-        parts.append("\n".join(f"{tone:>10}: {TONES[tone]}" for tone in _tones(story)))
     return "\n\n".join(parts)
 
 
@@ -113,21 +111,18 @@ def _source_as_text(kernel: KernelStory, sources: Mapping[str, str]) -> Iterator
 
 def as_html(title: str, story: Story, wanted: Collection[str]) -> str:
     """It has no script, loads nothing, and escapes every piece of text."""
-    parts = [
-        '<!doctype html><html lang="en"><meta charset="utf-8">',
-        '<meta name="viewport" content="width=device-width, initial-scale=1">',
-        f"<title>{escape(title)}</title><style>{_STYLE}</style><h1>{escape(title)}</h1>",
-    ]
+    parts = []
     if SOURCE in wanted:
         rows = (f"<tr><td>{_chip(tone, tone)}<td>{TONES[tone]}" for tone in _tones(story))
         parts += ["<table>", *rows, "</table>"]
-    parts += _stages_as_html(story.stages, wanted)
     for kernel in story.kernels:
         parts.append(f"<h2>Kernel {escape(kernel.name)}</h2>")
         parts.append(f"<p>{'<br>'.join(map(escape, kernel.summary))}</p>")
         parts += _source_as_html(kernel, story.sources) if SOURCE in wanted else ()
         parts += _stages_as_html(kernel.stages, wanted)
-    return "\n".join([*parts, "</html>\n"])
+    if shared := list(_stages_as_html(story.stages, wanted)):
+        parts += ["<h2>The whole file</h2>", *shared]
+    return page(title, "\n".join(parts), _STYLE)
 
 
 def _chip(tone: str, text: str) -> str:

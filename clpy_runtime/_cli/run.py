@@ -3,6 +3,8 @@
 import argparse
 import contextlib
 import os
+import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -35,6 +37,23 @@ def empty_journal() -> Iterator[Path]:
         yield journal
 
 
+def _advice(command: Sequence[str]) -> str:
+    """What to type, if a file was named that is not a program."""
+    path = Path(command[0])
+    if not os.path.isfile(path):
+        return ""
+    if path.suffix == ".py":
+        return f"it is a Python script, so write `python {shlex.join(command)}` in its place"
+    if path.suffix in (".cl", ".spv"):
+        example = f"clpy launch {shlex.quote(command[0])} --global 64 --arg a=arange:64 --check"
+        return f"it holds kernels, and no host program. To run one alone, try `{example}`"
+    if path.suffix in (".c", ".cc", ".cpp"):
+        return "compile it first, with -lOpenCL, and name the program that comes out"
+    if path.name == command[0] and not shutil.which(command[0]):
+        return f"it is in this folder, so write `./{command[0]}`"
+    return ""
+
+
 def run_command(command: Sequence[str], variables: Mapping[str, str] | None = None) -> int:
     """Run it, with `variables` added to its environment, and return its status as a shell would."""
     command = command[1:] if command and command[0] == "--" else command
@@ -48,7 +67,10 @@ def run_command(command: Sequence[str], variables: Mapping[str, str] | None = No
         try:
             process = subprocess.Popen(command, env=environment, close_fds=False)
         except OSError as error:
-            print(f"clpy: can't run {command[0]}: {error.strerror}", file=sys.stderr)
+            print(
+                f"clpy: can't run {command[0]}: {_advice(command) or error.strerror}",
+                file=sys.stderr,
+            )
             return 127 if isinstance(error, FileNotFoundError) else 126
         programs.wait(process)
     if death := programs.cause_of_death(process.returncode):

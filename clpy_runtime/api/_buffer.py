@@ -126,7 +126,8 @@ def address_in(buffer: Buffer, offset: int, size: int, argument: str) -> int:
     if offset < 0 or not 0 <= size <= buffer.size - offset:
         raise CLError(
             CL_INVALID_VALUE,
-            f"{argument} puts {size} bytes at {offset}, outside a buffer of {buffer.size}",
+            f"{argument} puts {size} bytes at {offset}, outside a buffer of {buffer.size} bytes; "
+            "sizes are in bytes, not elements",
         )
     return buffer.address + offset
 

@@ -2,6 +2,7 @@
 
 import math
 import struct
+import warnings
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
@@ -19,10 +20,14 @@ from clpy_runtime.core.device import Device
 from clpy_runtime.core.image import IMAGE_TYPES, Image
 from clpy_runtime.core.kernel import SCALAR_CODES, Kernel
 from clpy_runtime.core.memory import Buffer
+from clpy_runtime.core.observers import OBSERVERS
 from clpy_runtime.core.program import Program
 from clpy_runtime.core.sampler import Sampler
 
 _HANDLE_SIZE = struct.calcsize("P")
+_CONVERTED = (int, float, tuple, list)
+# For each scalar type, the kinds of NumPy type whose bytes would be nonsense as one.
+_OTHER_KINDS = {name: "iu" if code in "efd" else "f" for name, code in SCALAR_CODES.items()}
 _ADDRESS_QUALIFIERS = {
     "global": CL_KERNEL_ARG_ADDRESS_GLOBAL,
     "local": CL_KERNEL_ARG_ADDRESS_LOCAL,
@@ -233,7 +238,10 @@ def _declaration(arg: ArgInfo) -> str:
 
 
 def _value_bytes(arg: ArgInfo, value: object) -> bytes:
-    if not isinstance(value, int | float | tuple | list):
+    if not isinstance(value, _CONVERTED):
+        dtype = getattr(value, "dtype", None)
+        if dtype is not None and dtype.kind in _OTHER_KINDS.get(arg.element, ""):
+            _warn_of_other_kind(arg, dtype)
         return bytes_of(value, CL_INVALID_ARG_VALUE, "arg_value")
     code = SCALAR_CODES.get(arg.element)
     require(code, CL_INVALID_ARG_VALUE, "arg_value for a struct must be its bytes")
@@ -245,6 +253,18 @@ def _value_bytes(arg: ArgInfo, value: object) -> bytes:
     except (struct.error, OverflowError):
         reason = f"arg_value {value} does not fit parameter {_declaration(arg)}"
         raise CLError(CL_INVALID_ARG_VALUE, reason) from None
+
+
+def _warn_of_other_kind(arg: ArgInfo, dtype: Any) -> None:
+    """Its bytes are still taken as they are, as in C. A wrong size is an error instead."""
+    if dtype.itemsize == struct.calcsize("=" + SCALAR_CODES[arg.element]):
+        kind = "float" if dtype.kind != "f" else "uint" if arg.element[0] == "u" else "int"
+        warnings.warn(
+            f"arg_value is of type {dtype}, and its bytes are not converted for parameter "
+            f"{_declaration(arg)}; pass np.{kind}{8 * dtype.itemsize} or a Python number",
+            RuntimeWarning,
+            stacklevel=5 + bool(OBSERVERS),  # That is the caller of the API.
+        )
 
 
 def _local_size(arg: ArgInfo, value: object, size: int | None) -> int:

@@ -1,6 +1,7 @@
 """The list of entry points, and the little that happens around every call."""
 
 import functools
+import struct
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
@@ -110,6 +111,13 @@ def entry_point(
                 shortage = CLError(CL_OUT_OF_HOST_MEMORY, "the runtime ran out of memory")
                 entry.report(shortage, *args, *kwargs.values())
                 raise shortage from cause
+            except (TypeError, ValueError, AttributeError, struct.error):
+                from clpy_runtime.api._misuse import blame  # It is slow to import.
+
+                if not (mistake := blame(function, args, kwargs)):
+                    raise
+                entry.report(mistake, *args, *kwargs.values())
+                raise mistake from None
             return result
 
         entry.public = reporting

@@ -18,7 +18,15 @@ details > div { font-size: .9em; border-left: 1em solid transparent; margin-left
 small { display: block; opacity: .75; white-space: pre-wrap }
 .passed { background: #2a52 } .failed { background: #e904 }
 .crashed { background: #e224 } .skipped { background: #8882 }
+@media (max-width: 40em) { :root { font-size: 13px } .row > * { padding: .25em } }
 """
+
+
+def specification(section):
+    """The document that `section` is numbered in."""
+    if section.startswith("SPIR-V"):
+        return "OpenCL SPIR-V Environment"
+    return "OpenCL API" if section[0] < "6" else "OpenCL C"
 
 
 def tally(tests, platform):
@@ -46,12 +54,28 @@ def _counts(tests, platform):
 def _section(number, section, platforms):
     tests = section["tests"]
     counts = (_counts(tests.values(), platform) for platform in platforms)
-    yield "<details>" + _row("summary", _cell(f"{number} {section['title']}"), *counts)
+    title = _cell(f"{number} {section['title']}", specification(number))
+    yield "<details>" + _row("summary", title, *counts)
     for name, test in tests.items():
         results = (test["results"][platform] for platform in platforms)
         cells = (_cell(r["outcome"], r["detail"], r["outcome"]) for r in results)
-        yield _row("div", _cell(test["rule"], f"§{test['section']}  {name}"), *cells)
+        yield _row(
+            "div",
+            _cell(test["rule"], f"{specification(number)} §{test['section']}  {name}"),
+            *cells,
+        )
     yield "</details>"
+
+
+def _scope(matrix, count):
+    """When it ran, and whether that was the whole suite."""
+    when = f"Run on {escape(matrix['date'])}. " if "date" in matrix else ""
+    if subset := matrix.get("subset"):
+        chosen = (
+            f"<code>{escape(subset['options'])}</code> chose {count} of the {subset['of']} tests"
+        )
+        return f"<p>{when}<strong>This is a subset:</strong> {chosen}.</p>"
+    return f"<p>{when}It has all {count} tests.</p>"
 
 
 def render(matrix):
@@ -64,6 +88,7 @@ def render(matrix):
             '<meta name="viewport" content="width=device-width">',
             f"<title>OpenCL test matrix</title><style>{STYLE}</style>",
             f'<body style="--platforms: {len(platforms)}"><h1>OpenCL test matrix</h1>',
+            _scope(matrix, len(everything)),
             "<p>Each test checks one rule of the specification. Open a section to read its rules."
             " A skipped test needs an optional feature; a hang counts as a crash.</p>",
             _row("header", _cell("Section"), *names),

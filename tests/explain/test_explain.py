@@ -63,7 +63,9 @@ def test_the_source_says_how_each_line_runs(explain, monkeypatch, width):
 
 
 def test_every_stage_is_shown_and_the_width_has_a_reason(explain):
-    text = explain()
+    assert "[llvm]" not in explain()
+    text = explain("--stage", "all")
+    assert text.startswith("==== blend: How the source runs")
     assert all(f"[{stage}]" in text for stage in STAGES)
     assert all(piece in text for piece in ("2.5f", "function blend(", "define ", "clpy_kernel:"))
     assert re.search(r"Width 1 .*atomic", text)

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from clpy_runtime.compiler.sanitizer.counters import MEETS, UPDATES, WRITES
-from clpy_runtime.debug.checking.findings import Subject
 from clpy_runtime.debug.checking.reports import Report
+from clpy_runtime.debug.checking.verdicts import Subject
 from clpy_runtime.debug.profiling.counter import Event
 from clpy_runtime.debug.recording import MOST_EVENTS, Recorder
 
