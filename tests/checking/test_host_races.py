@@ -353,6 +353,7 @@ def test_a_long_queue_that_is_held_back_is_judged_when_it_is_let_go(lab):
         ("long", np.float64(-1).tobytes(), np.int64(-1).tobytes()),
     ],
 )
+@pytest.mark.filterwarnings("ignore:arg_value is of type")  # the Python API warns as well
 def test_a_scalar_of_another_type_is_a_warning(lab, type, wrong, right):
     kernel = lab.kernel(f"kernel void k({type} x) {{}}")
     cl.clSetKernelArg(kernel, 0, right)

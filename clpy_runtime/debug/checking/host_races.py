@@ -6,6 +6,7 @@ ended and can be judged.
 """
 
 import functools
+import itertools
 import threading
 import time
 from collections import deque
@@ -30,12 +31,12 @@ from clpy_runtime.debug.checking.uses import (
     Enqueued,
     History,
     Use,
+    conflicts,
     first_conflict,
-    may_conflict,
+    possible_rivals,
     uses_of,
     verb,
 )
-from clpy_runtime.engine import FAULTED
 
 _PATIENCE = 2.0  # seconds to wait for a command that writes to the host's memory
 _MOST_HISTORY_BYTES = 512 << 20  # of commands that have no suspect
@@ -49,7 +50,7 @@ class _Pending(NamedTuple):
 
 
 class _Suspect(NamedTuple):
-    executions: Sequence[Execution]
+    uses: Sequence[Use]
     judge: Callable[[], None]
 
 
@@ -70,7 +71,6 @@ class HostRaces:
         self._latest: dict[int, Execution] = {}  # what each thread has submitted in its call
         self._prepared: dict[Command, _Pending] = {}
         self._pending: dict[Execution, _Pending] = {}
-        self._execution_of: dict[Use, Execution] = {}
         self._users: dict[Allocation, dict[Use, None]] = {}
         self._writers: deque[tuple[Execution, list[Box]]] = deque()
         self._suspects: deque[_Suspect] = deque()
@@ -139,8 +139,8 @@ class HostRaces:
         def add() -> None:
             if pending := self._prepared.pop(command, None):
                 self._pending[execution] = pending
-                self._execution_of.update(dict.fromkeys(pending.uses, execution))
                 for use in pending.uses:
+                    use.execution = execution
                     if isinstance(use.owner, Allocation):
                         self._users.setdefault(use.owner, {})[use] = None
                 if pending.written:
@@ -229,12 +229,10 @@ class HostRaces:
             return
         for use in pending.uses:
             self._keep_history(use)
-        for rival in unordered:
-            for earlier in self._pending.get(rival.execution, _NOTHING).uses:
-                for later in pending.uses:
-                    if may_conflict(earlier, later):
-                        judge = functools.partial(self._judge_commands, earlier, later)
-                        self._suspect([earlier, later], judge)
+        others = [use for n in unordered for use in self._pending.get(n.execution, _NOTHING).uses]
+        for use in pending.uses:
+            if rivals := possible_rivals(use, others):
+                self._suspect([use, *rivals], functools.partial(self._judge_commands, use, rivals))
         for use in pending.lent:
             self._snapshots.add(use)
             if use.may_write and not use.memory and threading.get_ident() in self._calls:
@@ -246,7 +244,6 @@ class HostRaces:
         self._snapshots.remove(lent, compare=is_known)
         self._traps.remove(lent)
         for use in (use for pending in gone for use in pending.uses):
-            del self._execution_of[use]
             if isinstance(use.owner, Allocation):
                 del self._users[use.owner][use]
                 if not self._users[use.owner]:
@@ -299,7 +296,7 @@ class HostRaces:
     def _host_wrote(self, uses: list[Use], written: tuple[int, bytes]) -> None:
         def judge() -> None:
             for use in uses:
-                if conflict := first_conflict(use.used(), written):
+                if use.has_run and (conflict := first_conflict(use.used(), written)):
                     self._report_host("changed", use, conflict.address)
                     return
 
@@ -311,16 +308,17 @@ class HostRaces:
     def _suspect(self, uses: Sequence[Use], judge: Callable[[], None]) -> None:
         for use in uses:
             self._history_bytes -= self._histories.pop(use, 0)
-        self._judge_or_keep(_Suspect([self._execution_of[use] for use in uses], judge))
+        self._judge_or_keep(_Suspect(uses, judge))
 
     def _judge_or_keep(self, suspect: _Suspect) -> None:
         if not _have_ended(suspect):
             self._suspects.append(suspect)
-        elif all(each.status in (CL_COMPLETE, FAULTED) for each in suspect.executions):  # they ran
+        else:
             suspect.judge()
 
-    def _judge_commands(self, earlier: Use, later: Use) -> None:
-        if conflict := first_conflict(earlier.used(), later.used()):
+    def _judge_commands(self, later: Use, rivals: Sequence[Use]) -> None:
+        """One report is enough for a use that races with many."""
+        for earlier, conflict in itertools.islice(conflicts(later, rivals), 1):
             self._report([_race_of_commands(earlier, later, conflict)])
 
     def _report_host(self, action: str, use: Use, address: int) -> None:
@@ -351,7 +349,7 @@ def _tells_of_the_end(call: Call) -> bool:
 
 
 def _have_ended(suspect: _Suspect) -> bool:
-    return all(each.status <= CL_COMPLETE for each in suspect.executions)
+    return all(use.execution.status <= CL_COMPLETE for use in suspect.uses)
 
 
 def _facts(use: Use) -> dict[str, object]:

@@ -7,11 +7,12 @@ A *mask* has a byte for each byte of memory, with a bit for each way in which th
 """
 
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
+from clpy_runtime import engine
 from clpy_runtime.compiler.sanitizer import records
-from clpy_runtime.core.commands import Access, Command, HostCall, memory_of
+from clpy_runtime.core.commands import Access, Command, Execution, HostCall, memory_of
 from clpy_runtime.core.image import Image
 from clpy_runtime.core.launch import Launch
 from clpy_runtime.core.memory import Box
@@ -41,17 +42,21 @@ class History(NamedTuple):
     granule: int
     slots: int  # the entries for each granule
 
-    def mask(self, box: Box) -> bytes:
+    def used(self, box: Box) -> tuple[int, bytes]:
+        """An address, and the mask from there on. It leaves out the unused ends of `box`."""
         first, skipped = divmod(box.address - self.start, self.granule)
         count = -(-(skipped + box.span) // self.granule)
         step = self.slots * _ENTRY_SIZE
         entries = self.entries.bytes[first * step : (first + count) * step]
         pieces = (entries[at : at + _PIECE].tobytes() for at in range(0, len(entries), _PIECE))
-        by_granule = b"".join(map(self._by_granule, pieces))
-        mask = bytearray(count * self.granule)
+        up_to_last = b"".join(map(self._by_granule, pieces)).rstrip(b"\0")
+        by_granule = up_to_last.lstrip(b"\0")
+        mask = bytearray(len(by_granule) * self.granule)
         for place in range(self.granule):
             mask[place :: self.granule] = by_granule
-        return bytes(mask[skipped : skipped + box.span])
+        start = self.start + (first + len(up_to_last) - len(by_granule)) * self.granule
+        inside = max(start, box.address)
+        return inside, bytes(mask[inside - start : box.end - start])
 
     def _by_granule(self, entries: bytes) -> bytes:
         """Python's long integers do the work, on one byte of every entry at a time."""
@@ -84,11 +89,17 @@ class Use:
     def __init__(self, by: Enqueued, access: Access, argument: str = "") -> None:
         self.by = by
         self.box, self.may_write = access.box, access.writes
+        self.start, self.end = access.box.address, access.box.end
         self.argument = argument
         self.memory = memory_of(access.owner)
         # An array or an allocation is kept, so that its address comes to mean nothing else.
         self.owner = None if self.memory else access.owner
         self.history: History | None = None
+        self.execution: Execution  # once the command has been submitted
+
+    @property
+    def has_run(self) -> bool:
+        return self.execution.status in (engine.COMPLETE, engine.FAULTED)
 
     @property
     def is_current(self) -> bool:
@@ -116,9 +127,15 @@ class Use:
     @functools.cached_property
     def _used_by_kernel(self) -> tuple[int, bytes]:
         history, self.history = self.history, None
-        mask = history.mask(self.box).rstrip(b"\0") if history else b""
-        trimmed = mask.lstrip(b"\0")
-        return self.box.address + len(mask) - len(trimmed), trimmed
+        return history.used(self.box) if history else (self.start, b"")
+
+    @functools.cached_property
+    def bounds(self) -> tuple[int, int]:
+        """The start and the end of what `used` gives."""
+        if not self.argument or self.is_vague:
+            return self.start, self.end
+        start, mask = self._used_by_kernel
+        return start, start + len(mask)
 
     def describe(self, address: int) -> str:
         if self.memory:
@@ -145,13 +162,29 @@ def uses_of(
         yield from (Use(by, access) for access in command.accesses())
 
 
-def may_conflict(one: Use, other: Use) -> bool:
-    if not (one.may_write or other.may_write) or not one.box.overlaps(other.box):
-        return False
-    for vague, exact in ((one, other), (other, one)):
-        if vague.is_vague and (exact.argument or not _covers(exact.box, vague)):
-            return False
-    return one.is_current and other.is_current
+def possible_rivals(use: Use, others: Iterable[Use]) -> list[Use]:
+    """Those that may conflict with it. There may be a thousand others, so this test is rough."""
+    start, end, may_write = use.start, use.end, use.may_write
+    near = (o for o in others if o.start < end and start < o.end and (may_write or o.may_write))
+    return [other for other in near if other.is_current]
+
+
+def conflicts(use: Use, rivals: Iterable[Use]) -> Iterator[tuple[Use, "Conflict"]]:
+    """Ask only when all the commands have ended."""
+    start, end = use.bounds
+    near = (rival for rival in rivals if rival.bounds[0] < end and start < rival.bounds[1])
+    for rival in near if use.has_run else ():
+        is_certain = rival.has_run and _can_tell(use, rival)
+        if is_certain and (conflict := first_conflict(rival.used(), use.used())):
+            yield rival, conflict
+
+
+def _can_tell(one: Use, other: Use) -> bool:
+    """A vague use is sure to meet only one that takes in all of the image."""
+    pairs = (one, other), (other, one)
+    return one.box.overlaps(other.box) and all(
+        not exact.argument and _covers(exact.box, vague) for vague, exact in pairs if vague.is_vague
+    )
 
 
 def _covers(box: Box, use: Use) -> bool:
