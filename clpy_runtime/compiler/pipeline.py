@@ -99,7 +99,8 @@ class KernelBuild:
         # A pointer's address space is told from where it lies in the scratch block.
         scratch = Scratch(use_stack="address_space" not in node.opcodes)
         with manager.timing("emit"):
-            self.text = Writer(context.target, scratch, program.definitions).write(entry)
+            writer = Writer(context.target, scratch, program.definitions)
+            self.text = writer.write(entry, kernel.name)
         self.scratch_size = scratch.size
         self.optimisations = tuple(name for name in OPTIMISATIONS if name in manager.applied)
 

@@ -43,6 +43,11 @@ def directory() -> str:
     return os.path.join(files.cache_home(), "clpy")
 
 
+def debug_directory() -> str:
+    """The libraries and sources that gdb and perf read are kept here, until `clear`."""
+    return directory() + "-debug"
+
+
 def digest(data: bytes) -> bytes:
     return blake2b(data, digest_size=_CHECKSUM_SIZE).digest()
 
@@ -89,6 +94,9 @@ def entries() -> list[Entry]:
 
 
 def clear() -> None:
+    import shutil
+
+    shutil.rmtree(debug_directory(), ignore_errors=True)
     with contextlib.suppress(FileNotFoundError), files.PrivateFolder(directory()) as folder:
         _evict(folder, 0)
 

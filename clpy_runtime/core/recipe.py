@@ -30,14 +30,15 @@ class Entry(NamedTuple):
     tried: tuple[Forced, ...] = ()
     was_hot: bool = False  # A process has found this quick code hot.
 
-    def load(self) -> LoadedKernel:
+    def load(self, recipe: "Recipe") -> LoadedKernel:
         """Raises OSError."""
         notes = None
         if self.notes:
             from clpy_runtime.compiler.sanitizer.records import notes_from_plain
 
             notes = notes_from_plain(self.notes)
-        return LoadedKernel(engine.Code(self.library, ENTRY_POINT), self.scratch_size, notes)
+        code = engine.Code(self.library, ENTRY_POINT, recipe.kernel)
+        return LoadedKernel(code, self.scratch_size, notes)
 
 
 class Recipe(NamedTuple):

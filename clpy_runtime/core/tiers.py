@@ -29,20 +29,20 @@ def suits_quick_code(kernel: KernelInfo, groups: int, threads: int) -> bool:
 def load(recipe: Recipe, *, may_be_quick: bool) -> LoadedKernel:
     """Raises BuildError if code can't be generated, and OSError if it can't be loaded."""
     if recipe.checks is not None or recipe.variant.reference or recipe.variant.forced:
-        return recipe.obtain().load()
+        return recipe.obtain().load(recipe)
     tier = settings.tier()
     if tier == "quick":
-        return recipe.quick.obtain().load()
+        return recipe.quick.obtain().load(recipe)
     best = (recipe.tuned.recall() if settings.tunes() else None) or recipe.recall()
     quick = _quick_entry(recipe) if not best and tier == "auto" and may_be_quick else None
     # If an earlier run found it hot and ended too soon, this one would do the same.
     if quick and not quick.was_hot:
-        loaded = quick.load()
+        loaded = quick.load(recipe)
         loaded.code.is_provisional = True
         _Promotion(recipe, quick, loaded).watch()
         return loaded
     best = best or recipe.generate(quick=quick)
-    loaded = best.load()
+    loaded = best.load(recipe)
     _tune(recipe, best, loaded)
     return loaded
 
@@ -53,7 +53,7 @@ def promote_now(recipe: Recipe, loaded: LoadedKernel) -> None:
 
 
 def _promote(recipe: Recipe, best: Entry, loaded: LoadedKernel) -> None:
-    code = best.load().code
+    code = best.load(recipe).code
     if loaded.code.is_provisional:  # Another thread may have been quicker.
         loaded.code.replace(code, max(best.scratch_size - loaded.scratch_size, 0))
         _tune(recipe, best, loaded)

@@ -47,7 +47,10 @@ class Tuner:
         if is_greedy or rival.library == holder.library:
             self._go_on(holder)
         elif code := self._code():
-            loaded, more = rival.load().code, max(rival.scratch_size - self._first_scratch_size, 0)
+            loaded, more = (
+                rival.load(self._recipe).code,
+                max(rival.scratch_size - self._first_scratch_size, 0),
+            )
             code.try_rival(loaded, more, _TRIAL_SECONDS, lambda: self._judge(rival, loaded, more))
 
     def _judge(self, rival: Entry, loaded: engine.Code, more_scratch: int) -> None:

@@ -33,12 +33,12 @@ class Code:
     _watchers: ClassVar[dict[int, Callable[[], object]]] = {}
     _orphaned: ClassVar[list[Callable[[], object]]] = []
 
-    def __init__(self, library: bytes, symbol: str) -> None:
+    def __init__(self, library: bytes, symbol: str, name: str = "kernel") -> None:
         self.handle = 0
         self.is_provisional = False  # If so, it runs in short chunks while it is watched.
         self._others: tuple[Code, ...] = ()  # A launch may be running any of them.
         if len(self._listed) < libraries.MOST_LISTED:
-            with libraries.as_file(library) as path:
+            with libraries.kernel_file(library, name) as path:
                 self.handle = native.open_kernel(os.fsencode(path), symbol.encode(), len(library))
             self._listed.add(self.handle)
         else:

@@ -34,6 +34,13 @@ def type_name(element: Type, count: int = 0) -> str:
     return f"<{count} x {name}>" if count else name
 
 
+def quoted(text: str) -> str:
+    """A dollar is escaped too, because `scratch` marks with it what is yet to be filled in."""
+    data = text.encode(errors="surrogateescape")
+    plain = (chr(b) if 32 <= b < 127 and b not in b'"$\\' else f"\\{b:02x}" for b in data)
+    return f'"{"".join(plain)}"'
+
+
 def literal(value: Const, count: int = 0) -> Operand:
     type = value.type
     if type is PTR:

@@ -11,7 +11,7 @@ from clpy_runtime.compiler.codegen.emitter import Emitter
 from clpy_runtime.compiler.codegen.frame import Frame
 from clpy_runtime.compiler.codegen.routine import Routine
 from clpy_runtime.compiler.codegen.scratch import Scratch
-from clpy_runtime.compiler.codegen.text import METADATA, Code, Operand, type_name
+from clpy_runtime.compiler.codegen.text import METADATA, Code, Operand, quoted, type_name
 from clpy_runtime.compiler.contract.abi import ENTRY_POINT
 from clpy_runtime.compiler.contract.target import Target
 from clpy_runtime.compiler.ir.match import types_of
@@ -34,17 +34,21 @@ class Writer:
         self._loop_ids: list[str] = []
         self._symbols: dict[Routine | Slot | str, str] = {}
 
-    def write(self, entry: Routine) -> str:
-        body = self._body(entry)
+    def write(self, entry: Routine, name: str) -> str:
+        """The linker gives the entry point that `name` in debuggers and profilers."""
         params = "ptr noalias readonly %p0, ptr noalias align 128 %scratch, i64 %p1, i64 %p2"
-        self._parts.append(f"define void @{ENTRY_POINT}({params}) #0 {{\n{body}\n}}")
+        self._define(f"void @{ENTRY_POINT}({params}) #0", entry)
         parts = [
+            f"source_filename = {quoted(name)}",
             *self._parts,
             f"attributes #0 = {{ {' '.join(_ATTRIBUTES)} }}",
             METADATA,
             *self._loop_ids,
         ]
         return self._scratch.resolve("\n".join(parts))
+
+    def _define(self, head: str, routine: Routine) -> None:
+        self._parts.append(f"define {head} {{\n{self._body(routine)}\n}}")
 
     def _body(self, routine: Routine) -> str:
         function, width = routine.function, routine.lanes
@@ -106,8 +110,8 @@ class Writer:
             self._symbols[callee] = symbol = f'@"{function.name}.{len(self._symbols)}"'
             names = [f"%p{index}" for index in range(len(function.params))] + ["%mask"]
             params = "".join(f", {arg.type} {name}" for arg, name in zip(args, names, strict=False))
-            head = f"define internal fastcc {type} {symbol}(ptr %scratch{params}) noinline #0"
-            self._parts.append(f"{head} {{\n{self._body(callee)}\n}}")
+            head = f"internal fastcc {type} {symbol}(ptr %scratch{params}) noinline #0"
+            self._define(head, callee)
         listed = "".join(f", {arg}" for arg in args)
         call = f"call fastcc {type} {self._symbols[callee]}(ptr %scratch{listed})"
         whole = code.fresh()

@@ -21,6 +21,7 @@ DT_NULL, DT_NEEDED, DT_HASH, DT_STRTAB, DT_SYMTAB, DT_RELA = 0, 1, 4, 5, 6, 7
 DT_RELASZ, DT_RELAENT, DT_STRSZ, DT_SYMENT = 8, 9, 10, 11
 DT_SONAME, DT_RPATH, DT_SYMBOLIC, DT_RUNPATH = 14, 15, 16, 29
 SHN_ABS, STV_HIDDEN = 0xFFF1, 2
+STB_WEAK, STT_FUNC, STT_FILE = 2, 2, 4
 
 
 class Section(NamedTuple):
@@ -43,6 +44,10 @@ class Symbol(NamedTuple):
     def is_global(self) -> bool:
         return self.info >> 4 != 0
 
+    @property
+    def type(self) -> int:
+        return self.info & 0xF
+
 
 class Relocation(NamedTuple):
     section: int
@@ -57,6 +62,8 @@ class ObjectFile(NamedTuple):
     sections: dict[int, Section]  # by number; only those that the program needs in memory
     symbols: list[Symbol]
     relocations: list[Relocation]
+    debug_sections: dict[int, Section]
+    debug_relocations: list[Relocation]
 
 
 def read_object(image: bytes) -> ObjectFile:
@@ -69,7 +76,7 @@ def read_object(image: bytes) -> ObjectFile:
         start = headers[section][4] + offset
         return image[start : image.index(0, start)]
 
-    sections, symbols, tables = {}, [], []
+    sections, debug_sections, symbols, tables = {}, {}, [], []
     for index, (name, kind, flags, _, offset, size, link, info, alignment, _) in enumerate(headers):
         data = b"" if kind == SHT_NOBITS else image[offset : offset + size]
         if kind == SHT_SYMTAB:
@@ -79,12 +86,18 @@ def read_object(image: bytes) -> ObjectFile:
             ]
         elif kind == SHT_RELA:
             tables.append((info, data))
-        elif flags & SHF_ALLOC and (title := string(names_index, name)) != b".eh_frame":
+        elif (title := string(names_index, name)).startswith(b".debug_"):
+            debug_sections[index] = Section(title, kind, flags, 1, size, data)
+        elif flags & SHF_ALLOC and title != b".eh_frame":
             sections[index] = Section(title, kind, flags, max(alignment, 1), size, data)
-    relocations = [
-        Relocation(section, offset, kind, symbols[symbol], addend)
-        for section, data in tables
-        if section in sections
-        for offset, kind, symbol, addend in RELOCATION.iter_unpack(data)
-    ]
-    return ObjectFile(machine, sections, symbols, relocations)
+
+    def relocations(patched: dict[int, Section]) -> list[Relocation]:
+        return [
+            Relocation(section, offset, kind, symbols[symbol], addend)
+            for section, data in tables
+            if section in patched
+            for offset, kind, symbol, addend in RELOCATION.iter_unpack(data)
+        ]
+
+    for_debuggers = debug_sections, relocations(debug_sections)
+    return ObjectFile(machine, sections, symbols, relocations(sections), *for_debuggers)

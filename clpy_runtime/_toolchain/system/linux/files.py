@@ -3,6 +3,7 @@
 import contextlib
 import os
 import stat
+from io import BufferedReader
 
 
 def cache_home() -> str:
@@ -47,8 +48,7 @@ class PrivateFolder:
 
     def read(self, name: str) -> bytes:
         """Reading a file also sets its time of modification, as a record of its last use."""
-        flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
-        with open(name, "rb", opener=lambda *_: os.open(name, flags, dir_fd=self._folder)) as file:
+        with self._open(name) as file:
             _require_private(file.fileno())
             with contextlib.suppress(OSError):  # A read-only folder still serves.
                 os.utime(file.fileno())
@@ -61,6 +61,19 @@ class PrivateFolder:
             file.write(data)
             file.flush()
             return file.tell()
+
+    def provide(self, name: str, data: bytes) -> None:
+        """Write a whole file atomically, unless it is there with these contents."""
+        with contextlib.suppress(FileNotFoundError), self._open(name) as file:
+            if file.read() == data:
+                return
+        temporary = f"{os.urandom(8).hex()}.tmp"
+        self.append(temporary, data)
+        self.rename(temporary, name)
+
+    def _open(self, name: str) -> BufferedReader:
+        flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+        return open(name, "rb", opener=lambda *_: os.open(name, flags, dir_fd=self._folder))
 
     def rename(self, old: str, new: str) -> None:
         """Any file that has the new name is replaced atomically."""

@@ -4,14 +4,42 @@ import contextlib
 import os
 from collections.abc import Iterator
 
+from clpy_runtime._toolchain.system.linux import files
+
 SUFFIX = ".so"
 SUIT_EVERY_PYTHON = True
 MOST_LISTED = 512  # `dlopen` and `dlclose` take time in proportion to the libraries that are open.
+_LONGEST_NAME = 48  # In characters, of up to four bytes each.
+
+
+def kernel_file(library: bytes, name: str) -> contextlib.AbstractContextManager[str]:
+    """Like `as_file`. But perf reads names after the program has ended, so it gets a real file."""
+    if "PERF_BUILDID_DIR" in os.environ:  # perf sets this for the programs that it starts.
+        with contextlib.suppress(OSError):
+            folder = os.path.join(files.cache_home(), "clpy-debug", "perf")
+            return contextlib.nullcontext(as_stored_file(library, name, folder))
+    return as_file(library, name)
+
+
+def as_stored_file(library: bytes, name: str, folder: str) -> str:
+    """A file in `folder` that outlasts the process. Raises OSError."""
+    from hashlib import sha256
+
+    stem = f"{_file_name(name)}-{sha256(library).hexdigest()[:16]}"
+    with files.PrivateFolder(folder, create=True) as opened:
+        opened.provide(stem + SUFFIX, library)
+    return os.path.join(folder, stem + SUFFIX)
+
+
+def _file_name(name: str) -> str:
+    return "".join(each if each.isalnum() else "_" for each in name[:_LONGEST_NAME])
 
 
 @contextlib.contextmanager
-def as_file(library: bytes) -> Iterator[str]:
+def as_file(library: bytes, name: str = "clpy") -> Iterator[str]:
     """A path that leads to the library until the `with` ends, and nowhere afterwards.
+
+    The process's memory map shows `name`, and so does a profiler that can't read the library.
 
     A debugger opens the path in its own process, and the main thread may have exited, so it names
     this thread by number. A debugger that attaches later must not find a pipe that has inherited
@@ -19,7 +47,7 @@ def as_file(library: bytes) -> Iterator[str]:
     """
     descriptors = f"/proc/{os.readlink('/proc/thread-self')}/fd"
     with contextlib.ExitStack() as opened:
-        opened.callback(os.close, file := _anonymous_file(library))
+        opened.callback(os.close, file := _anonymous_file(library, _file_name(name)))
         opened.callback(os.close, folder := os.open(descriptors, os.O_PATH))
         # `dlopen` answers a path that it has seen with the old library, so each spells a number.
         # A counter would start again in each of the process's interpreters.
@@ -32,8 +60,8 @@ def as_lasting_file(library: bytes) -> str:
     return f"/proc/{os.readlink('/proc/thread-self')}/fd/{_anonymous_file(library)}"
 
 
-def _anonymous_file(data: bytes) -> int:
-    descriptor = os.memfd_create("clpy") if hasattr(os, "memfd_create") else _memfd_from_libc()
+def _anonymous_file(data: bytes, name: str = "clpy") -> int:
+    descriptor = os.memfd_create(name) if hasattr(os, "memfd_create") else _memfd_from_libc(name)
     try:
         with open(descriptor, "wb", closefd=False) as file:
             file.write(data)
@@ -43,12 +71,12 @@ def _anonymous_file(data: bytes) -> int:
     return descriptor
 
 
-def _memfd_from_libc() -> int:
+def _memfd_from_libc(name: str) -> int:
     """A Python that was built against an old glibc, as conda's is, lacks `os.memfd_create`."""
     import ctypes
 
     close_on_exec = 1
-    descriptor: int = ctypes.CDLL(None, use_errno=True).memfd_create(b"clpy", close_on_exec)
+    descriptor: int = ctypes.CDLL(None, use_errno=True).memfd_create(name.encode(), close_on_exec)
     if descriptor < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     return descriptor

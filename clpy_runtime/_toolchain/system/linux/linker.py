@@ -4,12 +4,14 @@ The library has two segments. The first is read-only and executable: the tables 
 loader reads, then the code and its constants. The second is writable: the offset table, which has a
 slot for the address of each symbol from another library, then the data. A call into another library
 goes to a stub, which jumps through the slot. The loader fills every slot when it opens the library.
+
+Between the two segments lie the sections that only debuggers and profilers read.
 """
 
 import struct
 from collections.abc import Sequence
 
-from clpy_runtime._toolchain.system.linux import elf
+from clpy_runtime._toolchain.system.linux import elf, symbols
 from clpy_runtime._toolchain.system.linux.relocations import BY_MACHINE
 
 # A large frame must touch each of its pages, so as not to jump the stack's fence.
@@ -18,7 +20,8 @@ IMPORTED_DATA = ""
 
 KERNELS_NEED = ("libc.so.6", "libm.so.6", "libgcc_s.so.1")
 _NATIVE_PYTHON_NEEDS = ("libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0")
-SEGMENTS, _SECTIONS = 4, 5
+SEGMENTS = 4
+_FIXED_SECTIONS = 5  # The null section, .text, .dynsym, .dynstr and .dynamic.
 _WORD = 8
 
 
@@ -29,14 +32,15 @@ def triple(architecture: str) -> str:
 def shared_library(object_code: bytes, *, is_kernel: bool = True) -> bytes:
     """Export the object's global symbols. The rest are sought in C's libraries and the process."""
     needed = KERNELS_NEED if is_kernel else _NATIVE_PYTHON_NEEDS
-    return _Linker(elf.read_object(object_code), needed).link()
+    return _Linker(elf.read_object(object_code), needed, is_kernel).link()
 
 
 class _Linker:
     """An address in the library is also its offset in the file."""
 
-    def __init__(self, source: elf.ObjectFile, needed: Sequence[str]) -> None:
+    def __init__(self, source: elf.ObjectFile, needed: Sequence[str], is_kernel: bool) -> None:
         self.source = source
+        self.is_kernel = is_kernel
         self.target = BY_MACHINE[source.machine]
         self.public = [symbol for symbol in source.symbols if symbol.is_global]
         self.imports = [symbol for symbol in self.public if not symbol.section]
@@ -60,7 +64,7 @@ class _Linker:
         code_start = min(self.stubs.values(), default=len(self.image))
         self.add_sections(writable=False)
         code_end = len(self.image)
-        section_table = self.add(bytes(_SECTIONS * elf.SECTION.size))
+        section_table = self.add_sections_for_tools()
 
         data_start = self.add(b"", target.page_size)
         self.add_dynamic_section(hash_table, loader_table, pointers)
@@ -96,7 +100,9 @@ class _Linker:
         self.strings: dict[bytes, int] = {}
         text = bytearray(1)
         names = [symbol.name for symbol in self.public]
-        for string in (*names, *self.needed, b".text", b".dynsym", b".dynstr", b".dynamic"):
+        titles = [b".text", b".dynsym", b".dynstr", b".dynamic", b".symtab", b".strtab"]
+        titles += [section.name for section in self.source.debug_sections.values()]
+        for string in (*names, *self.needed, *titles):
             self.strings[string] = len(text)
             text += string + b"\0"
         self.string_table, self.string_table_size = self.add(bytes(text)), len(text)
@@ -122,6 +128,23 @@ class _Linker:
                 self.section_addresses[index] = end + -end % section.alignment
                 end = self.section_addresses[index] + section.size
         return end
+
+    def add_sections_for_tools(self) -> int:
+        """Return where the section table is. Its first rows are left to `write_section_table`."""
+        table, names = symbols.symbol_table(self.source, self.section_addresses, self.is_kernel)
+        count = len(table) // elf.SYMBOL.size
+        rows = [
+            (b".symtab", elf.SHT_SYMTAB, table, _FIXED_SECTIONS + 1, count, _WORD, elf.SYMBOL.size),
+            (b".strtab", elf.SHT_STRTAB, names, 0, 0, 1, 0),
+        ]
+        for name, data in symbols.debug_sections(self.source, self.section_addresses):
+            rows.append((name, elf.SHT_PROGBITS, data, 0, 0, 1, 0))
+        headers = [
+            elf.SECTION.pack(self.strings[name], kind, 0, 0, self.add(data), len(data), *rest)
+            for name, kind, data, *rest in rows
+        ]
+        self.section_count = _FIXED_SECTIONS + len(rows)
+        return self.add(bytes(_FIXED_SECTIONS * elf.SECTION.size) + b"".join(headers))
 
     def add_dynamic_section(self, hash_table: int, loader_table: int, pointers: int) -> None:
         for tag, value in (
@@ -171,7 +194,10 @@ class _Linker:
     def write_symbols(self) -> None:
         for number, symbol in enumerate(self.public, 1):
             section, address = (1, self.address(symbol)) if symbol.section else (0, 0)
-            record = (self.strings[symbol.name], symbol.info, 0, section, address, symbol.size)
+            info, size = symbol.info, symbol.size
+            if self.is_kernel and section:  # Tools then prefer the name that .symtab gives it.
+                info, size = elf.STB_WEAK << 4 | symbol.type, 0
+            record = (self.strings[symbol.name], info, 0, section, address, size)
             self.write(self.symbol_table + number * elf.SYMBOL.size, elf.SYMBOL.pack(*record))
 
     def write_section_table(self, address: int, code: range, dynamic: range) -> None:
@@ -202,5 +228,6 @@ class _Linker:
     def write_headers(self, section_table: int, *segments: bytes) -> None:
         identity = (elf.IDENTIFICATION, elf.ET_DYN, self.source.machine, 1)
         places = (0, elf.HEADER.size, section_table)  # entry point, segment table, section table
-        sizes = (elf.HEADER.size, elf.SEGMENT.size, len(segments), elf.SECTION.size, _SECTIONS, 3)
-        self.write(0, elf.HEADER.pack(*identity, *places, 0, *sizes) + b"".join(segments))
+        sizes = (elf.HEADER.size, elf.SEGMENT.size, len(segments), elf.SECTION.size)
+        header = elf.HEADER.pack(*identity, *places, 0, *sizes, self.section_count, 3)
+        self.write(0, header + b"".join(segments))

@@ -13,6 +13,10 @@ SUIT_EVERY_PYTHON = False
 MOST_LISTED = 0  # Each would leave a file behind, so kernels are never given to the loader.
 
 
+def kernel_file(library: bytes, name: str) -> contextlib.AbstractContextManager[str]:
+    return as_file(library)
+
+
 @contextlib.contextmanager
 def as_file(library: bytes) -> Iterator[str]:
     yield as_lasting_file(library)
