@@ -29,7 +29,7 @@ def test_gdb_breaks_at_a_kernel_and_its_function_by_name(need, run, host):
 def test_a_kernel_may_have_the_name_of_a_function_that_it_needs_from_c():
     source = "kernel void memset(global int *p) { for (int i = 0; i < p[999]; i++) p[i] = 0; }"
     values = np.full(1000, 900, np.int32)
-    running.run(source, 1, values, name="memset")
+    running.run(source, (1,), values, name="memset")
     assert values.tolist() == [0] * 900 + [900] * 100
 
 
