@@ -48,7 +48,7 @@ def own_cpu() -> Cpu:
 def compile_ir(text: str, cpu: Cpu, pipeline: Pipeline = ("O2",)) -> bytes:
     """A position-independent ELF object."""
     with _optimised(text, cpu, pipeline) as module:
-        object_code = bytes(_machine(cpu, _effort(pipeline)).emit_object(module))
+        object_code = bytes(_machine_for(cpu, pipeline).emit_object(module))
     _run_hooks()
     return object_code
 
@@ -62,7 +62,14 @@ def _run_hooks() -> None:
 def listings(text: str, cpu: Cpu, pipeline: Pipeline = ("O2",)) -> tuple[str, str]:
     """The optimised IR and the assembly that `compile_ir` would make an object of."""
     with _optimised(text, cpu, pipeline) as module:
-        return str(module), _machine(cpu, _effort(pipeline)).emit_assembly(module)
+        return str(module), _machine_for(cpu, pipeline).emit_assembly(module)
+
+
+def _machine_for(cpu: Cpu, pipeline: Pipeline) -> Any:
+    # For some CPUs LLVM takes gathers apart. Unless it vectorises, all gathers are there by choice.
+    if cpu.has("avx2") and not any("+" in step for step in pipeline):
+        cpu = cpu._replace(features=f"{cpu.features},+fast-gather")
+    return _machine(cpu, _effort(pipeline))
 
 
 def _effort(pipeline: Pipeline) -> int:
@@ -81,7 +88,7 @@ def _machine(cpu: Cpu, effort: int) -> Any:
 
 @contextmanager
 def _optimised(text: str, cpu: Cpu, pipeline: Pipeline) -> Iterator[Any]:
-    target = _machine(cpu, _effort(pipeline))
+    target = _machine_for(cpu, pipeline)
     # A context keeps every type and constant that it has seen, so each build has its own.
     with binding.create_context() as context, binding.parse_assembly(text, context) as module:
         module.triple = target.triple

@@ -177,6 +177,7 @@ _IMAGES = {
 }
 
 # Work-items fill the SIMD lanes, so scalar code is preferred to vectors of any type.
+# Programs that crack hashes size their integer vectors by the native width, so that says 1 too.
 _ARITHMETIC = {
     CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR: fixed("cl_uint", 1),
     CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT: fixed("cl_uint", 1),
@@ -187,8 +188,8 @@ _ARITHMETIC = {
     CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE: fixed("cl_uint", 1),
     CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR: _lanes(1),
     CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT: _lanes(2),
-    CL_DEVICE_NATIVE_VECTOR_WIDTH_INT: _lanes(4),
-    CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG: _lanes(8),
+    CL_DEVICE_NATIVE_VECTOR_WIDTH_INT: fixed("cl_uint", 1),
+    CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG: fixed("cl_uint", 1),
     CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF: _lanes(4),
     CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT: _lanes(4),
     CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE: _lanes(8),

@@ -35,6 +35,7 @@ from clpy_runtime.compiler.passes.scalar.unroll import unroll_loops
 from clpy_runtime.compiler.passes.scalar.unrotate import unrotate_loops
 from clpy_runtime.compiler.passes.workgroup.item_loops import add_item_loops
 from clpy_runtime.compiler.rewriting.prune import prune
+from clpy_runtime.compiler.rewriting.rewrite import Rewriter
 from clpy_runtime.compiler.schedule.choose import choose_schedule, forced
 
 # These run on the kernel and on each function that stays a call, before the schedule is chosen.
@@ -127,7 +128,14 @@ class KernelBuild:
         uniformity = (
             context.lane_uniformity if lanes > 1 else Uniformity(context.structure, lambda _: False)
         )
-        return Routine(context.function, uniformity, lanes, context.setting.masked, callees)
+        return Routine(
+            context.function,
+            uniformity,
+            lanes,
+            context.setting.masked,
+            context.schedule.gathers,
+            callees,
+        )
 
     def _callee(self, form: CallForm) -> Routine:
         if form not in self._routines:
@@ -136,7 +144,10 @@ class KernelBuild:
                 schedule=schedule, varying=form.varying, masked=form.masked
             )
             function = self._callees[form.name].function
-            self._routines[form] = self._routine(PassContext(function, setting))
+            if form.lanes < self.schedule.lanes:  # Passes for the wider forms may edit it in place.
+                function = Rewriter().rewrite(function)
+            context = self._manager.run(LOOP_PASSES, PassContext(function, setting))
+            self._routines[form] = self._routine(context)
         return self._routines[form]
 
     @cached_property

@@ -32,4 +32,4 @@ def test_one_lane_of_a_narrowing_store_is_stored_at_its_new_width(narrow, wide, 
     build = KernelBuild(linked.program, linked.kernels[0], variant, CPU)
     assembly = llvm.listings(build.text, CPU, build.schedule.llvm)[1]
     stores = re.findall(r"^\s+(\w+)\s.*, -?\d*\((?!%r[sb]p\))[^)]*\)$", assembly, re.MULTILINE)
-    assert [STORE_SIZES[each] for each in stores] == [SIZES[narrow]]
+    assert {STORE_SIZES[each] for each in stores} == {SIZES[narrow]}

@@ -78,15 +78,23 @@ def test_a_rival_that_is_not_clearly_faster_changes_nothing(world, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("lanes", "variant", "expected"),
+    ("schedule", "variant", "changes"),
     [
-        (1, Variant((64, 1, 1), 64), [(8, 0, False)]),
-        (8, Variant((8, 1, 1), 8), [(1, 0, False)]),
-        (64, Variant((0, 1, 1)), [(32, 0, False)]),
-        (16, Variant(), [(32, 0, False), (8, 0, False), (16, 0, True), (16, 1, False)]),
+        (Schedule(1), Variant((64, 1, 1), 64), [{"lanes": 8}]),
+        (Schedule(8), Variant((8, 1, 1), 8), [{"lanes": 1}, {"gathers": True}]),
+        (Schedule(64, gathers=True), Variant((0, 1, 1)), [{"lanes": 32}, {"gathers": False}]),
+        (
+            Schedule(16),
+            Variant(),
+            [{"lanes": 32}, {"lanes": 8}, {"strips": True}, {"dimension": 1}, {"gathers": True}],
+        ),
+        (
+            Schedule(1, interleaved=True),
+            Variant((64, 1, 1), 64),
+            [{"lanes": 8}, {"interleaved": False}, {"lanes": 8, "interleaved": False}],
+        ),
     ],
 )
-def test_rivals_are_the_neighbours_that_fit_the_work_group(lanes, variant, expected):
-    target = target_of(llvm.LEVELS["avx2"])
-    found = [Schedule(**dict(each)) for each in rivals(Schedule(lanes), variant, target)]
-    assert [(each.lanes, each.dimension, each.strips) for each in found] == expected
+def test_rivals_are_the_neighbours_that_fit_the_work_group(schedule, variant, changes):
+    found = rivals(schedule, variant, target_of(llvm.LEVELS["avx2"]))
+    assert [Schedule(**dict(each)) for each in found] == [schedule._replace(**c) for c in changes]

@@ -117,8 +117,10 @@ class LaneSteps:
 
 def _away_from_edge(first: Step, second: Step) -> Step:
     """The step of an index that gives way, at an edge, to a fixed value or its mirror image."""
-    if not isinstance(first, int) or not isinstance(second, int):
+    if first is None or second is None:
         return None
+    if first is RUN_TIME or second is RUN_TIME:
+        return RUN_TIME
     if first and second:
         return max(first, second) if abs(first) == abs(second) else None
     return first or second or None

@@ -44,6 +44,9 @@ def _scalar(
     if operation == "load":
         text = f"load atomic {type_name(type)}, {pointer} seq_cst, align {type.size}"
         return code.let(type, 0, text)
+    if access.releases_only:
+        code.do(f"store atomic {operands[0]}, {pointer} release, align {type.size}")
+        return operands[0]
     if operation == "cmpxchg":
         expected, new = (_as_integer(code, operand) for operand in operands)
         pair = code.fresh()

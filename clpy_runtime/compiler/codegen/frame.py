@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from clpy_runtime.compiler.analysis.uniformity import Uniformity
 from clpy_runtime.compiler.codegen.masks import Masks
+from clpy_runtime.compiler.codegen.routine import Routine
 from clpy_runtime.compiler.codegen.text import Cell, Code, Operand, integer, literal, type_name
 from clpy_runtime.compiler.contract.target import Target
 from clpy_runtime.compiler.ir.nodes import I1, I8, I64, Const, Slot, Type, Value
@@ -18,15 +18,15 @@ class Frame:
         self,
         code: Code,
         target: Target,
-        width: int,
-        uniformity: Uniformity,
+        routine: Routine,
         place: Callable[[Slot], Operand],
     ) -> None:
         self.code = code
         self.target = target
-        self.masks = Masks(code, target, width)
-        self.width = width
-        self.uniformity = uniformity
+        self.masks = Masks(code, target, routine.lanes)
+        self.width = routine.lanes
+        self.gathers = routine.gathers
+        self.uniformity = routine.uniformity
         self.mask: Operand | None = None  # None while all lanes are on. At least one always is.
         self._place = place
         self._operands: dict[Value, Operand] = {}

@@ -4,22 +4,24 @@
     neighbouring addresses        one vector access, masked if need be
     addresses close together      wide accesses and shuffles
     a known pattern               one access for each contiguous run of lanes
-    anything else                 one access for each lane
+    anything else                 one access for each lane, or a gather if the schedule says so
 
-Whatever fails its guard at run time falls back on a small loop over the active lanes.
+Whatever fails its guard at run time falls back on a gather, or a small loop over the active lanes.
 """
 
+import copy
 from collections.abc import Callable, Sequence
 from functools import partial
 
 from clpy_runtime.compiler.codegen.frame import Frame
-from clpy_runtime.compiler.codegen.text import Operand, type_name
+from clpy_runtime.compiler.codegen.text import Operand, integer, type_name
 from clpy_runtime.compiler.ir.attributes import LaneLayout
 from clpy_runtime.compiler.ir.match import made_by, number, split_address
 from clpy_runtime.compiler.ir.nodes import (
     F16,
     F32,
     I1,
+    I32,
     I64,
     NO_FALLBACK,
     TRUE,
@@ -32,6 +34,7 @@ from clpy_runtime.compiler.ir.nodes import (
 _PAGE = 4096  # no system has smaller ones
 _BLOCK = 16  # bytes that any CPU shuffles in one instruction
 _FEWEST_REPEATS = 4  # lanes with one address, for a broadcast to beat a shuffle
+_FEWEST_GATHERED = 4
 _MOST_WASTE = 4  # a wide load may fetch this many times what is needed
 
 
@@ -63,6 +66,8 @@ class _Access:
             values = [frame.get(value) for value in self.stored]
             last = [self.code.extract(v, frame.last_active()) if v.lanes else v for v in values]
             return self._scalars(frame.get(self.pointer), last)
+        if frame.gathers and self._can_gather():
+            return self._gather()
         if not self.stored:
             return self._load_runs(self._lane_addresses(), 1)
         if frame.mask:
@@ -99,6 +104,8 @@ class _Access:
 
     def _lane_by_lane(self) -> Sequence[Operand]:
         assert self.pointer != NO_FALLBACK
+        if self._can_gather():
+            return self._gather()
         base, index, extend, scale = self._base_and_index()
 
         def one_lane(inputs: Sequence[Operand]) -> list[Operand]:
@@ -112,6 +119,27 @@ class _Access:
         return self.frame.each_lane(
             inputs, [] if self.stored else [self.type] * self.count, one_lane
         )
+
+    def _can_gather(self) -> bool:
+        is_word = self.count == 1 and self.type.size >= I32.size and not self.access.volatile
+        has_lanes = self.frame.lanes(self.pointer) >= _FEWEST_GATHERED
+        return self.frame.target.has_gathers and is_word and has_lanes and not self.stored
+
+    def _gather(self) -> list[Operand]:
+        frame, code = self.frame, self.code
+        base, index, extend, scale = self._base_and_index()
+        pointers = code.address(base, code.cast(extend, index, I64), scale) if base else index
+        flags = frame.masks.flags(frame.mask) if frame.mask else integer(I1, 1, self.width)
+        zeros = Operand(self.type, self.width, "zeroinitializer")
+        return [
+            code.intrinsic(
+                "masked.gather",
+                zeros,
+                f"{pointers.type} align {self.align} {pointers.name}",
+                flags,
+                zeros,
+            )
+        ]
 
     def _lane_addresses(self) -> list[Operand]:
         """A lane that is switched off borrows the address of one that is on."""
@@ -341,6 +369,10 @@ class _PatternAccess(_Access):
         repeats = 1 if self.stored else self._longest_run(0)
         if repeats >= _FEWEST_REPEATS:
             return self._load_repeated(repeats)
+        if not self.stored and (row := self._first_row()):
+            picks = [*range(row.width)] * (self.width // row.width)
+            loaded = row._in_pattern_order(min(run, row.width))
+            return [self.code.shuffle(each, None, picks) for each in loaded]
         if self.transposes:
             run = 1
         elif run < self.width and not self.terms:
@@ -355,6 +387,17 @@ class _PatternAccess(_Access):
                 return []
         starts = [self._address(lane) for lane in range(0, self.width, run)]
         return self._store_runs(starts, run) if self.stored else self._load_runs(starts, run)
+
+    def _first_row(self) -> "_PatternAccess | None":
+        """The access of the first half of the lanes, if the second half has the same addresses."""
+        half = self.width // 2
+        patterns = (self.steps, *self.terms)
+        if half < _FEWEST_REPEATS or any(each[:half] != each[half:] for each in patterns):
+            return None
+        row = copy.copy(self)
+        row.width, row.steps = half, self.steps[:half]
+        row.terms = {pattern[:half]: factor for pattern, factor in self.terms.items()}
+        return row
 
     def _load_repeated(self, repeats: int) -> list[Operand]:
         """Each row of a tile reads one address."""

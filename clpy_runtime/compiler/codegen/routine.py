@@ -17,4 +17,5 @@ class Routine:
     uniformity: Uniformity
     lanes: int
     masked: bool  # Its last parameter, in LLVM, says which lanes are on.
+    gathers: bool  # See `Schedule.gathers`.
     callees: Mapping[Op, Routine]

@@ -53,7 +53,7 @@ class Writer:
     def _body(self, routine: Routine) -> str:
         function, width = routine.function, routine.lanes
         code = Code(self._loop_ids)
-        frame = Frame(code, self._target, width, routine.uniformity, partial(self._place, code))
+        frame = Frame(code, self._target, routine, partial(self._place, code))
         frame.mask = Operand(frame.masks.element, width, "%mask") if routine.masked else None
         for index, param in enumerate(function.params):
             frame.define(param, Operand(param.type, frame.lanes(param), f"%p{index}"))

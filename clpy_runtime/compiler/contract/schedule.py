@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+MOST_LANES = 64  # A mask has to fit in a word.
+
 
 class Schedule(NamedTuple):
     """Every decision about one variant of a kernel. The package `schedule` makes them."""
@@ -12,6 +14,7 @@ class Schedule(NamedTuple):
     flat: bool = False  # The lanes run on from one row into the next.
     strips: bool = False  # A vector goes down all the rows before the next one starts.
     interleaved: bool = False  # The whole group takes each step of a grid-stride loop together.
+    gathers: bool = False  # Scattered loads use the CPU's gather instruction, if it has one.
     skipped: tuple[str, ...] = ()  # The optimisations that are switched off.
     llvm: tuple[str, ...] = ()  # See `_toolchain.llvm.Pipeline`.
     best_llvm: tuple[str, ...] = ()  # It makes the best code of quick code's text, if that can be.

@@ -12,6 +12,10 @@ class Target(NamedTuple):
     has_mask_registers: bool  # then any access can be masked, at no cost
     masks_words: bool  # it has masked loads of 32 and 64 bits, and such stores, but slow ones
 
+    @property
+    def has_gathers(self) -> bool:
+        return self.masks_words  # Both came with AVX2.
+
 
 def target_of(cpu: Cpu) -> Target:
     if cpu.architecture == "aarch64":

@@ -147,6 +147,7 @@ class Access(NamedTuple):
     align: int  # what the language promises of the address
     volatile: bool = False
     operation: str = ""  # for an atomic, one of `opcodes.ATOMIC_OPERATIONS`
+    releases_only: bool = False  # An "xchg" is a store that later loads may overtake.
     disjoint: bool = False  # each lane has this element to itself, even while it is inactive
     # A load of a kernel's pointer argument says whether another may point into the same object.
     argument: Literal["", "buffer", "restrict"] = ""

@@ -213,7 +213,8 @@ COMPARISONS = INTEGER_COMPARISONS | _with_signature("F, F -> i1")
 CALLS = frozenset({"call", "reading_call"})
 DIVISIONS = in_families("quotient", "remainder")
 
-# Every atomic is sequentially consistent. "load" has no operand, "cmpxchg" has the expected and
+# Atomics are sequentially consistent, but see `Access.releases_only`.
+# "load" has no operand, "cmpxchg" has the expected and
 # the new value, and the others have one.
 ATOMIC_OPERATIONS = frozenset(
     {"load", "xchg", "cmpxchg", "add", "sub", "and", "or", "xor"}

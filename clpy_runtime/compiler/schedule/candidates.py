@@ -6,25 +6,33 @@ registers wide a value should be. More of them hide the latency of a chain of ar
 no longer fit in the CPU or take too long to compile.
 """
 
-from clpy_runtime.compiler.analysis.addresses import LaneSteps
+import math
+from collections.abc import Mapping
+
+from clpy_runtime.compiler.analysis.addresses import RESIZES, LaneSteps
 from clpy_runtime.compiler.analysis.context import PassContext
-from clpy_runtime.compiler.analysis.loops import LoopInfo
+from clpy_runtime.compiler.analysis.loops import LoopInfo, comparison
 from clpy_runtime.compiler.analysis.structure import Structure
 from clpy_runtime.compiler.contract.abi import Variant
-from clpy_runtime.compiler.contract.schedule import Schedule
-from clpy_runtime.compiler.ir.nodes import F64, I1, I32, Op
-from clpy_runtime.compiler.ir.opcodes import ITEM_IDS
+from clpy_runtime.compiler.contract.schedule import MOST_LANES, Schedule
+from clpy_runtime.compiler.ir.attributes import Query
+from clpy_runtime.compiler.ir.match import made_by, number
+from clpy_runtime.compiler.ir.nodes import F64, I1, I32, Const, If, Op
+from clpy_runtime.compiler.ir.opcodes import DIVISIONS, ITEM_IDS, PURE
 from clpy_runtime.compiler.schedule.cost import CostModel, cheapest_dimension
 from clpy_runtime.compiler.schedule.legality import Constraints
 
 _LARGE = 500  # operations; wider code would be slow to build and no faster to run
+_MOST_ROWS = 4
 _TIGHT_LOOP = 48
 _NEAR_BYTES = 16 << 10  # of private memory for all lanes, that stay in the first-level cache
 _MOST_PRIVATE_BYTES = 1 << 20
 _LONG_CHAIN = range(30, 200)  # operations on floats with no loop: bound by latency, yet short
 
 
-def best_candidate(context: PassContext, constraints: Constraints) -> Schedule:
+def best_candidate(
+    context: PassContext, constraints: Constraints, callees: Mapping[str, PassContext]
+) -> Schedule:
     variant = context.variant
     if variant.width:
         return _across_rows_if_short(Schedule(variant.width, reason="it was asked for"), variant)
@@ -36,11 +44,12 @@ def best_candidate(context: PassContext, constraints: Constraints) -> Schedule:
     model = CostModel(context, along, context.target)
     if not model.do_lanes_pay():
         return Schedule(1, along, reason="lanes would mostly gather, scatter or stand idle")
-    lanes, reason = _lanes_to_hide_latency(context, model)
+    lanes, reason = _lanes_to_hide_latency(context, model, callees)
     lanes = _fitted_to_group(lanes, model.native, along, context)
     others = [CostModel(context, each, context.target) for each in dimensions if each != along]
     strips = bool(others) and _reuses_across(context.structure, model, others[0])
-    return _across_rows_if_short(Schedule(lanes, along, strips=strips, reason=reason), variant)
+    schedule = Schedule(lanes, along, strips=strips, reason=reason)
+    return _across_rows_if_short(_tiled(schedule, context, model) or schedule, variant)
 
 
 def _reason_for_one_lane(context: PassContext) -> str:
@@ -61,9 +70,12 @@ def _dimensions(context: PassContext, constraints: Constraints) -> list[int]:
     return [each for each in sorted(asked) if context.variant.group_size[each] != 1] or [0]
 
 
-def _lanes_to_hide_latency(context: PassContext, model: CostModel) -> tuple[int, str]:
+def _lanes_to_hide_latency(
+    context: PassContext, model: CostModel, callees: Mapping[str, PassContext]
+) -> tuple[int, str]:
     ops, uniformity, registers = context.structure.ops, model.uniformity, context.target.registers
-    if len(ops) > _LARGE:
+    called = (each for each in callees.values() if "cold" not in each.function.hints)
+    if len(ops) + sum(len(each.structure.ops) for each in called) > _LARGE:
         return model.native, "the kernel is large, so values are one register wide"
     inner = _innermost_loop(context)
     body = [inner.loop, *inner.ops] if inner else ops
@@ -104,19 +116,74 @@ def _fitted_to_group(lanes: int, native: int, along: int, context: PassContext) 
     """Fewer lanes, if that many would mostly be idle or their private arrays too large."""
     variant, private_size = context.variant, context.structure.private_size
     row = variant.group_size[along]
-    multiple = row or variant.multiples[along]
+    multiple = variant.divisor(along)
+    teams, inner_rows = _team_sizes(context, along), _inner_row_sizes(context, along)
 
     def is_too_many(lanes: int) -> bool:
         leaves_lanes_idle = multiple % lanes and (multiple % native == 0 or 0 < row < 4 * lanes)
-        return lanes * private_size > _NEAR_BYTES or bool(leaves_lanes_idle)
+        mixes_teams = any(size % lanes and size % native == 0 for size in teams)
+        straddles = any(size % lanes and lanes % size and size < 4 * lanes for size in inner_rows)
+        is_crowded = lanes * private_size > _NEAR_BYTES
+        return bool(leaves_lanes_idle) or mixes_teams or straddles or is_crowded
 
     while lanes >= 2 * variant.capacity or (lanes > native and is_too_many(lanes)):
         lanes //= 2
     return lanes
 
 
+def _team_sizes(context: PassContext, along: int) -> list[int]:
+    """Each N of an `if (local id < N)` that gives the first items a loop of their own."""
+    structure, sizes = context.structure, []
+    for branch in (op for op in structure.ops if isinstance(op, If)):
+        test = comparison(branch.args[0], holds=True)
+        if test and test.relation == "less" and isinstance(test.right, Const):
+            cast = made_by(test.left, *RESIZES)
+            query = made_by(cast.args[0] if cast else test.left, "work_item")
+            is_on_id = query is not None and query.attr == Query("local_id", along)
+            if is_on_id and any(structure.contains(branch, loop) for loop in structure.loops):
+                sizes.append(test.right.bits)
+    return sizes
+
+
+def _inner_row_sizes(context: PassContext, along: int) -> list[int]:
+    """Each N of an `id / N` or `id % N`. A vector that straddles two such rows has to gather."""
+    steps = context.steps_along(along)
+    divisions = (op for op in context.structure.ops if op.opcode in DIVISIONS)
+    sizes = (number(op.args[1]) for op in divisions if steps.stride(op.args[0]) == 1)
+    return [size for size in sizes if size and size > 0]
+
+
+def _tiled(schedule: Schedule, context: PassContext, model: CostModel) -> Schedule | None:
+    """A tile of several rows, if they load the same data as in a product of matrices."""
+    variant, inner = context.variant, _innermost_loop(context)
+    down = schedule.order[1]
+    if inner is None or variant.divisor(down) == 1 or not _shares_loads(inner, context, schedule):
+        return None
+    columns = min(schedule.lanes, 2 * model.native, MOST_LANES // _MOST_ROWS)
+    carried = sum(value in model.uniformity.varying for value in inner.loop.params)
+    room = context.target.registers // 2 * model.native // (columns * max(carried, 1))
+    rows = math.gcd(1 << max(room.bit_length() - 1, 0), _MOST_ROWS, variant.divisor(down))
+    if rows == 1 or variant.divisor(schedule.dimension) % columns:
+        return None
+    reason = f"a tile of {rows} rows shares what the inner loop loads"
+    return schedule._replace(lanes=columns * rows, rows=rows, reason=reason)
+
+
+def _shares_loads(info: LoopInfo, context: PassContext, schedule: Schedule) -> bool:
+    """Whether the loop only computes, from loads that a whole row or column has in common."""
+    along, down = (context.steps_along(each).uniformity.varying for each in schedule.order[:2])
+    exit = info.only_exit
+    if exit is None or info.loop in context.group_uniformity.awaited:
+        return False
+    effects = [op for op in info.body[:-1] if op.opcode not in PURE and op is not exit.branch]
+    if any(op.opcode != "load" or op.attr.space == "private" for op in effects):
+        return False
+    by_column = [op.args[0] for op in effects if op.args[0] in along]
+    return bool(by_column) and down.isdisjoint(by_column)
+
+
 def _across_rows_if_short(schedule: Schedule, variant: Variant) -> Schedule:
-    return schedule._replace(flat=0 < variant.group_size[schedule.dimension] < schedule.lanes)
+    return schedule._replace(flat=0 < variant.group_size[schedule.dimension] < schedule.columns)
 
 
 def _reuses_across(structure: Structure, along: CostModel, across: CostModel) -> bool:

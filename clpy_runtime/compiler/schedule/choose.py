@@ -15,6 +15,7 @@ from clpy_runtime.compiler.schedule.candidates import best_candidate
 from clpy_runtime.compiler.schedule.legality import find_constraints, made_legal
 from clpy_runtime.compiler.schedule.llvm_passes import choose_llvm_pipeline
 from clpy_runtime.compiler.schedule.quick import QUICK_LLVM, narrowed
+from clpy_runtime.compiler.schedule.size import LARGE_CODE, code_size
 
 
 def choose_schedule(
@@ -23,7 +24,7 @@ def choose_schedule(
     """`context` has the simplified kernel, and `callees` the functions that stay calls."""
     variant, skipped = context.variant, context.schedule.skipped
     constraints = find_constraints(context, node, sub_group_size)
-    schedule = constraints.required_lanes() or best_candidate(context, constraints)
+    schedule = constraints.required_lanes() or best_candidate(context, constraints, callees)
     best_lanes = schedule.lanes
     if variant.quick:
         schedule = narrowed(schedule, context, callees)
@@ -31,10 +32,13 @@ def choose_schedule(
     interleaves = interchange_strided_loops.__name__ not in skipped and bool(
         grid_stride_loops(context.scheduled(schedule))
     )
-    schedule = forced(schedule._replace(interleaved=interleaves, skipped=skipped), variant)
+    # A gather is about as fast as a load for each lane, and far less code.
+    gathers = code_size(context, callees, schedule) > LARGE_CODE
+    schedule = schedule._replace(interleaved=interleaves, gathers=gathers, skipped=skipped)
+    schedule = forced(schedule, variant)
     schedule = made_legal(schedule, constraints, variant)
     if not schedule.llvm:
-        schedule = schedule._replace(llvm=choose_llvm_pipeline(schedule, context, node, callees))
+        schedule = schedule._replace(llvm=choose_llvm_pipeline(schedule, context, callees))
     if variant.quick:
         schedule = schedule._replace(
             llvm=QUICK_LLVM, best_llvm=() if is_narrowed else schedule.llvm

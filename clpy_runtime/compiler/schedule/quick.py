@@ -9,10 +9,9 @@ from collections.abc import Mapping
 
 from clpy_runtime.compiler.analysis.context import PassContext
 from clpy_runtime.compiler.contract.schedule import Schedule
-from clpy_runtime.compiler.schedule.size import code_size
+from clpy_runtime.compiler.schedule.size import LARGE_CODE, code_size
 
 QUICK_LLVM = ("sroa", "simplify_cfg", "codegen0")
-_LARGE = 4000  # lines of LLVM IR, counted once for each register of a value
 _HUGE = 12_000
 _CLEAR_SAVING = 3
 
@@ -21,11 +20,11 @@ def narrowed(
     schedule: Schedule, context: PassContext, callees: Mapping[str, PassContext]
 ) -> Schedule:
     def size(lanes: int) -> int:
-        return code_size(context, callees, schedule._replace(lanes=lanes))
+        return code_size(context, callees, schedule._replace(lanes=lanes, gathers=True))
 
     lanes, native = schedule.lanes, context.target.register_size // 4
     if lanes > 1 and not context.variant.width:
-        while lanes > native and size(lanes) * lanes // native > _LARGE:
+        while lanes > native and size(lanes) * lanes // native > LARGE_CODE:
             lanes //= 2
         if (wide := size(lanes)) > _HUGE and wide > _CLEAR_SAVING * size(1):
             lanes = 1

@@ -5,9 +5,12 @@ from collections.abc import Mapping
 from clpy_runtime.compiler.analysis.addresses import LaneSteps
 from clpy_runtime.compiler.analysis.context import PassContext
 from clpy_runtime.compiler.contract.schedule import Schedule
-from clpy_runtime.compiler.ir.match import elements
-from clpy_runtime.compiler.ir.nodes import Construct, Op
+from clpy_runtime.compiler.contract.target import Target
+from clpy_runtime.compiler.ir.match import access_size, elements
+from clpy_runtime.compiler.ir.nodes import I32, Construct, Op
 from clpy_runtime.compiler.ir.opcodes import CUTS_ITEM_LOOP, PURE
+
+LARGE_CODE = 4000  # Most of LLVM's passes take more than linear time, which shows from here on.
 
 _ENTRY = 90  # the loops over groups and items
 _PURE = 1.4
@@ -15,6 +18,7 @@ _CONSTRUCT = 8
 _DIVERGENT_CONSTRUCT = 30
 _PER_BARRIER = 25
 _PATTERN_ACCESS = 22  # with its guard and its fallback
+_GATHER = 5
 _GATHER_PER_LANE = 4
 
 
@@ -32,10 +36,10 @@ def code_size(context: PassContext, callees: Mapping[str, PassContext], schedule
 
 def _function_size(context: PassContext, schedule: Schedule) -> float:
     steps = context.steps_along(schedule.dimension) if schedule.lanes > 1 else None
-    return sum(_op_size(op, steps, schedule.lanes) for op in context.structure.ops)
+    return sum(_op_size(op, steps, schedule, context.target) for op in context.structure.ops)
 
 
-def _op_size(op: Op, steps: LaneSteps | None, lanes: int) -> float:
+def _op_size(op: Op, steps: LaneSteps | None, schedule: Schedule, target: Target) -> float:
     if op.opcode in PURE:
         return _PURE
     if isinstance(op, Construct):
@@ -52,4 +56,7 @@ def _op_size(op: Op, steps: LaneSteps | None, lanes: int) -> float:
         return 4 * count
     if isinstance(steps.step(op.args[0]), int):
         return _PATTERN_ACCESS + 4 * count
-    return lanes * (_GATHER_PER_LANE + count)
+    is_word = count == 1 and op.opcode == "load" and access_size(op) >= I32.size
+    if is_word and schedule.gathers and target.has_gathers:
+        return _GATHER
+    return schedule.lanes * (_GATHER_PER_LANE + count)

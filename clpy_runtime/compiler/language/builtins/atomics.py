@@ -1,14 +1,17 @@
 """Atomics, in the styles of OpenCL C 1.x, C11 and GNU C.
 
 The IR's atomics are sequentially consistent across the machine, which meets every weaker order and
-every narrower scope. So those arguments are evaluated and then ignored.
+every narrower scope. So those arguments are evaluated and then ignored, except by a store, which is
+much cheaper under a weaker order.
 """
 
 from collections.abc import Sequence
 from functools import partial
 
 from clpy_runtime.compiler.ir.builder import Builder
+from clpy_runtime.compiler.ir.match import number
 from clpy_runtime.compiler.ir.nodes import INT_TYPES, Value, const
+from clpy_runtime.compiler.language.builtins.constants import ENUMERATORS
 from clpy_runtime.compiler.language.builtins.conversions import as_integer
 from clpy_runtime.compiler.language.builtins.form import (
     Form,
@@ -33,6 +36,7 @@ _WORDS = (INT, UINT)
 _INTEGERS = (*_WORDS, LONG, ULONG)
 _NUMBERS = _INTEGERS + FLOATS
 _ARITHMETIC = ("add", "sub", "min", "max")
+_WEAK_STORE_ORDERS = (ENUMERATORS["memory_order_relaxed"], ENUMERATORS["memory_order_release"])
 _BITWISE = ("and", "or", "xor")
 
 
@@ -57,9 +61,21 @@ def _update(operation: str, b: Builder, g: Instance, pointer: Parts, *args: Part
 
 
 def _with_constant(
-    operation: str, number: int, b: Builder, g: Instance, pointer: Parts, *ordering: Parts
+    operation: str, amount: int, b: Builder, g: Instance, pointer: Parts, *ordering: Parts
 ) -> Parts:
-    return _update(operation, b, g, pointer, [const(g.element.ir_type, number)])
+    return _update(operation, b, g, pointer, [const(g.element.ir_type, amount)])
+
+
+def _store(b: Builder, g: Instance, pointer: Parts, value: Parts, *ordering: Parts) -> Parts:
+    is_weak = bool(ordering) and number(ordering[0][0]) in _WEAK_STORE_ORDERS
+    access = g.access(0, operation="xchg")._replace(releases_only=is_weak)
+    bits = as_integer(b, value[0])
+    b.atomic(pointer[0], bits.type, access, bits)
+    return ()
+
+
+def _clear(b: Builder, g: Instance, flag: Parts, *ordering: Parts) -> Parts:
+    return _store(b, g, flag, [const(INT.ir_type, 0)], *ordering)
 
 
 def _initialise(b: Builder, g: Instance, pointer: Parts, value: Parts) -> Parts:
@@ -161,7 +177,7 @@ _GNU: Table = {
     "__sync_val_compare_and_swap": _gnu("T(A, T, T)", partial(_update, "cmpxchg")),
     "__sync_lock_test_and_set": _gnu("T(A, T)", partial(_update, "xchg")),
     "__sync_swap": _gnu("T(A, T)", partial(_update, "xchg")),
-    "__sync_lock_release": _gnu("void(A)", partial(_with_constant, "xchg", 0)),
+    "__sync_lock_release": _gnu("void(A)", _clear),
     "__sync_synchronize": [Form("void()", _fence)],
     "__atomic_load_n": [
         Form("T(shared const volatile T*, int)", partial(_update, "load"), INTEGERS)
@@ -183,12 +199,12 @@ TABLE: Table = {
         Form("void(shared volatile atomic_T*, T)", _initialise, _NUMBERS, since=(2, 0))
     ],
     **_c11("load", "T(A)", partial(_update, "load"), _NUMBERS),
-    **_c11("store", "void(A, T)", partial(_update, "xchg"), _NUMBERS),
+    **_c11("store", "void(A, T)", _store, _NUMBERS),
     **_c11("exchange", "T(A, T)", partial(_update, "xchg"), _NUMBERS),
     **_c11("compare_exchange_strong", "bool(A, writable T*, T)", _compare_exchange, _NUMBERS, 2),
     **_c11("compare_exchange_weak", "bool(A, writable T*, T)", _compare_exchange, _NUMBERS, 2),
     **_c11("flag_test_and_set", "bool(A)", _test_and_set, (INT,)),
-    **_c11("flag_clear", "void(A)", partial(_with_constant, "xchg", 0), (INT,)),
+    **_c11("flag_clear", "void(A)", _clear, (INT,)),
     **{
         name: forms
         for operations, elements in ((_ARITHMETIC, _NUMBERS), (_BITWISE, _INTEGERS))

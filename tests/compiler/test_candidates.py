@@ -1,0 +1,105 @@
+"""The shapes of kernels for which the schedule takes a tile, or fewer lanes, or gathers."""
+
+import numpy as np
+import pytest
+
+from clpy_runtime._toolchain.llvm import LEVELS
+from tests.compiler.building import numbers, run, same_as_one_lane
+
+AVX2, i32 = LEVELS["avx2"], np.int32
+PRODUCT = """kernel void k(global float *c, global const float *a, global const float *b, int n) {
+    int x = get_group_id(0) * get_local_size(0) + get_local_id(0), y = get_global_id(1);
+    float sum = 0;
+    for (int j = 0; j < %s; j++) sum += a[y * n + j] * b[%s];
+    c[y * n + x] = sum;
+}"""
+
+
+@pytest.mark.parametrize(
+    ("bound", "index", "rows"),
+    [
+        ("n", "j * n + x", 4),
+        ("n", "x * n + j", 4),
+        ("y", "j * n + x", 1),
+        ("8", "y * n + x + j", 1),
+    ],
+)
+@pytest.mark.parametrize("group", [(32, 8), (16, 16)])
+def test_rows_that_load_the_same_data_form_a_tile(group, bound, index, rows):
+    args = [numbers(64 * 65, seed=seed) for seed in range(3)] + [i32(64)]
+    built = same_as_one_lane(PRODUCT % (bound, index), (64, 64), group, args, cpu=AVX2)
+    assert built.build.schedule.rows == rows
+
+
+@pytest.mark.parametrize(("limit", "lanes"), [(16, 16), (8, 8), (32, 32), (5, 32)])
+def test_a_team_with_a_loop_of_its_own_gets_whole_vectors(limit, lanes):
+    source = f"""kernel void k(global float *x, int n) {{
+        float v = x[get_global_id(0)];
+        if (get_local_id(0) < {limit}) for (int j = 0; j < n; j++) v = v * 0.5f + 1;
+        x[get_global_id(0)] = v;
+    }}"""
+    built = same_as_one_lane(source, (128,), (64,), [numbers(128), i32(9)], cpu=AVX2)
+    assert built.build.schedule.lanes == lanes
+
+
+@pytest.mark.parametrize(("row", "lanes"), [(21, 8), (32, 16), (500, 16)])
+def test_short_rows_within_a_flat_index_get_fewer_lanes(row, lanes):
+    source = f"""kernel void k(global float *out, global const float *in, int n) {{
+        int i = get_global_id(0);
+        out[i] = in[i / {row} * n + i % {row}];
+    }}"""
+    built = same_as_one_lane(
+        source, (256,), None, [numbers(256, seed=1), numbers(999), i32(40)], cpu=AVX2
+    )
+    assert built.build.schedule.lanes == lanes
+
+
+def test_a_long_callee_counts_against_the_width():
+    steps = "x = x * 3 ^ x >> 5;" * 200
+    source = f"""__attribute__((noinline)) uint stir(uint x) {{ {steps} return x; }}
+    kernel void k(global uint *x) {{ x[get_global_id(0)] = stir(x[get_global_id(0)]); }}"""
+    built = same_as_one_lane(source, (256,), None, [numbers(256, "u4")], cpu=AVX2)
+    assert built.build.schedule.lanes == 8
+
+
+def test_a_callee_gets_the_loop_passes():
+    source = """__attribute__((noinline)) int total(global const int *row, int n) {
+        int sum = 0;
+        for (int j = 0; j < n; j++) sum += row[j];
+        return sum;
+    }
+    kernel void k(global int *out, global const int *a, int n) {
+        out[get_global_id(0)] = total(a + get_global_id(0) * n, n);
+    }"""
+    args = [numbers(32, i32), numbers(32 * 11, i32), i32(11)]
+    built = same_as_one_lane(source, (32,), None, args, width=8)
+    assert "merge_row_loads" in built.build.optimisations
+
+
+@pytest.mark.parametrize("gathers", [False, True])
+@pytest.mark.parametrize(("type", "dtype"), [("float", "f4"), ("long", "i8")])
+def test_a_gather_reads_only_for_the_active_lanes(type, dtype, gathers):
+    source = f"""kernel void k(global {type} *out, global const {type} *in, global const int *at) {{
+        int i = get_global_id(0);
+        if (at[i] < 100) out[i] = in[at[i]];
+    }}"""
+    at = np.where(np.arange(64) % 3, numbers(64, i32), 1 << 30).astype(i32)
+    args = [np.zeros(64, dtype), np.arange(100, dtype=dtype), at]
+    built = run(source, (64,), None, args, width=8, cpu=AVX2, forced=f"gathers={gathers:d}")
+    assert ("masked.gather" in built.build.text) == gathers
+    assert built.outputs[0].tolist() == np.where(at < 100, at, 0).tolist()
+
+
+@pytest.mark.parametrize(
+    ("order", "is_plain"), [("relaxed", True), ("release", True), ("seq_cst", False)]
+)
+def test_only_a_sequentially_consistent_store_is_an_exchange(order, is_plain):
+    source = f"""kernel void k(global atomic_float *x) {{
+        atomic_store_explicit(x + get_global_id(0), 2.5f, memory_order_{order});
+    }}"""
+    built = run(source, (16,), None, [np.zeros(16, "f4")], options="-cl-std=CL3.0")
+    assert ("store atomic" in built.build.text, "xchg" in built.build.text) == (
+        is_plain,
+        not is_plain,
+    )
+    assert built.outputs[0].tolist() == [2.5] * 16
