@@ -212,7 +212,7 @@ def test_quick_code_keeps_its_lanes_unless_it_would_be_huge():
 
     best, quick = schedules(SPIN)
     assert best.lanes == quick.lanes > 8 and quick.best_llvm == best.llvm
-    look_ups = "v = (v * v + 3) * v ^ t[v >> 24] * (v + 7) * (v - 9);" * 400
+    look_ups = "v = (v * v + 3) * t[v & 255] ^ t[v >> 24] * (v + 7) * (v - 9);" * 400
     best, quick = schedules(f"""kernel void k(global uint *x, constant uchar *t) {{
         uint v = get_global_id(0); {look_ups} x[get_global_id(0)] = v; }}""")
     assert best.lanes > quick.lanes == 1 and not quick.best_llvm
