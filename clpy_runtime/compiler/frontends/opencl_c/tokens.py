@@ -46,7 +46,7 @@ KEYWORDS = {
     **dict.fromkeys(("_Nonnull", "_Nullable", "_Null_unspecified"), "CONST"),
     **dict.fromkeys(("kernel", "__kernel"), "INLINE"),
     **dict.fromkeys(("vec_step", "_Alignof", "__alignof", "__alignof__"), "SIZEOF"),
-    **dict.fromkeys(("__attribute", "__attribute__"), "ATTRIBUTE_BEGIN"),
+    **dict.fromkeys(("__attribute", "__attribute__"), "ATTRIBUTE"),
     **{
         f"__builtin_{name}": "TAKES_TYPE"
         for name in ("astype", "bit_cast", "convertvector", "types_compatible_p")

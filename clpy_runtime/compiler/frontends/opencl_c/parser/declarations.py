@@ -1,23 +1,22 @@
-"""Declarations: OpenCL's qualifiers, GNU's attributes and ranges, and the scope of typedefs."""
+"""Declarations, their declarators and initialisers, and the scope of typedefs."""
 
 from typing import Any
 
-from pycparser import c_ast, c_parser
+from pycparser import c_ast
 
 from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError
-from clpy_runtime.compiler.frontends.opencl_c.parser.reader import BRACKETS, Reader
-from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import Attribute, Node
+from clpy_runtime.compiler.frontends.opencl_c.parser.reader import Reader
+from clpy_runtime.compiler.frontends.opencl_c.parser.specifiers import QUALIFIERS
+from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import (
+    ArrayDesignator,
+    Attribute,
+    Node,
+    Tagged,
+)
 from clpy_runtime.compiler.frontends.opencl_c.tokens import (
     Token,
 )
 from clpy_runtime.compiler.language import limits
-
-_QUALIFIERS = frozenset({"CONST", "RESTRICT", "VOLATILE"})
-_SPECIFIER_KINDS = {
-    **dict.fromkeys(_QUALIFIERS, "qual"),
-    **dict.fromkeys(c_parser._STORAGE_CLASS, "storage"),
-    **dict.fromkeys(c_parser._FUNCTION_SPEC, "function"),
-}
 
 
 class DeclarationRules(Reader):
@@ -27,16 +26,12 @@ class DeclarationRules(Reader):
 
     def _parse_init_declarator(self, id_only: bool = False) -> Any:
         """A name hides an outer typedef as soon as its own declarator ends."""
-        named = declarator = self._parse_id_declarator() if id_only else self._parse_declarator()
-        while not isinstance(named, c_ast.TypeDecl):
-            named = named.type
-        self._scope_stack[-1].setdefault(named.declname, False)
+        declarator = self._parse_id_declarator() if id_only else self._parse_declarator()
+        self._scope_stack[-1].setdefault(_name_in(declarator).declname, False)
         initialiser = self._parse_initializer() if self._accept("EQUALS") else None
         return {"decl": declarator, "init": initialiser}
 
     def _build_declarations(self, spec: Any, decls: Any, typedef_namespace: bool = False) -> Any:
-        if decls[0]["decl"] is None and "bitsize" not in decls[0]:
-            self._fail("expected an identifier")
         declarations = super()._build_declarations(spec, decls, typedef_namespace)
         for each in declarations:
             if isinstance(each, c_ast.Typedef) and self._names_vector(each):
@@ -56,126 +51,114 @@ class DeclarationRules(Reader):
             if self._parse_assembly().template.strip():
                 raise SourceError(self._list[self._at - 1], "inline assembly is not supported")
             return []
-        return super()._parse_external_declaration()
+        if self._peek_type() == "PPPRAGMA":
+            return [self._parse_pppragma_directive()]
+        return [] if self._accept("SEMI") else self._parse_declaration(may_define=True)
 
-    def _parse_specifiers(self, *, allow_storage_and_function: bool) -> tuple[Any, bool, Token]:
-        """Attributes may stand anywhere among the specifiers, and join the qualifiers."""
-        kinds = ("qual", "storage", "type", "function", "alignment", "type_attributes")
-        spec: dict[str, list[Node]] = {kind: [] for kind in kinds}
-        first, start = self._peek(), self._at
-        while True:
-            token = self._peek()
-            kind = _SPECIFIER_KINDS.get(token.type)
-            if token.type in ("AUTO", "REGISTER"):
-                self._log.error(self._advance(), f"OpenCL C has no '{token.value}' storage class")
-            elif kind == "qual" or (kind and allow_storage_and_function):
-                spec[kind].append(self._advance().value.strip("_"))
-            elif token.type in c_parser._TYPE_SPEC_SIMPLE or (
-                token.type == "TYPEID" and not spec["type"]
-            ):
-                spec["type"].append(c_ast.IdentifierType([token.value], self._advance()))
-            elif token.type in ("STRUCT", "UNION", "ENUM"):
-                spec["type"].append(self._parse_tagged_type())
-            elif token.type == "TYPEOF":
-                spec["type"].append(self._nested(self._parse_typeof_specifier))
-            elif token.type == "ATTRIBUTE_BEGIN":
-                spec["qual"] += self._parse_attribute_specifier_sequence()
-            elif token.type == "_ALIGNAS":
-                alignment = self._nested(self._parse_alignment_specifier).alignment
-                spec["qual"].append(Attribute("aligned", [alignment], token))
-            elif not spec["type"] and token.type == "ID" and self._continues_specifiers(2):
-                self._unknown_type(token)
-            else:
-                return spec if self._at > start else None, bool(spec["type"]), first
+    def _parse_declaration(self, *, may_define: bool = False) -> list[Node]:
+        if self._peek_type() == "_STATIC_ASSERT":
+            return [self._parse_static_assert()]
+        if self._peek_type() == "ATTRIBUTE" and self._after_attributes().type == "SEMI":
+            self._parse_attributes()
+            return self._end_declaration([])
+        spec, has_type, first = self._parse_specifiers(allow_storage_and_function=True)
+        has_specifiers = self._peek() is not first
+        if not self._starts_declarator(id_only=not has_type):
+            if not (has_type and isinstance(spec["type"][0], Tagged)):
+                self._fail("expected an identifier")
+            return self._end_declaration([self._without_declarator(spec)])
+        item = self._parse_init_declarator(id_only=not has_type)
+        is_function = isinstance(item["decl"], c_ast.FuncDecl) and item["init"] is None
+        has_body = self._peek_type() == "LBRACE" or self._starts_declaration()
+        if may_define and is_function and has_body:
+            return [self._parse_definition(spec, item["decl"])]
+        if not has_specifiers:
+            raise SourceError(first, "expected a type")
+        items = self._parse_init_declarator_list(first=item, id_only=not has_type)
+        return self._end_declaration(self._build_declarations(spec, items, typedef_namespace=True))
 
-    def _continues_specifiers(self, k: int) -> bool:
-        following = self._peek(k)
-        return following.type in ("ID", "TIMES") or self._starts_declaration(following)
+    def _without_declarator(self, spec: Any) -> Node:
+        """It declares a tag, enumerators or an anonymous member."""
+        if len(spec["type"]) > 1:
+            self._fail("expected an identifier")
+        (type,) = spec["type"]
+        return c_ast.Decl(
+            None, spec["qual"], [], spec["storage"], spec["function"], type, None, None, type.coord
+        )
 
-    def _parse_tagged_type(self) -> Node:
-        is_enum = self._peek_type() == "ENUM"
-        parse = self._parse_enum_specifier if is_enum else self._parse_struct_or_union_specifier
-        node = self._nested(parse)
-        if self._list[self._at - 1].type == "RBRACE":
-            node.attributes = [*node.attributes, *self._parse_attribute_specifier_sequence()]
-        return node
+    def _end_declaration(self, declarations: list[Node]) -> list[Node]:
+        pragmas: list[Node] = self._parse_pppragma_directive_list()
+        self._expect("SEMI")
+        return declarations + pragmas
 
-    def _parse_enumerator(self) -> Node:
-        if self._peek_type() == "TYPEID":  # it hides a typedef of an outer scope
-            self._add_identifier(self._peek().value, self._peek())
-        return super()._parse_enumerator()
+    def _parse_definition(self, spec: Any, declarator: Node) -> Node:
+        """The parameters and the outermost block of a function share a scope."""
+        with self._scope():
+            for each in declarator.args.params if declarator.args else ():
+                if name := getattr(each, "name", None):
+                    self._add_identifier(name, each.coord)
+            declared = []
+            while self._starts_declaration():
+                declared += self._parse_declaration()
+            if self._peek_type() != "LBRACE":
+                raise SourceError(declarator.coord, "invalid function definition")
+            body = self._parse_block()
+        return self._build_function_definition(spec, declarator, declared or None, body)
 
-    def _parse_type_qualifier_list(self) -> list[str | Attribute]:
-        qualifiers: list[str | Attribute] = []
-        while self._peek_type() in _QUALIFIERS:
-            qualifiers.append(self._advance().value.strip("_"))
-            qualifiers += self._parse_attribute_specifier_sequence()
-        return qualifiers
+    def _parse_parameter_declaration(self) -> Node:
+        if not self._starts_declaration() and self._peek_type() != "ID":
+            self._fail("expected a declaration")
+        spec, has_type, first = self._parse_specifiers(allow_storage_and_function=True)
+        if self._peek() is first:
+            self._unknown_type(first)
+        if "typedef" in spec["storage"]:
+            raise SourceError(first, "invalid storage class for a parameter")
+        if not has_type:
+            spec["type"] = [c_ast.IdentifierType(["int"], first)]
+        declarator, is_named = self._parse_any_declarator(True, typeid_paren_as_abstract=True)
+        if is_named:
+            return self._build_declarations(spec, [{"decl": declarator}])[0]
+        return self._type_name(spec, declarator, first)
 
-    def _parse_attribute_specifier_sequence(self) -> list[Attribute]:
-        attributes = []
-        while opening := self._accept("ATTRIBUTE_BEGIN"):
-            attributes.append(Attribute("", [], opening))  # pycparser needs one, even in `(())`
-            self._expect("LPAREN")
-            self._expect("LPAREN")
-            while not self._accept("RPAREN"):
-                if not self._accept("COMMA"):
-                    attributes.append(self._nested(self._parse_attribute))
-            self._expect("RPAREN")
-        return attributes
+    def _parse_static_assert(self) -> Node:
+        keyword = self._advance()
+        self._expect("LPAREN")
+        condition = self._parse_constant_expression()
+        message = self._parse_unified_string_literal() if self._accept("COMMA") else None
+        self._expect("RPAREN")
+        self._expect("SEMI")
+        return c_ast.StaticAssert(condition, message, keyword)
 
-    def _parse_attribute(self) -> Attribute:
-        if not (self._peek().is_name or self._peek_type() == "TYPEID"):
-            self._fail("expected the name of an attribute")
-        name = self._advance()
-        args: list[Node] = []
-        if self._accept("LPAREN"):
-            while not self._accept("RPAREN"):
-                if args:
-                    self._expect("COMMA")
-                args.append(self._parse_type_or_expression())
-        return Attribute(name.value.strip("_"), args, name)
-
-    def _parse_type_or_expression(self) -> Node:
-        is_type = self._starts_declaration()
-        return self._parse_type_name() if is_type else self._parse_assignment_expression()
+    # Declarators. An attribute anywhere in one joins the qualifiers of its name.
 
     def _parse_declarator_kind(self, kind: str, allow_paren: bool) -> Node:
-        leading = self._parse_attribute_specifier_sequence()
-        declarator = super()._parse_declarator_kind(kind, allow_paren)
-        if leading:
-            declarator.attributes = [*declarator.attributes, *leading]
-        return declarator
+        leading = self._parse_attributes()
+        return _with_attributes(super()._parse_declarator_kind(kind, allow_paren), leading)
 
-    def _starts_expression(self, tok: Token | None = None) -> bool:
-        return self._peek_type() == "TAKES_TYPE" or bool(super()._starts_expression(tok))
-
-    def _attribute_statement(self, stmt: Node, attributes: list[Attribute]) -> Node:
-        return c_ast.AttributedStatement(attributes, stmt, stmt.coord)
+    def _fix_decl_name_type(self, decl: Node, typename: list[Node]) -> Node:
+        attributes = _name_in(decl).quals or []
+        return _with_attributes(super()._fix_decl_name_type(decl, typename), attributes)
 
     def _scan_declarator_name_info(self) -> tuple[str | None, bool]:
         parenthesised = False
         for _ in range(limits.NESTING):
-            while (type := self._skip_attributes()) in _QUALIFIERS:
+            while (type := self._skip_attributes()) in QUALIFIERS:
                 self._at += 1
             if type not in ("TIMES", "LPAREN"):
                 return type if type in ("ID", "TYPEID") else None, parenthesised
             parenthesised |= self._advance().type == "LPAREN"
         self._fail(f"a declarator exceeds the limit of {limits.NESTING:,} levels")
 
-    def _skip_attributes(self) -> str:
-        """Gives the next token's type. To look ahead by parsing would take exponential time."""
-        while self._accept("ATTRIBUTE_BEGIN"):
-            depth = 0
-            while depth := depth + BRACKETS.get(self._advance().type, 0):
-                pass
-        return self._peek_type()
-
     def _parse_function_decl(self, base_decl: Node) -> Node:
         if self._peek_type(2) == "ID" and not self._has_old_style_params():
             self._unknown_type(self._peek(2))
-        parse = super()._parse_function_decl
-        return self._nested(lambda: parse(base_decl))
+        self._expect("LPAREN")
+        if self._starts_declaration():
+            params = self._nested(self._parse_parameter_type_list)
+        else:
+            params = self._parse_identifier_list_opt()
+        self._expect("RPAREN")
+        return c_ast.FuncDecl(params, None, base_decl.coord)
 
     def _has_old_style_params(self) -> bool:
         """K&R C lists only the names, and declares them before the body: `f(a, b) int a, b; {`."""
@@ -196,22 +179,22 @@ class DeclarationRules(Reader):
             declared = None
         return super()._build_function_definition(spec, decl, declared, body)
 
-    def _parse_enum_type_specifier(self) -> Node:
-        colon = self._expect("COLON")
-        return self._build_type_name(self._parse_specifier_qualifier_list(), None, colon)
-
     def _parse_decl_suffixes(self, decl: Node) -> Node:
         depth = self._depth
+        _with_attributes(decl, self._parse_attributes())
         while (type := self._peek_type()) in ("LBRACKET", "LPAREN"):
             self._descend()
             parse = self._parse_array_decl if type == "LBRACKET" else self._parse_function_decl
             decl = self._type_modify_decl(decl, parse(decl))
+            _with_attributes(decl, self._parse_attributes())
         self._depth = depth
         return decl
 
     def _parse_abstract_declarator_opt(self) -> Node:
         self._peek_declarator_name_info()  # for its limit on the number of levels
         return self._nested(super()._parse_abstract_declarator_opt)
+
+    # Initialisers
 
     def _parse_initializer_list(self) -> Node:
         return self._nested(super()._parse_initializer_list)
@@ -225,13 +208,27 @@ class DeclarationRules(Reader):
         if opening := self._accept("LBRACKET"):
             index = self._parse_range()
             self._expect("RBRACKET")
-            return c_ast.ArrayDesignator(index, opening)
+            return ArrayDesignator(index, opening)
         return super()._parse_designator()
 
     def _parse_range(self) -> tuple[Node, Node]:
         """The first and last of GNU's `first ... last`, or one constant twice."""
         first = self._parse_constant_expression()
         return first, self._parse_constant_expression() if self._accept("ELLIPSIS") else first
+
+
+def _name_in(declarator: Node) -> Node:
+    while not isinstance(declarator, c_ast.TypeDecl):
+        declarator = declarator.type
+    return declarator
+
+
+def _with_attributes(declarator: Node, attributes: list[Attribute]) -> Node:
+    if attributes:
+        name = _name_in(declarator)
+        name.quals = name.quals or []
+        name.quals += attributes
+    return declarator
 
 
 def _int_parameter(name: Node) -> Node:

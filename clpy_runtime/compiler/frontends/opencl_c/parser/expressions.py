@@ -1,13 +1,14 @@
 """Expressions. An operator's node has the place of the operator, not of its first operand."""
 
-from typing import Any
-
 from pycparser import c_ast, c_parser
 
 from clpy_runtime.compiler.frontends.opencl_c import literals
 from clpy_runtime.compiler.frontends.opencl_c.operators import PRECEDENCE
-from clpy_runtime.compiler.frontends.opencl_c.parser.reader import Reader
+from clpy_runtime.compiler.frontends.opencl_c.parser.reader import DECLARATION_STARTS, Reader
 from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import (
+    Association,
+    CompoundLiteral,
+    GenericSelection,
     Node,
     StatementExpression,
     VectorLiteral,
@@ -102,8 +103,8 @@ class ExpressionRules(Reader):
     def _parse_after_parenthesis(self) -> Node:
         first = self._list[self._at + 1]
         type = self._peek_type(2) if first.value in self._type_names else first.type
-        if type in c_parser._DECL_START or type == "LBRACE":
-            if parenthesised := self._try_parse_paren_type_name():
+        if type in DECLARATION_STARTS or type == "LBRACE":
+            if parenthesised := self._parse_parenthesised_type():
                 return self._parse_after_type(parenthesised)
             return self._parse_postfix_expression()
         self._at += 1
@@ -118,33 +119,42 @@ class ExpressionRules(Reader):
         self._operand = inner
         return self._parse_postfix_expression()
 
-    def _try_parse_paren_type_name(self) -> Any:
-        opening = self._list[self._at]
-        if opening.type != "LPAREN" or self._operand is not None:
+    def _parse_parenthesised_type(self) -> tuple[Node, Token] | None:
+        """The type in `(type)` and the bracket before it, or None if something else follows."""
+        start, name = self._at, self._peek(2)
+        if self._list[start].type != "LPAREN" or not self._starts_declaration(name):
             return None
-        name = self._peek(2)
         is_word = name.type == "TYPEID" or name.type in c_parser._TYPE_SPEC_SIMPLE
-        if not (is_word and self._list[self._at + 2].type == "RPAREN"):
-            return super()._try_parse_paren_type_name()
-        self._at += 3
-        declarator = c_ast.TypeDecl(None, [], None, c_ast.IdentifierType([name.value], name))
-        return c_ast.Typename(None, [], None, declarator, name), self._at - 3, opening, []
+        if is_word and self._list[start + 2].type == "RPAREN":
+            self._at += 3
+            declarator = c_ast.TypeDecl(None, [], None, c_ast.IdentifierType([name.value], name))
+            return c_ast.Typename(None, [], None, declarator, name), self._list[start]
+        self._at += 1
+        type = self._parse_type_name()
+        self._expect("RPAREN")
+        return type, self._list[start]
+
+    def _try_parse_paren_type_name(self) -> None:
+        """pycparser asks before each postfix expression, but we have read any type by then."""
+
+    def _starts_expression(self, tok: Token | None = None) -> bool:
+        return self._peek_type() in ("TAKES_TYPE", "_GENERIC") or super()._starts_expression(tok)
 
     def _parse_measure(self) -> Node:
         """`sizeof` and its like."""
         operator = self._advance()
-        parenthesised = self._try_parse_paren_type_name()
+        parenthesised = self._parse_parenthesised_type()
         if parenthesised and self._peek_type() not in ("LBRACE", "LPAREN"):
             return c_ast.UnaryOp(operator.value, parenthesised[0], operator)
         if parenthesised:
             return c_ast.UnaryOp(operator.value, self._parse_after_type(parenthesised), operator)
         return c_ast.UnaryOp(operator.value, self._parse_cast_expression(), operator)
 
-    def _parse_after_type(self, parenthesised: tuple[Node, int, Token, object]) -> Node:
+    def _parse_after_type(self, parenthesised: tuple[Node, Token]) -> Node:
         """A compound literal, a vector literal or a cast, whose `(type)` has been read."""
-        type, _, opening, _ = parenthesised
+        type, opening = parenthesised
         if self._peek_type() == "LBRACE":
-            self._operand = c_ast.CompoundLiteral(type, self._parse_initializer(), [], opening)
+            self._operand = CompoundLiteral(type, self._parse_initializer(), opening)
         elif (
             self._peek_type() == "LPAREN"
             and self._names_vector(type)
@@ -178,8 +188,25 @@ class ExpressionRules(Reader):
             args = c_ast.ExprList([second, first] if is_cast else [first, second], token)
             self._expect("RPAREN")
             return c_ast.FuncCall(c_ast.ID(token.value, token), args, token)
-        node = super()._parse_primary_expression()
-        return StatementExpression(node, token) if isinstance(node, c_ast.Compound) else node
+        if token.type == "_GENERIC":
+            return self._parse_generic_selection()
+        if token.type == "LPAREN" and self._peek_type(2) == "LBRACE":
+            self._at += 1
+            body = self._parse_compound_statement()
+            self._expect("RPAREN")
+            return StatementExpression(body, token)
+        return super()._parse_primary_expression()
+
+    def _parse_generic_selection(self) -> Node:
+        keyword = self._advance()
+        self._expect("LPAREN")
+        selection = GenericSelection(self._parse_assignment_expression(), [], keyword)
+        while not (selection.associations and self._accept("RPAREN")):
+            self._expect("COMMA")
+            type = None if self._accept("DEFAULT") else self._parse_type_name()
+            self._expect("COLON")
+            selection.associations.append(Association(type, self._parse_assignment_expression()))
+        return selection
 
     def _parse_unified_string_literal(self) -> Node:
         first = self._expect(STRING)

@@ -1,6 +1,7 @@
 """Give pycparser our tokens, say where and why it failed, and carry on after an error."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
 from pycparser import c_ast, c_parser
@@ -26,6 +27,8 @@ _UNSUPPORTED_TYPES = {
     **dict.fromkeys(("queue_t", "ndrange_t", "clk_event_t"), "device-side queues"),
     **dict.fromkeys(("image2d_depth_t", "image2d_array_depth_t"), "depth images"),
 }
+# Versions of pycparser differ on the last two, so we parse all that may start with them.
+DECLARATION_STARTS = frozenset({*c_parser._DECL_START, "ATTRIBUTE", "TYPEOF"})
 BRACKETS = {"LPAREN": 1, "RPAREN": -1}
 
 
@@ -94,6 +97,15 @@ class Reader(c_parser.CParser):  # type: ignore[misc]
                 self._log.error(end, "expected ';'")
                 return end
         self._fail(f"expected {_SPELLINGS.get(token_type, 'an identifier')}")
+
+    def _starts_declaration(self, tok: Token | None = None) -> bool:
+        return (tok or self._peek()).type in DECLARATION_STARTS
+
+    @contextlib.contextmanager
+    def _scope(self) -> Iterator[None]:
+        self._scope_stack.append({})
+        yield
+        self._scope_stack.pop()  # After an error, `_recovering` does this.
 
     def _mark(self) -> int:
         return self._at

@@ -7,11 +7,26 @@ from pycparser import c_ast
 
 from clpy_runtime.compiler.frontends.opencl_c.operators import COMPARISONS
 from clpy_runtime.compiler.frontends.opencl_c.parser.reader import Reader
-from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import Assembly, IfChain, Node
+from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import (
+    Assembly,
+    AttributedStatement,
+    IfChain,
+    Node,
+)
 from clpy_runtime.compiler.frontends.opencl_c.tokens import STRING, Token
 
 
 class StatementRules(Reader):
+    def _parse_compound_statement(self) -> Node:
+        with self._scope():
+            return self._parse_block()
+
+    def _parse_block(self) -> Node:
+        opening = self._expect("LBRACE")
+        items = self._parse_block_item_list()
+        self._expect("RBRACE")
+        return c_ast.Compound(items or None, opening)
+
     def _parse_block_item_list(self) -> list[Node]:
         items: list[Node] = []
         while self._peek_type() not in ("RBRACE", "EOF"):
@@ -23,7 +38,9 @@ class StatementRules(Reader):
             return self._parse_expression_statement()  # Most statements start with a name.
         if self._accept("LOCAL_LABELS"):
             return self._parse_local_labels()
-        return super()._parse_block_item()
+        first = self._after_attributes()
+        is_declaration = self._starts_declaration(first) or first.type == "_STATIC_ASSERT"
+        return self._parse_declaration() if is_declaration else self._parse_statement()
 
     def _parse_local_labels(self) -> list[Node]:
         """After GNU's `__label__ a, b;`, those labels get names that no other block has."""
@@ -45,7 +62,11 @@ class StatementRules(Reader):
         return jump
 
     def _parse_statement(self) -> Node:
-        return self._nested(super()._parse_statement)
+        attributes = self._parse_attributes()
+        statement = self._nested(super()._parse_statement)
+        if not attributes or isinstance(statement, c_ast.EmptyStatement):
+            return statement
+        return AttributedStatement(attributes, statement, statement.coord)
 
     def _parse_selection_statement(self) -> Node:
         if self._peek_type() != "IF":
@@ -66,7 +87,8 @@ class StatementRules(Reader):
         return IfChain(branches, otherwise, branches[0][0])
 
     def _parse_iteration_statement(self) -> Node:
-        loop = super()._parse_iteration_statement()
+        with self._scope():
+            loop = super()._parse_iteration_statement()
         self._warn_of_assignment(loop.cond)
         if self._peek_type() == "LBRACE" and not isinstance(loop, c_ast.DoWhile):
             self._warn_of_empty_body(loop.coord, loop.stmt)
@@ -156,10 +178,8 @@ class StatementRules(Reader):
                 value = self._parse_range() if token.type == "CASE" else None
                 labels.append(c_ast.Case(value, [], token))
             self._expect("COLON")
-        start = self._at
-        ends = self._skip_attributes() == "RBRACE" or self._starts_declaration()
-        self._at = start
-        if not ends:
+        following = self._after_attributes()
+        if following.type != "RBRACE" and not self._starts_declaration(following):
             labels.append(self._parse_pragmacomp_or_statement())
         return c_ast.DeclList(labels, labels[0].coord)
 

@@ -15,6 +15,49 @@ class Attribute(NamedTuple):
     coord: Token
 
 
+class AttributedStatement(NamedTuple):
+    attributes: list[Attribute]
+    stmt: Node
+    coord: Token
+
+
+class Tagged:
+    """A struct, a union or an enum. Two that are spelt alike are still different types."""
+
+    def __init__(self, keyword: str, name: str | None, coord: Token) -> None:
+        self.keyword, self.name, self.coord = keyword, name, coord
+        self.members: list[Node] | None = None  # It is None unless this is the definition.
+        self.attributes: list[Attribute] = []
+        self.base: Node = None  # An enum may say which integer type it is.
+
+
+class TypeOf(NamedTuple):
+    expr: Node  # or the name of a type
+    coord: Token
+
+
+class ArrayDesignator(NamedTuple):
+    expr: tuple[Node, Node]  # the first and the last index
+    coord: Token
+
+
+class CompoundLiteral(NamedTuple):
+    type: Node
+    init: Node
+    coord: Token
+
+
+class Association(NamedTuple):
+    type: Node  # It is None for `default`.
+    expr: Node
+
+
+class GenericSelection(NamedTuple):
+    expr: Node
+    associations: list[Association]
+    coord: Token
+
+
 class StatementExpression(NamedTuple):
     body: Node
     coord: Token

@@ -36,13 +36,10 @@ KNOWN = HINTS | OF_KERNELS | _OBEYED | _HARMLESS
 
 def of_declaration(cx: Context, node: Node) -> list[Attribute]:
     """The attributes of a declaration, wherever among its specifiers and declarator they stand."""
-    found = list(node.attributes or ())
-    while not isinstance(node, c_ast.TypeDecl):
-        node = node.type
-        if not isinstance(node, types.DECLARATORS):
-            break
-        found += node.attributes or ()
-        found += [each for each in getattr(node, "quals", None) or () if not isinstance(each, str)]
+    qualifiers = [] if isinstance(node.type, types.DECLARATORS) else [*node.quals]
+    while isinstance(node := node.type, types.DECLARATORS):
+        qualifiers += getattr(node, "quals", None) or ()
+    found = [each for each in qualifiers if not isinstance(each, str)]
     return checked(cx, found)
 
 

@@ -5,7 +5,7 @@ from pycparser import c_ast
 from clpy_runtime.compiler.frontends.opencl_c import tree
 from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError
 from clpy_runtime.compiler.frontends.opencl_c.lowering import constants
-from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import AlreadyChecked, Node
+from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import AlreadyChecked, Node, TypeOf
 from clpy_runtime.compiler.frontends.opencl_c.tokens import Token
 from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
     attributes,
@@ -79,7 +79,7 @@ def _with_inferred_type(cx: Context, node: Node) -> Node:
         raise SourceError(node.coord, "'__auto_type' needs a plain name and an initialiser")
     # The initialiser is checked once, here: twice would be exponential in nested macros.
     node.init = AlreadyChecked(dispatch.value(cx, node.init), node.coord)
-    inferred = c_ast.TypeOf("typeof", node.init, node.coord)
+    inferred = TypeOf(node.init, node.coord)
     return c_ast.TypeDecl(node.name, declarator.quals, None, inferred)
 
 

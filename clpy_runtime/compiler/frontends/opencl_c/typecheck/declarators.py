@@ -6,7 +6,7 @@ from pycparser import c_ast
 
 from clpy_runtime.compiler.frontends.opencl_c import tree
 from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError
-from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import Node
+from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import Node, TypeOf
 from clpy_runtime.compiler.frontends.opencl_c.tokens import ACCESSES, SPACES, Token
 from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
     attributes,
@@ -82,7 +82,7 @@ def _specified(cx: Context, node: Node, *, pointed_to: bool = False) -> Qualifie
         if type is None:
             raise SourceError(node.coord, f"'{' '.join(names)}' is not a type of OpenCL C")
         return Qualified(type, types.NO_SPACE)
-    if isinstance(node, c_ast.TypeOf):
+    if isinstance(node, TypeOf):
         if isinstance(node.expr, c_ast.Typename):
             return resolve(cx, node.expr.type, node.coord)
         operand = dispatch.unevaluated(cx, node.expr)
@@ -203,6 +203,6 @@ def spelling(cx: Context, node: Node, *, through_typedefs: bool = False) -> str:
         if through_typedefs and isinstance(symbol, Typedef):
             return symbol.spelling
         return str(_keyword_type(*node.names) or node.names[0])
-    if isinstance(node, c_ast.TypeOf):
+    if isinstance(node, TypeOf):
         return str(_specified(cx, node).type)
-    return f"{type(node).__name__.lower()} {node.name or '(unnamed)'}"
+    return f"{node.keyword} {node.name or '(unnamed)'}"

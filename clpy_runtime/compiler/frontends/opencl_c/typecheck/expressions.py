@@ -9,6 +9,8 @@ from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError, su
 from clpy_runtime.compiler.frontends.opencl_c.lowering.constants import constant_value
 from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import (
     AlreadyChecked,
+    CompoundLiteral,
+    GenericSelection,
     Node,
     StatementExpression,
     VectorLiteral,
@@ -290,11 +292,11 @@ RULES: dict[type, Callable[[Context, Node], Expression]] = {
     c_ast.Assignment: _assignment,
     c_ast.BinaryOp: _binary,
     c_ast.Cast: _cast,
-    c_ast.CompoundLiteral: declarations.compound_literal,
+    CompoundLiteral: declarations.compound_literal,
     c_ast.Constant: _constant,
     c_ast.ExprList: _comma,
     c_ast.FuncCall: calls.check,
-    c_ast.GenericSelection: _generic_selection,
+    GenericSelection: _generic_selection,
     c_ast.ID: _identifier,
     c_ast.StructRef: _member,
     c_ast.TernaryOp: _conditional,

@@ -8,7 +8,7 @@ from pycparser import c_ast
 
 from clpy_runtime.compiler.frontends.opencl_c import tree
 from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError
-from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import Node
+from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import ArrayDesignator, Node
 from clpy_runtime.compiler.frontends.opencl_c.tokens import STRING
 from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
     conversions,
@@ -168,7 +168,7 @@ class _Walk:
             (index, _), *deeper = places.member_path(self._cx, type, at)
             indices = range(index, index + 1)
             rest = designators if deeper else rest  # it is inside an anonymous member
-        elif isinstance(designator, c_ast.ArrayDesignator) and isinstance(type, Array):
+        elif isinstance(designator, ArrayDesignator) and isinstance(type, Array):
             why = "a designator needs an integer constant"
             indices = dispatch.integer_range(self._cx, designator.expr, why)
         else:

@@ -4,7 +4,7 @@ from pycparser import c_ast
 
 from clpy_runtime.compiler.frontends.opencl_c import tree
 from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError
-from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import Node
+from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import Node, Tagged
 from clpy_runtime.compiler.frontends.opencl_c.tokens import Token
 from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
     attributes,
@@ -21,8 +21,8 @@ def tagged_type(cx: Context, node: Node, *, declares: bool = False) -> CType:
     """`declares` is for a lone `struct tag;`, which hides any such tag of an outer scope."""
     if node in cx.defined_types:
         return cx.defined_types[node]
-    keyword = type(node).__name__.lower()
-    defines = (node.values if keyword == "enum" else node.decls) is not None
+    keyword = node.keyword
+    defines = node.members is not None
     scopes = cx.tags[-1:] if defines or declares else reversed(cx.tags)
     tag = next((scope[node.name] for scope in scopes if node.name in scope), None)
     if tag and tag.keyword != keyword:
@@ -32,8 +32,8 @@ def tagged_type(cx: Context, node: Node, *, declares: bool = False) -> CType:
         return tag.type
     if tag and not (isinstance(tag.type, Record) and tag.type.members is None):
         raise redefinition(node.coord, node.name, tag.at)
-    if keyword == "enum" and not defines and node.underlying_type:
-        return _base_type(cx, node.underlying_type)
+    if keyword == "enum" and not defines and node.base:
+        return _base_type(cx, node.base)
     if keyword == "enum" and not defines:
         raise SourceError(node.coord, f"'enum {node.name}' is not defined")
     if tag:
@@ -54,11 +54,9 @@ def tagged_type(cx: Context, node: Node, *, declares: bool = False) -> CType:
 def _enum(cx: Context, node: Node) -> Scalar:
     values = [0]
     following = 0
-    base = _base_type(cx, node.underlying_type) if node.underlying_type else None
+    base = _base_type(cx, node.base) if node.base else None
     candidates = (base,) if base else (ctype.INT, ctype.UINT, ctype.LONG, ctype.ULONG)
-    for each in node.values.enumerators:
-        if isinstance(each, c_ast.Pragma):
-            continue
+    for each in node.members:
         value = following if each.value is None else dispatch.integer_constant(cx, each.value)
         type = _first_to_hold([value], candidates, each.coord)
         cx.define(each.name, tree.Constant(each.coord, type, (Const(type.ir_type, value),)))
@@ -92,12 +90,12 @@ def _lay_out(cx: Context, record: Record, node: Node) -> None:
     members: list[Member] = []
     seen: dict[str, Token] = {}
     size, alignment = 0, 1
-    for each in node.decls:
+    for each in node.members:
         if not isinstance(each, c_ast.Decl):
             dispatch.statement(cx, each)
             continue
         try:
-            member = _member(cx, each, packed=packed, is_last=each is node.decls[-1])
+            member = _member(cx, each, packed=packed, is_last=each is node.members[-1])
             for name in types.member_names([member] if member else []):
                 if name in seen:
                     raise redefinition(each.coord, name, seen[name])
@@ -129,7 +127,7 @@ def _member(cx: Context, node: Node, *, packed: bool, is_last: bool) -> Member |
     qualified = attributes.vectorised(cx, dispatch.declared_type(cx, node.type, at), found)
     type = qualified.type
     if node.name is None and not (
-        isinstance(node.type, c_ast.Struct | c_ast.Union) and not node.type.name
+        isinstance(node.type, Tagged) and node.type.keyword != "enum" and not node.type.name
     ):
         return None  # it only declares a tag or enumerators
     if not (is_last and isinstance(type, Array) and type.length is None):

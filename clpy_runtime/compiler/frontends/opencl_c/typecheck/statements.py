@@ -7,7 +7,12 @@ from pycparser import c_ast
 
 from clpy_runtime.compiler.frontends.opencl_c import tree
 from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError
-from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import Assembly, IfChain, Node
+from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import (
+    Assembly,
+    AttributedStatement,
+    IfChain,
+    Node,
+)
 from clpy_runtime.compiler.frontends.opencl_c.tokens import Token, decode
 from clpy_runtime.compiler.frontends.opencl_c.tree import Statement
 from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
@@ -214,8 +219,7 @@ def _static_assert(cx: Context, node: Node) -> None:
 
 _PACKINGS = (["1"], ["2"], ["4"], ["8"], ["16"])
 RULES: dict[type, Callable[[Context, Node], Statement | None]] = {
-    c_ast.AttributeDeclaration: lambda _cx, _node: None,
-    c_ast.AttributedStatement: _attributed,
+    AttributedStatement: _attributed,
     c_ast.Break: _break,
     c_ast.Case: _case,
     c_ast.Compound: _compound,
