@@ -17,7 +17,5 @@ def test_a_difference_fails_a_client_unless_it_has_been_traced(run, monkeypatch)
     log = run(sys.executable, "-c", RACE, env={"CLPY_VERIFY": 1}).stderr
     is_clean, summary = differences.verdict("client", log)
     assert not is_clean and "kernel racy differs" in summary
-    monkeypatch.setitem(
-        differences.UNORDERED, "client", {"racy": "It reads its neighbour's result."}
-    )
+    monkeypatch.setitem(differences.TRACED, "client", {"racy": "It reads its neighbour's result."})
     assert differences.verdict("client", log)[0] and not differences.verdict("another", log)[0]
