@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 READY = $(VENV)/.ready
 
-.PHONY: demo test test-levels lint bench soak test-aarch64 test-windows
+.PHONY: demo test test-levels lint bench soak test-aarch64 test-windows test-oldest test-pythons
 
 demo: $(READY)
 	$(BIN)/clpy run -- $(BIN)/python examples/demo.py
@@ -38,6 +38,12 @@ test-aarch64: $(READY)
 
 test-windows: $(READY)
 	tools/windows.sh $(BIN)/python
+
+test-oldest: $(READY)
+	tools/oldest.sh $(BIN)/python build/oldest
+
+test-pythons: $(READY)
+	tools/pythons.sh $(BIN)/python build/pythons
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -60,8 +60,8 @@ class BuildWithLibraries(build_py):
 
 class WheelForAnyPython(bdist_wheel):
     def get_tag(self):
-        tag = super().get_tag()
-        return ("py3", "none", tag[2]) if libraries.SUIT_EVERY_PYTHON else tag
+        python = ("py3", "none") if libraries.SUIT_EVERY_PYTHON else super().get_tag()[:2]
+        return *python, machine.wheel_platform()
 
 
 class PlatformDistribution(Distribution):

@@ -23,7 +23,7 @@ if [ ! -x "$work/bin/python" ]; then
   version=$(basename "$(readlink "$root/usr/bin/python3")" | sed s/python//)
   "$host_python" -m pip install --quiet --target "$work/packages" --only-binary :all: \
     --python-version "$version" --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 \
-    'llvmlite>=0.50,<0.51' 'pycparser>=3.12,<3.13' numpy pyopencl pytest pytest-timeout hypothesis mpmath
+    'llvmlite>=0.45,<0.51' 'pycparser>=3.0,<3.13' numpy pyopencl pytest pytest-timeout hypothesis mpmath
 
   # A virtual environment whose python is a script, so that tests can start more of it.
   mkdir -p "$work/lib/python$version/site-packages"

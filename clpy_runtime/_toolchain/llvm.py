@@ -45,6 +45,13 @@ def own_cpu() -> Cpu:
     return Cpu(machine.architecture(), binding.get_host_cpu_name(), features)
 
 
+def masked_address(pointer: str, alignment: int) -> str:
+    """The arguments that tell a masked load or store its address. LLVM 22 changed their form."""
+    if binding.llvm_version_info < (22,):
+        return f"ptr {pointer}, i32 {alignment}"
+    return f"ptr align {alignment} {pointer}"
+
+
 def compile_ir(text: str, cpu: Cpu, pipeline: Pipeline = ("O2",)) -> bytes:
     """A position-independent ELF object."""
     with _optimised(text, cpu, pipeline) as module:

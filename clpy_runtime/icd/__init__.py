@@ -10,7 +10,7 @@ No rule of the spec lives here, except those that exist only in C.
 
 # For each, the oldest version that works and the first that is not known to, as in pyproject.toml.
 DEPENDENCIES = {
-    "llvmlite": ("0.50", "0.51"),
+    "llvmlite": ("0.45", "0.51"),
     "numpy": ("1.26", None),
-    "pycparser": ("3.12", "3.13"),
+    "pycparser": ("3.0", "3.13"),
 }

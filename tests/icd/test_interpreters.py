@@ -97,6 +97,19 @@ host.{first}(); host.launch_in_sub_interpreter(); host.launch()"""
     assert set(process.stdout.split()) == {"42"} and not process.stderr
 
 
+def test_python_of_an_environment_that_lacks_the_package(run, python, library):
+    script = f"""import ctypes, importlib.util, os, sys
+host, path = ctypes.PyDLL({str(library)!r}), sys.path.copy()
+host.launch()
+if child := os.fork():
+    assert os.waitpid(child, 0)[1] == 0
+host.launch()
+assert sys.path == path and not any(map(importlib.util.find_spec, ["clpy_runtime", "llvmlite"]))"""
+    allow_fork = "-Wignore::DeprecationWarning"  # Python warns of any fork beside threads.
+    process = run(python, "-I", "-S", allow_fork, "-c", script)
+    assert (process.stdout, process.stderr) == ("42\n" * 3, "")
+
+
 def test_pyopencl_in_a_sub_interpreter(run_python):
     inner = f"import runpy; runpy.run_path({str(ROOT / 'examples/demo.py')!r})"
     script = f"import _testcapi; _testcapi.run_in_subinterp({inner!r})"

@@ -114,12 +114,14 @@ def test_a_moved_environment_is_diagnosed(clpy, need, run, monkeypatch, tmp_path
     assert "broken" not in clpy("info", env=vendors).stdout
 
 
-def test_another_python_without_the_package_is_told_why(need, run, tmp_path):
+def test_a_python_that_neither_has_the_package_nor_can_be_served_is_told_why(need, run, tmp_path):
     need("clinfo")
+    (tmp_path / "clpy.icd").write_text(generated.library_path("boot"))  # as in a wheel
     script = """import ctypes; count = ctypes.c_uint()
 ctypes.CDLL("libOpenCL.so.1").clGetPlatformIDs(0, None, ctypes.byref(count)); print(count.value)"""
-    process = run(sys.executable, "-I", "-S", "-c", script)
+    process = run(sys.executable, "-I", "-S", "-c", script, env={"OCL_ICD_VENDORS": tmp_path})
     assert process.stdout == "0\n" and "No module named 'clpy_runtime'" in process.stderr
+    assert "use `clpy install`" in process.stderr
 
 
 def test_other_systems_get_a_clear_message(monkeypatch, capsys):

@@ -1,8 +1,11 @@
 """After `pip install` alone, PyOpenCL finds the platform. These tests need a package index."""
 
 import os
+import re
 import shutil
 import sys
+import sysconfig
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -27,7 +30,7 @@ assert twice(2) == 4
 runpy.run_path(sys.argv[1])
 assert twice(0.25) == 0.5
 """
-# PYTHONS="python3.12 python3.13" tries those too.
+# PYTHONS="python3.12 python3.13" tries those too, as `make test-pythons` does.
 PYTHONS = ["/usr/bin/python3", *os.environ.get("PYTHONS", "").split()]
 
 
@@ -54,6 +57,28 @@ def wheel(run, repository, tmp_path_factory):
     return wheel
 
 
+def test_the_wheel_has_a_tag_that_an_index_accepts(wheel):
+    assert re.fullmatch(r"clpy_runtime-[\d.]+-py3-none-manylinux_2_28_\w+\.whl", wheel.name)
+
+
+def test_the_sdist_holds_what_its_readme_uses_and_builds(run, tmp_path):
+    source = tmp_path / "source"
+    by_products = shutil.ignore_patterns(".[!c]*", "__pycache__", "*.egg-info", "build", "dist")
+    shutil.copytree(ROOT, source, ignore=by_products)
+    pip = (sys.executable, "-m", "pip")
+    run(*pip, "install", "--no-compile", "--target", tmp_path / "tools", "setuptools>=77")
+    script = f"from setuptools import build_meta; build_meta.build_sdist({str(tmp_path)!r})"
+    run(sys.executable, "-c", script, cwd=source, env={"PYTHONPATH": tmp_path / "tools"})
+    (sdist,) = tmp_path.glob("*.tar.gz")
+    with tarfile.open(sdist) as archive:
+        files = {name.partition("/")[2] for name in archive.getnames()}
+    links = re.findall(r"\]\(([\w./-]+)[#)]", (ROOT / "README.md").read_text())
+    assert {*links, "Makefile", "examples/demo.py", "tests/icd/clients/host.c"} <= files
+    assert not [name for name in files if name.endswith(".so")]
+    run(*pip, "wheel", "--no-deps", "--no-cache-dir", "-w", tmp_path, sdist, timeout=280)
+    assert list(tmp_path.glob("clpy_runtime-*.whl"))
+
+
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize("interpreter", PYTHONS)
 def test_pip_alone(need, run, wheel, tmp_path, interpreter):
@@ -74,8 +99,17 @@ def test_pip_alone(need, run, wheel, tmp_path, interpreter):
     # None had to be made after the wheel. The extra one is the built-in library's IR.
     assert len(libraries) == len(generated.SOURCES) + 1
     assert ready_library.file_name() in {each.name for each in libraries}
-    assert "<getWGsizes" not in (report := run(clpy, "run", "clinfo", cwd=tmp_path).stdout)
-    assert "clpy-runtime" in report
+    clinfo = run(clpy, "run", "clinfo", cwd=tmp_path)
+    diagnosis = run(clpy, "info", **bare).stdout
+    assert diagnosis.count("builds and runs") == 2
+    if "no shared libpython" in diagnosis:
+        assert "libpython can't be loaded" in clinfo.stderr
+    else:
+        assert "clpy-runtime" in clinfo.stdout and "<getWGsizes" not in clinfo.stdout
+        # Without `site`, the Python of these tests has PyOpenCL and lacks our package.
+        its_packages = f"PYTHONPATH={sysconfig.get_path('platlib')}"
+        demo = ("env", its_packages, sys.executable, "-S", ROOT / "examples/demo.py")
+        assert "is right" in run(clpy, "run", *demo, cwd=tmp_path).stdout
 
     run(clpy, "uninstall", **bare)
     assert run(python, "-c", COUNT_PLATFORMS, **bare).stdout == "0\n"

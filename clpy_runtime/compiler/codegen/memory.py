@@ -13,6 +13,7 @@ import copy
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from clpy_runtime._toolchain.llvm import masked_address
 from clpy_runtime.compiler.codegen.frame import Frame
 from clpy_runtime.compiler.codegen.text import Operand, integer, type_name
 from clpy_runtime.compiler.ir.attributes import LaneLayout
@@ -319,7 +320,7 @@ class _PatternAccess(_Access):
         return [self.frame.splat(value) for value in self._scalars(self.first, [])]
 
     def _masked(self, mask: Operand) -> list[Operand]:
-        pointer, flags = f"ptr align {self.align} {self.first.name}", self.frame.masks.flags(mask)
+        pointer, flags = masked_address(self.first.name, self.align), self.frame.masks.flags(mask)
         if self.stored:
             value = self._opaque(self.frame.vector(self.stored[0]))
             self.code.do(f"call void @llvm.masked.store({value}, {pointer}, {flags})")

@@ -1,7 +1,8 @@
 """The library that an ICD loader opens. It chooses the interpreter that runs the platform.
 
-The `python` command lends us its own. Any other host may start, stop or restart a Python whenever
-it likes, so there we start a private one. Either way, each Python function is looked up by name.
+The `python` command lends us its own, if that can import us. Any other host may start, stop or
+restart a Python whenever it likes, so there we start a private one. Either way, each Python
+function is looked up by name.
 """
 
 from clpy_runtime._toolchain.native import c
@@ -239,7 +240,8 @@ def connect(loader: int) -> int:
     if not is_running(embedding.HOST):
         return connect_to_private_python(loader)
     if embedding.is_python_command() or host_has_imported_us():
-        return connect_to_hosts_python(loader)
+        table = connect_to_hosts_python(loader)  # It fails in an environment that lacks us.
+        return connect_to_private_python(loader) if table == FAILED else table
     table = connect_to_private_python(loader)
     return connect_to_hosts_python(loader) if table == FAILED else table
 

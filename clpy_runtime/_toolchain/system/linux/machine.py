@@ -20,6 +20,11 @@ def architecture() -> str:
     return os.uname().machine
 
 
+def wheel_platform() -> str:
+    """Before glibc 2.28, the loader moves absolute symbols, which the private Python needs."""
+    return f"manylinux_2_28_{architecture()}"
+
+
 def processor_name() -> str:
     return _processor().get("model name", "")
 

@@ -42,6 +42,10 @@ def architecture() -> str:
     return "x86_64" if "(AMD64)" in sys.version else "unknown"
 
 
+def wheel_platform() -> str:
+    return "win_amd64"
+
+
 def processor_name() -> str:
     words = [word for leaf in _NAME_LEAVES for word in cpuid.registers(leaf)]
     return struct.pack("<12I", *words).strip(b" \0").decode("latin-1")
