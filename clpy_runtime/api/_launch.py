@@ -223,8 +223,10 @@ def clEnqueueNDRangeKernel(
         )
         if setup is None:
             return enqueue(queue, NoWork(kind), event_wait_list, event)
-    owners = kernel.owners or _owners(kernel)
-    launch = Launch(kind, setup, b"" + kernel.block, owners, kernel.overlapping)
+    launch = kernel.launch
+    if launch is None or launch.setup is not setup or launch.owners is not kernel.owners:
+        owners = kernel.owners or _owners(kernel)
+        launch = kernel.launch = Launch(kind, setup, b"" + kernel.block, owners, kernel.overlapping)
     after = wait_for(queue, event_wait_list) if event_wait_list else ()
     try:
         execution = submit(queue, launch, after)

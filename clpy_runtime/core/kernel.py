@@ -12,7 +12,7 @@ from clpy_runtime.core.build import Executable
 from clpy_runtime.core.context import ContextObject
 from clpy_runtime.core.device import Device
 from clpy_runtime.core.image import Image
-from clpy_runtime.core.launch import ADDRESS, INDIRECT, Range, Setup
+from clpy_runtime.core.launch import ADDRESS, INDIRECT, Launch, Range, Setup
 from clpy_runtime.core.memory import Buffer, MemObject
 from clpy_runtime.core.program import Program
 from clpy_runtime.core.sampler import Sampler
@@ -42,6 +42,7 @@ class Kernel(ContextObject):
         "block",
         "huge_offsets",
         "info",
+        "launch",
         "local_sizes",
         "memories",
         "name",
@@ -70,6 +71,7 @@ class Kernel(ContextObject):
         self.pointees: dict[int, object] = {}  # the owners of SVM pointers
         self.owners: dict[int, object] | None = None  # see `gather_owners`
         self.overlapping: tuple[int, ...] = ()  # see `_note_overlaps`
+        self.launch: Launch | None = None  # the latest, which serves again if nothing changes
         self.huge_offsets = False
         self.setups: dict[Hashable, Setup] = {}
         for executable in program.executables:
@@ -89,6 +91,7 @@ class Kernel(ContextObject):
 
     def set_value(self, index: int, arg: ArgInfo, value: bytes) -> None:
         self.block[arg.offset : arg.offset + arg.size] = value
+        self.launch = None
         if self.unset:
             self.unset.discard(index)
 
@@ -98,7 +101,7 @@ class Kernel(ContextObject):
         ADDRESS.pack_into(self.block, arg.offset, buffer.address if buffer else 0)
         if self.unset:
             self.unset.discard(index)
-        self.owners = None
+        self.owners = self.launch = None
         if self.pointees:
             self.pointees.pop(index, None)
         if buffer is None:
@@ -112,12 +115,12 @@ class Kernel(ContextObject):
         self.set_value(index, arg, ADDRESS.pack(address))
         self.memories.pop(index, None)
         self.pointees[index] = owner
-        self.owners = None
+        self.owners = self.launch = None
 
     def set_indirect(self, owners: tuple[object, ...]) -> None:
         """Of the memory that the kernel reaches through pointers which are no arguments."""
         self.pointees[INDIRECT] = owners
-        self.owners = None
+        self.owners = self.launch = None
 
     def allow_huge_offsets(self) -> None:
         if not self.huge_offsets:
@@ -130,7 +133,7 @@ class Kernel(ContextObject):
         if not same_format or image.size >= HUGE:
             self.setups.clear()  # the code is specialised for the format
         self.memories[index] = image
-        self.owners = None
+        self.owners = self.launch = None
         self.set_value(index, arg, image.descriptor)
 
     def set_sampler(self, index: int, arg: ArgInfo, sampler: Sampler) -> None:
@@ -196,7 +199,7 @@ class Kernel(ContextObject):
 
     def _destroy(self) -> None:
         super()._destroy()
-        self.pointees, self.owners = {}, None
+        self.pointees, self.owners, self.launch = {}, None, None
         self.context.lease_holders.pop(self, None)
         self.setups.clear()
 

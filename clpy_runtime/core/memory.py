@@ -186,7 +186,7 @@ class MemObject(Leased):
         if holders := self.context.lease_holders:
             for kernel in holders.copy():
                 holders.pop(kernel, None)
-                kernel.owners = None
+                kernel.owners = kernel.launch = None
         Leased._expire(self)
 
     def _destroy(self) -> None:

@@ -81,3 +81,15 @@ def test_an_error_that_is_kept_keeps_no_buffer(w):
         clEnqueueFillBuffer(w.queue, buffer, b"\0", 0, 4, [None])
     clReleaseMemObject(buffer)
     assert gone and caught.value.code == CL_INVALID_EVENT_WAIT_LIST
+
+
+def test_a_launch_is_used_again_only_while_nothing_has_changed(w, spy):
+    first, second = w.buffer(16), w.buffer(16)
+    kernel = w.kernel(ADD, first, 1)
+    for args, size in [((), 4), ((), 4), ((), 2), ((second,), 2), ((second, 10), 2)]:
+        w.launch(set_args(kernel, *args), size)
+    assert spy.commands[0] is spy.commands[1] and len(set(spy.commands)) == 4
+    assert (w.read(first).tolist(), w.read(second).tolist()) == ([3, 3, 2, 2], [11, 11, 0, 0])
+    clReleaseMemObject(second)
+    with pytest.raises(CLError, match="CL_INVALID_KERNEL_ARGS"):
+        w.launch(kernel, 2)

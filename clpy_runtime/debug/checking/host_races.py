@@ -69,7 +69,7 @@ class HostRaces:
         self._traps = Traps(functools.partial(self._report_host, "used"))
         self._calls: dict[int, list[str]] = {}  # those that each thread is in
         self._latest: dict[int, Execution] = {}  # what each thread has submitted in its call
-        self._prepared: dict[Command, _Pending] = {}
+        self._prepared: dict[tuple[int, Command], _Pending] = {}  # with the thread
         self._pending: dict[Execution, _Pending] = {}
         self._users: dict[Allocation, dict[Use, None]] = {}
         self._writers: deque[tuple[Execution, list[Box]]] = deque()
@@ -129,7 +129,7 @@ class HostRaces:
         if moves_bytes and _may_write_anywhere(command):
             written = [_EVERYWHERE]
         if uses or written:
-            self._prepared[command] = _Pending(uses, lent, written)
+            self._prepared[threading.get_ident(), command] = _Pending(uses, lent, written)
         for box in written:
             self._exclusively(functools.partial(self._snapshots.before_write, box))
 
@@ -137,7 +137,7 @@ class HostRaces:
         self, queue: CommandQueue, command: Command, after: After, execution: Execution
     ) -> None:
         def add() -> None:
-            if pending := self._prepared.pop(command, None):
+            if pending := self._prepared.pop((threading.get_ident(), command), None):
                 self._pending[execution] = pending
                 for use in pending.uses:
                     use.execution = execution
