@@ -27,6 +27,11 @@ LOCKS = {
     "semaphore": ("while (atomic_dec(s) < 0) atomic_inc(s);", "atomic_inc(s);"),
     "flag": ("for (int won = 0; !won;) if (!atomic_max(s, 1)) { won = 1; x[0] = 0; }", RELEASE),
     "array": ("int won[4] = {0}; while (!won[n & 3]) won[n % 4] = !atomic_xchg(s, 1);", RELEASE),
+    "seen_after": (
+        "int seen, tries = 0; do seen = atomic_xchg(s, 1); while (tries++, seen);"
+        "if (seen) x[0] = tries;",
+        RELEASE,
+    ),
     "spin_in_a_call": ("spin(s);", RELEASE),
     "spin_two_calls_down": ("spin_deeper(s);", RELEASE),
     "poll_in_a_call": ("while (!attempt(s));", RELEASE),

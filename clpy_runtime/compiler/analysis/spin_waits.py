@@ -95,7 +95,9 @@ def _decides_end(sources: Sequence[Value], info: LoopInfo, ignored: set[Op]) -> 
         if value in seen or not info.defines(value):
             continue
         seen.add(value)
-        for user in set(structure.users.get(value, ())) - ignored:
+        for user in structure.users.get(value, ()):
+            if user in ignored or not structure.contains(info.loop, user):
+                continue
             if isinstance(user, Jump | Loop):
                 pending += receivers_of(user, value)
             elif isinstance(user, If):
@@ -103,7 +105,7 @@ def _decides_end(sources: Sequence[Value], info: LoopInfo, ignored: set[Op]) -> 
                 steered: Construct | None = user
                 while steered is not None and steered not in seen:
                     if steered is info.loop or not structure.contains(info.loop, steered):
-                        return structure.contains(info.loop, user)
+                        return True
                     seen.add(steered)
                     pending += steered.results
                     steered = structure.nearest_target.get(steered)
