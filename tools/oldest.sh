@@ -14,5 +14,6 @@ print(*(f"{name}=={oldest}" for name, (oldest, _) in ranges.items()))')
 export PYTHONPATH=$folder
 
 "$python" -m clpy_runtime._cli run -- "$python" examples/demo.py
+"$python" -m tests.random_kernels 7000 16 # LLVM's versions differ in the IR that they take.
 [ $# -gt 0 ] || set -- tests/frontend/test_{language,clang_dialect}.py tests/kernels/test_divergence.py
 "$python" -m pytest -q "$@"

@@ -45,11 +45,11 @@ def own_cpu() -> Cpu:
     return Cpu(machine.architecture(), binding.get_host_cpu_name(), features)
 
 
-def masked_address(pointer: str, alignment: int) -> str:
-    """The arguments that tell a masked load or store its address. LLVM 22 changed their form."""
+def masked_address(type: str, name: str, alignment: int) -> str:
+    """The arguments that tell a masked intrinsic its addresses. LLVM 22 changed their form."""
     if binding.llvm_version_info < (22,):
-        return f"ptr {pointer}, i32 {alignment}"
-    return f"ptr align {alignment} {pointer}"
+        return f"{type} {name}, i32 {alignment}"
+    return f"{type} align {alignment} {name}"
 
 
 def compile_ir(text: str, cpu: Cpu, pipeline: Pipeline = ("O2",)) -> bytes:

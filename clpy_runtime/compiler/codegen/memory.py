@@ -132,15 +132,8 @@ class _Access:
         pointers = code.address(base, code.cast(extend, index, I64), scale) if base else index
         flags = frame.masks.flags(frame.mask) if frame.mask else integer(I1, 1, self.width)
         zeros = Operand(self.type, self.width, "zeroinitializer")
-        return [
-            code.intrinsic(
-                "masked.gather",
-                zeros,
-                f"{pointers.type} align {self.align} {pointers.name}",
-                flags,
-                zeros,
-            )
-        ]
+        addresses = masked_address(pointers.type, pointers.name, self.align)
+        return [code.intrinsic("masked.gather", zeros, addresses, flags, zeros)]
 
     def _lane_addresses(self) -> list[Operand]:
         """A lane that is switched off borrows the address of one that is on."""
@@ -320,7 +313,10 @@ class _PatternAccess(_Access):
         return [self.frame.splat(value) for value in self._scalars(self.first, [])]
 
     def _masked(self, mask: Operand) -> list[Operand]:
-        pointer, flags = masked_address(self.first.name, self.align), self.frame.masks.flags(mask)
+        pointer, flags = (
+            masked_address("ptr", self.first.name, self.align),
+            self.frame.masks.flags(mask),
+        )
         if self.stored:
             value = self._opaque(self.frame.vector(self.stored[0]))
             self.code.do(f"call void @llvm.masked.store({value}, {pointer}, {flags})")
