@@ -13,7 +13,8 @@ from clpy_runtime.compiler.codegen.across import emit_across_lanes
 from clpy_runtime.compiler.codegen.arithmetic import emit_pure
 from clpy_runtime.compiler.codegen.atomics import emit_atomic
 from clpy_runtime.compiler.codegen.frame import Frame
-from clpy_runtime.compiler.codegen.memory import emit_access
+from clpy_runtime.compiler.codegen.memory import MemoryAccess
+from clpy_runtime.compiler.codegen.patterns import PatternAccess
 from clpy_runtime.compiler.codegen.routine import Routine
 from clpy_runtime.compiler.codegen.text import Cell, Operand
 from clpy_runtime.compiler.ir.attributes import Mark
@@ -76,9 +77,11 @@ class Emitter:
 
     def _effect(self, op: Op) -> Sequence[Operand]:
         frame, code = self.frame, self.code
-        if op.opcode in ("load", "store", "load_lanes", "store_lanes"):
-            return emit_access(frame, op)
         match op.opcode:
+            case "load" | "store":
+                return MemoryAccess(frame, op, op.attr, op.args[1:]).emit()
+            case "load_lanes" | "store_lanes":
+                return PatternAccess(frame, op).emit()
             case "atomic":
                 return [emit_atomic(frame, op)]
             case "call" | "reading_call":

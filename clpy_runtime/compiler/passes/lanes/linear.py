@@ -7,13 +7,11 @@ same in all of them unless it straddles two rows. Arithmetic wraps, as it does i
 
 import math
 from collections.abc import Callable
-from enum import Enum, auto
 from typing import NamedTuple
 
-from clpy_runtime.compiler.analysis.aliasing import is_object
 from clpy_runtime.compiler.analysis.context import PassContext
 from clpy_runtime.compiler.ir.attributes import Mark
-from clpy_runtime.compiler.ir.match import made_by, number, split_address, split_sum
+from clpy_runtime.compiler.ir.match import made_by, number, split_sum
 from clpy_runtime.compiler.ir.nodes import (
     FALSE,
     I1,
@@ -28,12 +26,11 @@ from clpy_runtime.compiler.ir.nodes import (
     Value,
 )
 from clpy_runtime.compiler.ir.opcodes import DIVISIONS, OPCODES, PURE, in_families, is_signed
+from clpy_runtime.compiler.passes.lanes.extending import NEAR, SMALL, Extending, how_to_extend
 from clpy_runtime.compiler.rewriting.rewrite import Rewriter
 
 Pattern = tuple[int, ...]  # a number for each lane; the first is 0
 _DEEPEST = 48
-_SMALL = 1 << 30  # No object is this large, unless the variant is huge.
-_NEAR = 1 << 28  # Three such distances and a small index still fit in 32 bits with a sign.
 _LONGEST_SPAN = 1024  # that may well fit within one multiple of an unknown divisor
 
 
@@ -55,29 +52,6 @@ class Linear(NamedTuple):
         return max(self.steps) - min(self.steps)
 
 
-class _Extending(Enum):
-    """How to find the form of a 32-bit index once it is extended, though it might wrap mid-vector.
-
-    The active lanes all point into one object, so the index can't wrap between two of them.
-    """
-
-    WITH_GUARD = auto()  # Test at run time that it doesn't wrap. That is always right.
-    AS_LANE_ZERO = auto()  # All the lanes are active, so the others follow from lane 0.
-    # The index counts from the start of the object, so it is small in the active lanes. Lane 0 may
-    # be off, and have -1 for an unsigned index.
-    AS_SIGNED = auto()
-    AS_SIGNED_MASKED = auto()
-
-
-def _how_to_extend(pointer: Value, *, masked: bool) -> _Extending:
-    base, constant = split_address(pointer)
-    indexing = made_by(base, "offset")
-    start, more = split_address(indexing.args[0]) if indexing else (base, 0)
-    if is_object(start) and abs(constant + more) < _NEAR:
-        return _Extending.AS_SIGNED_MASKED if masked else _Extending.AS_SIGNED
-    return _Extending.WITH_GUARD if masked else _Extending.AS_LANE_ZERO
-
-
 class LinearForms:
     """Finds the forms of the old values of a rewrite, and writes the scalar code for them."""
 
@@ -90,7 +64,7 @@ class LinearForms:
         self.zeros = (0,) * width
         self.huge = context.variant.huge
         self.depth = 0
-        self._extending = _Extending.WITH_GUARD
+        self._extending = Extending.WITH_GUARD
         self._masked = False
         self.rules: dict[str, Callable[..., Linear | None]] = {
             **dict.fromkeys(("add", "sub", "offset"), self._sum),
@@ -121,10 +95,10 @@ class LinearForms:
     def of_address(self, old: Value, *, masked: bool) -> Linear | None:
         """The form of an address that the active lanes really use, which spares some guards."""
         if not self.huge:
-            self._extending = _how_to_extend(old, masked=masked)
+            self._extending = how_to_extend(old, masked=masked)
         self._masked = masked
         form = self.of(old)
-        self._extending, self._masked = _Extending.WITH_GUARD, False
+        self._extending, self._masked = Extending.WITH_GUARD, False
         return form
 
     def _derive(self, old: Value) -> Linear | None:
@@ -174,21 +148,21 @@ class LinearForms:
         return Linear(first, _wrapped(old.type, [k * stride for k in self.lanes]), {}, guard)
 
     def _index(self, old: Value) -> Linear | None:
-        """The form of an operand of "offset". See `_Extending`."""
+        """The form of an operand of "offset". See `Extending`."""
         op = made_by(old, "sext", "zext")
         is_extended = op and op.args[0].type is I32 and old in self.uniformity.varying
-        if op is None or not is_extended or self._extending is _Extending.WITH_GUARD:
+        if op is None or not is_extended or self._extending is Extending.WITH_GUARD:
             return self.of(old)
         form = self.of(op.args[0])
-        if form is None or form.span >= _NEAR:
+        if form is None or form.span >= NEAR:
             return form and self.of(old)
         # Two active lanes prove a lone factor small. Several might cancel out.
-        if len(form.terms) > (self._extending is not _Extending.AS_SIGNED_MASKED):
+        if len(form.terms) > (self._extending is not Extending.AS_SIGNED_MASKED):
             form = self._guarded(form, *self._are_factors_small(form))
-        if self._extending is _Extending.AS_LANE_ZERO:
+        if self._extending is Extending.AS_LANE_ZERO:
             return self._widened(form, op.opcode, I64)
         start, addend = split_sum(form.first)  # Then LLVM sees that neighbours share a base.
-        if abs(addend) >= _NEAR:
+        if abs(addend) >= NEAR:
             start, addend = form.first, 0
         wide = self._widened(form._replace(first=start), "sext", I64)
         return wide._replace(first=self.b.op("add", wide.first, addend))
@@ -265,15 +239,15 @@ class LinearForms:
             return wide
         if not x.terms:
             return self._guarded(wide, self._ends(x, signed=op.opcode == "sext")[2])
-        if x.first.type is not I32 or x.span >= _NEAR:
+        if x.first.type is not I32 or x.span >= NEAR:
             return None
         if op.opcode == "sext":
-            is_small = b.op("ult", b.op("add", x.first, _SMALL), 2 * _SMALL)
+            is_small = b.op("ult", b.op("add", x.first, SMALL), 2 * SMALL)
             return self._guarded(wide, is_small, *self._are_factors_small(x))
         if min(map(min, [x.steps, *x.terms])) < 0:
             return None
         small = [b.op("ult", factor, _largest_factor(x)) for factor in x.terms.values()]
-        return self._guarded(wide, b.op("ult", x.first, _SMALL), *small)
+        return self._guarded(wide, b.op("ult", x.first, SMALL), *small)
 
     def _are_factors_small(self, form: Linear) -> list[Value]:
         b, limit = self.b, _largest_factor(form)
@@ -399,7 +373,7 @@ class LinearForms:
 
 def _largest_factor(form: Linear) -> int:
     """Below this, a form's terms keep all the lanes near lane 0."""
-    return _NEAR // sum(max(map(abs, pattern)) for pattern in form.terms)
+    return NEAR // sum(max(map(abs, pattern)) for pattern in form.terms)
 
 
 def _changes_only_shared_bits(opcode: str, form: Linear, operand: int) -> bool:
