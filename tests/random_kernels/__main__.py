@@ -11,12 +11,11 @@ from concurrent.futures import ThreadPoolExecutor
 from rich.console import Console
 from rich.progress import track
 
-from clpy_runtime.compiler.pipeline import OPTIMISATIONS
 from conformance.harness.platforms import OURS, platform_environment
 
 from .case import describe
 from .compare import Bench
-from .device import SPIRV_LEVEL
+from .device import COUNTED, SPIRV_LEVEL
 from .seeds import LEVELS, SHAPES_BY_NAME, TIERS, WIDTHS, generate, setting_for
 
 BATCH = 100  # twins in one run of gcc
@@ -112,10 +111,10 @@ def main():
     fired, idle = sum((counts for _, counts in batches), Counter()), []
     if options.platform == OURS:
         print("Seeds in which each optimisation fired:")
-        for name in OPTIMISATIONS:
+        for name in COUNTED:
             print(f"{fired[name]:8}  {name}")
         if len(seeds) >= ENOUGH_SEEDS and not (options.shape or options.widths or options.spirv):
-            idle = [name for name in OPTIMISATIONS if not fired[name]]
+            idle = [name for name in COUNTED if not fired[name]]
     if idle:
         print(f"No kernel tries {', '.join(idle)}: the generator needs a shape for each.")
     print(f"{len(seeds) - len(failed)} of {len(seeds)} kernels passed. Failing seeds: {failed}")

@@ -8,14 +8,19 @@ from typing import NamedTuple
 import pyopencl as cl
 
 from clpy_runtime._toolchain import cpu, llvm
+from clpy_runtime.compiler.contract.schedule import Schedule
+from clpy_runtime.compiler.pipeline import OPTIMISATIONS
 from conformance.harness.platforms import NAME_VARIABLE
 from tests.running import KernelError, Runtime, SubBuffer
 from tests.watching import watching
 from tools.spirv import RefusedError, compile_c
 
 from .case import Local, Pointer
+from .seeds import DECISIONS
 
 SPIRV_LEVEL = "RANDOM_KERNELS_SPIRV"  # in the worker's environment: go through clang at this level
+# What a result may name as its optimisations.
+COUNTED = (*OPTIMISATIONS, *(f"schedule.{name}" for name in DECISIONS))
 
 
 class Result(NamedTuple):
@@ -54,8 +59,15 @@ def run(source, case, setting, checks_ir):
             )
     except (cl.Error, KernelError) as error:
         return Result({}, str(error))
-    fired = frozenset(name for each in builds for name in each.build.optimisations)
+    fired = frozenset(name for each in builds for name in _applied(each.build))
     return Result(case.buffers, optimisations=fired)
+
+
+def _applied(build):
+    yield from build.optimisations
+    for name in DECISIONS:
+        if getattr(build.schedule, name) != getattr(Schedule(), name):
+            yield f"schedule.{name}"
 
 
 @functools.cache

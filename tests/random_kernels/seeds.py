@@ -12,8 +12,16 @@ DEFAULT_WIDTH = 0
 WIDTHS = {DEFAULT_WIDTH: 45, 1: 4, 2: 5, 4: 15, 8: 18, 16: 10, 32: 2, 64: 1}
 LEVELS = {"": 2, "sse2": 3, "avx2": 2, "avx512": 2}
 TIERS = {"best": 4, "quick": 1}
-_DECISIONS = ("dimension=1", "dimension=2", "strips=1", "flat=1", "interleaved=0")
-LARGE_EVERY = 10
+# The tuner may pick any legal schedule. These are how often each decision is forced.
+DECISIONS = {
+    "rows": ((2, 2, 4, 8), 0.35),
+    "dimension": ((1, 1, 1, 2), 0.1),
+    "strips": ((1,), 0.1),
+    "flat": ((1,), 0.04),
+    "interleaved": ((0, 1, 1), 0.1),
+    "gathers": ((1,), 0.15),
+}
+LARGE_EVERY = 16
 SHAPES_BY_NAME = {shape.__name__: shape for shape in SHAPES}
 
 
@@ -41,6 +49,12 @@ def generate(seed, shape=None):
 def setting_for(seed):
     choices = Choices(random.Random(f"setting {seed}"))
     width, level = choices.weighted(WIDTHS), choices.weighted(LEVELS)
-    forced = [decision for decision in _DECISIONS if choices.chance(0.03)]
+    forced = [
+        f"{name}={choices.pick(*values)}"
+        for name, (values, share) in DECISIONS.items()
+        if choices.chance(share)
+    ]
+    if forced and forced[0].startswith("rows"):  # A flat schedule has no rows.
+        forced.append("flat=0")
     general, huge = choices.chance(0.08), choices.chance(0.03)
     return Setting(width, level, general, huge, " ".join(forced), choices.weighted(TIERS))

@@ -5,10 +5,10 @@ import random
 import numpy as np
 import pytest
 
-from clpy_runtime.compiler.pipeline import OPTIMISATIONS
 from conformance.harness.platforms import OURS, platform_environment
 from tests.random_kernels.case import Case, Launch, Pointer, describe
 from tests.random_kernels.compare import Bench
+from tests.random_kernels.device import COUNTED
 from tests.random_kernels.pointed.loops import Loops
 from tests.random_kernels.pointed.terms import BUILT_INS, Rejected, Term, arity, call, exact
 from tests.random_kernels.scalars import INTEGERS, ULONG
@@ -42,7 +42,7 @@ def case_of(*statements, length=16, dtype=np.int32):
 
 def test_random_kernels_agree_with_gcc_and_make_each_optimisation_fire(bench):
     """The bench also verifies, prints and parses their IR after every pass."""
-    idle = set(OPTIMISATIONS)
+    idle = set(COUNTED)
     for round in range(MOST_ROUNDS):
         if round >= FEWEST_ROUNDS and not idle:
             break

@@ -155,7 +155,11 @@ def _interfere(k, view, index, member=None):
             setter = k.helper("void", [f"{pointer}p", f"{type.name} x"], [line("*p = x;")], 1)
             k.emit(f"{setter}({address}, {value});")
             return
-        place = Data(f"(*(volatile {pointer}){address})", type)
+        if mode == "r" and k.chance(0.7):
+            getter = k.helper(type.name, [f"{pointer}p"], [line("return *p;")], 1)
+            place = Data(f"{getter}({address})", type)
+        else:
+            place = Data(f"(*(volatile {pointer}){address})", type)
     if mode == "r":
         k.mix(place)
     elif mode == "w":
@@ -171,7 +175,7 @@ def accumulator(k):
     owned = Owned(k, element, slots, aliasing=0.45, space=space, adjacent=0.5)
     sums = [(k.random.randrange(slots), k.pick(*element.members)) for _ in range(k.pick(1, 1, 2))]
     members = list(dict.fromkeys(member for _, member in sums))
-    main = owned.views[0]
+    main, label = owned.views[0], k.name("done")
 
     def other_place(j):
         slot = k.pick(k.random.randrange(slots), j, sums[0][0])
@@ -188,7 +192,9 @@ def accumulator(k):
                 value = k.at(source(k, member.type), k.index(index))
             with k.sometimes(0.15, k.pick(j, None)):
                 k.update(k.at(*owned.place(slot, main), "rw", member), value)
-            k.perhaps_leave(j, 0.05)
+            k.perhaps_leave(j, 0.08)
+            if k.is_odd(0.12):
+                k.emit(f"if ({k.condition(k.pick(j, None))}) goto {label};")
         if k.chance(0.35):
             with k.sometimes(0.3, j):
                 _interfere(k, *other_place(j))
@@ -202,6 +208,7 @@ def accumulator(k):
                 body(inner)
         else:
             body(outer)
+    k.emit(f"{label}:;")
     for slot, member in sums if space == "local" or k.chance(0.2) else ():
         k.mix(
             k.at(*owned.place(slot), "r", member)
@@ -218,6 +225,20 @@ def invariant_load(k):
             k.mix(k.at(*owned.any_place()))
         with k.sometimes(0.3, j):
             _interfere(k, *owned.place(j))
+
+
+def counter_in_memory(k):
+    """A loop whose test loads, or even stores. It runs once more than the body does."""
+    owned = Owned(k, k.pick(INT, UINT, UCHAR, ULONG), 3, aliasing=0.5, adjacent=0.5)
+    limit, counter, total = (k.at(*owned.place(slot, owned.views[0]), "rw") for slot in range(3))
+    k.emit(f"{limit} = {k.trips(5, varying=0.6)}; {counter} = 0;")
+    test = k.pick(f"{counter}++ < {limit}", f"++{counter} <= {limit}", f"{limit}-- != 0")
+    with k.block(f"while ({test})"):
+        k.update(total, k.own_data())
+        if k.chance(0.4):
+            k.mix(k.at(*owned.any_place()))
+        if k.chance(0.4):
+            _interfere(k, *owned.place(2))
 
 
 def reading_calls(k):

@@ -27,6 +27,7 @@ SHAPES = {
     loop_shapes.crowded_loop: 3,
     loop_shapes.accumulator: 8,
     loop_shapes.invariant_load: 2,
+    loop_shapes.counter_in_memory: 2,
     loop_shapes.reading_calls: 3,
     loop_shapes.matrix_product: 3,
     loop_shapes.private_array: 3,
@@ -54,7 +55,8 @@ def _needs_group(shape):
 
 def _case(random, shapes):
     needs_group = any(map(_needs_group, shapes))
-    sizes = _TILE_SIZES if any(shape in _TILED for shape in shapes) else GROUP_SIZES
+    is_tiled = any(shape in _TILED for shape in shapes) or random.random() < 0.25
+    sizes = _TILE_SIZES if is_tiled else GROUP_SIZES
     launch = random_launch(random, has_groups=needs_group or random.random() < 0.65, sizes=sizes)
     require(launch.items >= 16 or random.random() < 0.2)  # fewer hardly fill a vector
     k = Loops(random, launch)

@@ -170,7 +170,9 @@ def vector_loads(k):
 
 def wide_vectors(k):
     """Hash-like rounds on wide vectors, through small helpers."""
-    type, length = k.pick((UINT, 16), (UINT, 8), (UINT, 4), (FLOAT, 16), (FLOAT, 8), (ULONG, 4))
+    type, length = k.pick(
+        (UINT, 16), (UINT, 16), (UINT, 8), (UINT, 4), (FLOAT, 16), (FLOAT, 8), (ULONG, 4)
+    )
     element, turn = vector(type, length), k.random.randrange(1, 31)
     name = element.name
     forms = ["a + b", "a - b", "a + a + b"]
@@ -181,16 +183,19 @@ def wide_vectors(k):
     forms.append(
         "a + " + dialects("b.s" + "".join(f"{n:x}" for n in swapped), f"({name}){{{picks}}}")
     )
-    by_value = k.helper(name, [f"{name} a", f"{name} b"], [line(f"return {k.pick(*forms)};")], 0.25)
+    by_value = k.helper(name, [f"{name} a", f"{name} b"], [line(f"return {k.pick(*forms)};")], 0.15)
     body = [line(f"{name} a = *p;"), line(f"*p = {k.pick(*forms)};")]
-    by_pointer = k.helper("void", [f"{name} *p", f"{name} b"], body, 0.25)
+    by_pointer = k.helper("void", [f"{name} *p", f"{name} b"], body, 0.15)
     array, index = k.buffer(element), k.item if k.chance(0.7) else k.index(k.twisted(k.id()))
     k.touch(array, index, "r")
-    a, b = k.name("w"), k.name("w")
+    a, b, scratch = k.name("w"), k.name("w"), k.buffer(element)
     k.emit(f"{name} {a} = {array.name}[{index}], {b} = {a} + {k.own_data().to(type)};")
 
     def rounds():
-        for _ in range(k.pick(1, 2)):
+        for _ in range(k.pick(1, 2, 4, 6)):
+            if k.is_odd(0.2):  # Nothing may move across a store to what is loaded.
+                k.touch(scratch, k.item, "rw")
+                k.emit(f"{a} += {scratch.name}[item]; {scratch.name}[item] = {b};")
             x, y = k.random.sample([a, b], 2)
             k.emit(k.pick(f"{x} = {by_value}({x}, {y});", f"{by_pointer}(&{x}, {y});"))
 
@@ -200,7 +205,7 @@ def wide_vectors(k):
     else:
         with k.sometimes(0.2):
             rounds()
-    if k.chance(0.5):
+    if k.chance(0.3):
         k.mix(Data(f"({a} + {b}){component(k.random.randrange(length))}", type))
     else:
         k.touch(target := k.buffer(element), k.item, "w")
