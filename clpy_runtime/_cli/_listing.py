@@ -35,6 +35,12 @@ td { vertical-align: top; padding: 0 .6rem; }
 .linear { background: #06b6d444; } .strided { background: #eab30855; }
 .varying { background: #3b82f644; } .gathered { background: #ef444455; }
 .barrier { background: #a855f755; }
+@media (max-width: 40rem) {
+  .source tr { display: grid; grid-template-columns: 2.6em 1fr; }
+  .source td { width: auto; padding: 0 .3rem; border: 0; }
+  .source .notes { grid-column: 2; }
+  .source .cut { border-bottom: 2px dashed #a855f7; }
+}
 """
 
 

@@ -35,13 +35,13 @@ def main(arguments: argparse.Namespace) -> int:
     except (TypeError, ValueError) as error:
         print(f"clpy: {error}", file=sys.stderr)
         return 2
-    if messages := run._messages():
-        print(messages, end="\n\n", file=sys.stderr)
-    print(run._buffers(), flush=True)
-    if arguments.profile and recorder.profile:
-        print("", listing.as_text(recorder.profile), sep="\n", file=sys.stderr)
     if arguments.html:
         arguments.html.write_text(run.html(), encoding="utf-8", errors="replace")
+    if messages := run._messages():
+        print(messages, end="\n\n", file=sys.stderr)
+    print(run._buffers(whole=not sys.stdout.isatty()), flush=True)
+    if arguments.profile and recorder.profile:
+        print("", listing.as_text(recorder.profile), sep="\n", file=sys.stderr)
     tally = Tally(recorder.reports)
     if arguments.check:
         print(tally.summary(), file=sys.stderr)

@@ -57,10 +57,9 @@ class Run:
     def _messages(self) -> str:
         return "\n\n".join(filter(None, (self.log.rstrip(), *(r["text"] for r in self.reports))))
 
-    def _buffers(self) -> str:
+    def _buffers(self, *, whole: bool = False) -> str:
         return "\n".join(
-            f"{name} = {np.array2string(array, 100, prefix=f'{name} = ')}"
-            for name, array in self.outputs.items()
+            _listed(f"{name} = ", array, whole) for name, array in self.outputs.items()
         )
 
     def _scene(self) -> Scene:
@@ -82,5 +81,14 @@ class Run:
             yield f"{listing.as_html(self._profile)}</details>"
 
 
+def _listed(label: str, array: Array, whole: bool) -> str:
+    is_round = array.dtype.kind == "f" and bool((array == np.floor(array)).all())
+    most = array.size if whole else None
+    return label + np.array2string(
+        array, 100, suppress_small=is_round, prefix=label, threshold=most
+    )
+
+
 def _preformatted(text: str, style: str = "") -> str:
-    return f'<pre style="overflow-x: auto; white-space: pre; {style}">{escape(text)}</pre>'
+    wraps = "font-size: 13px; white-space: pre-wrap; overflow-wrap: anywhere"
+    return f'<pre style="{wraps}; {style}">{escape(text)}</pre>'

@@ -25,6 +25,7 @@ _SVG_STYLE = """
                    stroke-width: 3px; }
 .clpy-svg .caption { font-weight: 600; }
 .clpy-svg rect { fill: #fff; stroke: #9ca3af; }
+.clpy-svg .long { font-size: 6.5px; }
 .clpy-svg .idle { fill: #9ca3af; }
 .clpy-svg rect.shared { fill: #d1d5db; }
 .clpy-svg rect.race { fill: #f87171; stroke: #b91c1c; }
@@ -127,9 +128,10 @@ def _is_bad(scene: Scene, touch: Touch) -> bool:
 
 def _box(corner: tuple[int, int], look: str, label: str, rounding: int = 0) -> str:
     x, y = corner
+    ink = "idle" * (not look) + " long" * (len(label) > 3)
     return (
         f'<rect class="{look}" x="{x}" y="{y}" width="{CELL}" height="{CELL}" rx="{rounding}"/>'
-        f'<text class="{"" if look else "idle"}" x="{x + CELL // 2}" y="{y + 14}">{label}</text>'
+        f'<text class="{ink}" x="{x + CELL // 2}" y="{y + 14}">{label}</text>'
     )
 
 
