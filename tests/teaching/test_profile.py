@@ -88,6 +88,10 @@ def test_warps_meet_again_after_loops_branches_and_calls(profile):
         "s += f[l] + 1;": (32, 4, 0),
         "if (l < 16) s += at(f, l); else s += at(f, l - 16);": (32, 0, 1),
         "float at(global float *p, int i) { return p[i]; }": (32, 4, 0),
+        "switch (l % 4) { case 0: break; case 1:": (32, 0, 2),
+        "    s += 2;": (8, 0, 0),
+        "default:": (0, 0, 0),
+        "    s += 3; }": (24, 0, 0),
         "if (l >= 0 && l < 5)": (32, 0, 1),
         "    return;": (5, 0, 0),
         "if (l > 100)": (27, 0, 0),
@@ -132,6 +136,11 @@ def test_a_warp_past_the_limit_says_so_unless_it_has_one_lane(profile):
     alone, pair = profile(body, (1,)), profile(body, (2,))
     assert (alone.is_inexact, alone.total.sectors) == (False, 600000)
     assert "only the executions are exact" in listing.as_text(pair)
+
+
+def test_advice_tells_a_stride_from_a_bad_start(profile):
+    assert "at a multiple of 32 bytes" in advise(profile(["s = f[l + 1];"]))
+    assert "neighbouring elements" in advise(profile(["s = f[l / 16 * 64] + f[l];"]))
 
 
 def test_advice_and_a_page_whose_source_stays_text(profile):

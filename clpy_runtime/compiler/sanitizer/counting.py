@@ -133,7 +133,7 @@ class Counting(Check):
             # What the source doesn't spell out keeps the location of what came before it.
             if op.location and op.location not in self._seen and not _ends_an_arm(op):
                 self._seen.add(op.location)
-                if op.location[:2] not in counted:
+                if op.location[:2] not in counted and op.opcode != "block":  # That is a label.
                     counted.add(op.location[:2])
                     self._line_sites[op] = self._site("line", op.location)
             if isinstance(op, Loop):

@@ -22,7 +22,7 @@ def _faults(line: Line) -> Iterator[tuple[int, str]]:
     if wasted := line.sectors - line.fewest_sectors:
         cure = (
             "start each warp's run of elements at a multiple of 32 bytes, and leave no gaps in it"
-            if wasted < line.fewest_sectors
+            if not line.is_strided
             else "let work-items with neighbouring ids in dimension 0 use neighbouring elements, "
             "through a tile of local memory if need be"
         )

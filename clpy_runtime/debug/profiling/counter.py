@@ -105,4 +105,5 @@ class Counter:
             branches=0 if site.action else requests,
             scattered=access if line.sectors > line.fewest_sectors else (),
             conflicting=access if line.bank_conflicts else (),
+            is_strided=line.sectors >= 2 * line.fewest_sectors > 0,
         )

@@ -17,6 +17,7 @@ class Line(NamedTuple):
     branches: int = 0
     scattered: tuple[str, ...] = ()  # The accesses that take more sectors than they need.
     conflicting: tuple[str, ...] = ()
+    is_strided: bool = False  # One of `scattered` takes at least twice the sectors that it needs.
 
     def plus(self, other: "Line") -> "Line":
         return self._replace(
@@ -29,6 +30,7 @@ class Line(NamedTuple):
             branches=self.branches + other.branches,
             scattered=tuple(dict.fromkeys((*self.scattered, *other.scattered))),
             conflicting=tuple(dict.fromkeys((*self.conflicting, *other.conflicting))),
+            is_strided=self.is_strided or other.is_strided,
         )
 
     @property
