@@ -96,7 +96,7 @@ def test_warps_meet_again_after_loops_branches_and_calls(profile):
         "    return;": (5, 0, 0),
         "if (l > 100)": (27, 0, 0),
         "    f[l] = 1;": (0, 0, 0),
-        "if (0)": (27, 0, 0),
+        "if (l & 0)": (27, 0, 0),
         "    f[l] = 2;": (0, 0, 0),
         "atomic_inc((global int *)f);": (27, 1, 0),
     }
