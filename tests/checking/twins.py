@@ -152,6 +152,12 @@ OVERRUNS = {
         "struct { int m[2][2], rest[4]; } s = {0};\ns.m[l % <<3|2>>][0] = 1; // out-of-bounds",
         "byte 16 of an array of 16 bytes",
     ),
+    "atomic past the end of a row": Case(
+        "global int *a",
+        "global int (*bins)[8] = (global int (*)[8])a;\n"
+        "atomic_inc(&bins[l % 2][i % <<9|8>>]); // out-of-bounds",
+        "atomic update",
+    ),
     "row of a helper's parameter": Case(
         A,
         "int m[4][4] = {0};\na[i] = at(m, l % <<5|4>>);",

@@ -111,7 +111,7 @@ class Writer:
             names = [f"%p{index}" for index in range(len(function.params))] + ["%mask"]
             params = "".join(f", {arg.type} {name}" for arg, name in zip(args, names, strict=False))
             head = f"internal fastcc {type} {symbol}(ptr %scratch{params}) noinline #0"
-            self._define(head, callee)
+            self._define(head + " cold" * ("rare" in function.hints), callee)
         listed = "".join(f", {arg}" for arg in args)
         call = f"call fastcc {type} {self._symbols[callee]}(ptr %scratch{listed})"
         whole = code.fresh()

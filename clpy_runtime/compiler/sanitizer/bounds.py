@@ -73,7 +73,7 @@ class Bounds(Check):
         b = self.b
         limits = b.object_field(number, "readable"), b.object_field(number, "writable")
         has_shadow = b.object_field(number, "shadow")
-        return Origin(number, position, *limits, has_shadow, b.cast("bitcast", has_shadow, PTR))
+        return Origin(number, position, *limits, has_shadow, b.object_address(number, "shadow"))
 
     def of_constant(self, number: int, size: int) -> Origin:
         return Origin(Const(I64, number), _ZERO, Const(I64, size), _ZERO, _ZERO, Const(PTR, 0))
@@ -91,7 +91,7 @@ class Bounds(Check):
             return origin
         shadow: Value
         if slot.space == "local":
-            shadow = self.b.object_field(origin.number, "shadow", PTR)
+            shadow = self.b.object_address(origin.number, "shadow", Const(I64, 1))
         else:
             shadow = self.shadows.setdefault(slot, Slot("shadow", slot.size, slot.align))
         return origin._replace(has_shadow=Const(I64, 1), shadow=shadow)

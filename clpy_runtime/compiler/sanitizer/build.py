@@ -35,11 +35,13 @@ from clpy_runtime.compiler.sanitizer.definedness import Definedness
 from clpy_runtime.compiler.sanitizer.images import Images
 from clpy_runtime.compiler.sanitizer.instrument import CHECKED, Context, Instrumenter, Survey
 from clpy_runtime.compiler.sanitizer.meetings import Meetings
-from clpy_runtime.compiler.sanitizer.outputs import find_outputs
+from clpy_runtime.compiler.sanitizer.outputs import Flow, find_outputs
 from clpy_runtime.compiler.sanitizer.races import Races
 from clpy_runtime.compiler.sanitizer.records import FIRST_ARGUMENT, Notes, Variable
 from clpy_runtime.compiler.sanitizer.remarks import remarked
 from clpy_runtime.compiler.sanitizer.timeout import Timeout
+
+_MOST_IN_LINE = 64  # accesses; with more, the build would take longer than the quick ways save
 
 
 def generate(
@@ -64,6 +66,10 @@ def _instrument(
     reached = (node.source for node in callers_first(root))
     sources = [source for source in reached if source in names]
     shared = _shared_variables(program, sources)
+    flow = Flow(kernel, {names[each]: each for each in sources})
+    survey.reads_of_inputs = flow.reads_of_inputs()
+    watched = _shared_accesses(sources) - len(survey.reads_of_inputs)
+    survey.inlines = not root.uses_sub_groups and watched <= _MOST_IN_LINE
     survey.numbers = {slot: n for n, slot in enumerate(shared, FIRST_ARGUMENT + len(kernel.args))}
     # With a byte to spare, a pointer to the end of one variable is not the start of the next.
     survey.stand_ins = {
@@ -87,12 +93,10 @@ def _instrument(
         [survey.variable(slot) for slot in shared],
         survey.unshared,
         survey.calls,
-        find_outputs(
-            survey, kernel, {names[each]: each for each in sources}, _param_types(linked, kernel)
-        ),
+        find_outputs(survey, kernel, flow, _param_types(linked, kernel)),
         survey.granules,
         survey.searches,
-        survey.acquires,
+        frozenset(survey.acquires),
         kernel.sub_group_size if root.uses_sub_groups else 1,
     )
     info = records.checked_info(kernel)._replace(name=entry.name)
@@ -112,6 +116,11 @@ def _shared_variables(program: Program, functions: Sequence[Function]) -> list[S
     # A stored pointer may lead to any of the program's variables, also one that no code names.
     of_program = [program.definitions.get(slot, slot) for slot in program.offsets]
     return list(dict.fromkeys(local + of_program))
+
+
+def _shared_accesses(functions: Sequence[Function]) -> int:
+    ops = walk([each.body for each in functions])
+    return sum(isinstance(op.attr, Access) and op.attr.space != "private" for op in ops)
 
 
 def _instrumenter(survey: Survey, source: Function) -> tuple[Instrumenter, Bounds]:
@@ -164,8 +173,8 @@ def _entry(survey: Survey, kernel: KernelInfo, source: Function, shared: list[Sl
                 places[number] = b.value(old)
 
         with b.when(b.op("eq", local_id, 0)):
-            if records.runs_serially(survey.checks):
-                b.helper("begin_group", group_item_count(b))
+            if records.needs_items_in_order(survey.checks):
+                b.group_helper("begin_group", group_item_count(b))
             for number, place in places.items() if survey.searches else ():
                 _publish_address(b, number, place)
         for check in b.checks:
@@ -200,4 +209,7 @@ def _helpers(file: str, contract: ModuleType) -> dict[str, Function]:
     source = "".join(each.declaration for each in types) + code
     options = " ".join(f"-D{name}={number}" for name, number in numbers.items())
     unit = Unit("opencl-c", source.encode(), options, {}, {})
-    return opencl_c.translate(unit, library=True).module.functions
+    functions = opencl_c.translate(unit, library=True).module.functions
+    for function in (each for each in functions.values() if "cold" in each.hints):
+        function.hints |= {"rare"}
+    return functions

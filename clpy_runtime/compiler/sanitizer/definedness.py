@@ -8,7 +8,7 @@ which variable or buffer they came from.
 """
 
 from collections.abc import Sequence
-from functools import partial
+from functools import partial, reduce
 
 from clpy_runtime.compiler.ir.match import access_size, made_by
 from clpy_runtime.compiler.ir.nodes import (
@@ -22,11 +22,13 @@ from clpy_runtime.compiler.ir.nodes import (
     Type,
     Value,
 )
+from clpy_runtime.compiler.ir.opcodes import PURE
 from clpy_runtime.compiler.sanitizer.bounds import Bounds, Origin
 from clpy_runtime.compiler.sanitizer.instrument import Check, Instrumenter
 from clpy_runtime.compiler.sanitizer.records import IF_COMPUTED, IF_COPIED, SiteKind
 
 _WORD = Access("private", 8)
+_NOBODY = Const(I64, 0)
 _MOST_WORDS_IN_LINE = 64
 
 
@@ -40,6 +42,11 @@ class Definedness(Check):
             for slot in b.pointers.uses
             if slot not in b.pointers.escaped
         }
+        self._set_in_parts = {
+            slot
+            for slot, uses in b.pointers.uses.items()
+            if any(op.opcode == "store" and access_size(op) < slot.size for op in uses)
+        }
 
     def companion_types(self, type: Type) -> Sequence[Type]:
         return _shadow_type(type), I64
@@ -48,24 +55,33 @@ class Definedness(Check):
         return self.companions(old)[0]
 
     def _is_undefined(self, olds: Sequence[Value]) -> Value:
-        return self.b.any(self.b.op("ne", self._shadow(old), 0) for old in olds)
+        return self._any_bit([self._shadow(old) for old in olds])
+
+    def _any_bit(self, shadows: Sequence[Value]) -> Value:
+        b, unions = self.b, dict[Type, Value]()
+        for each in shadows:
+            unions[each.type] = b.op("or", unions[each.type], each) if each.type in unions else each
+        return b.any(b.op("ne", each, 0) for each in unions.values())
 
     def _smeared(self, olds: Sequence[Value], type: Type) -> Value:
         """Wholly undefined if any bit of `olds` is."""
         return self.b.cast("sext", self._is_undefined(olds), _shadow_type(type))
 
-    def _culprit(self, olds: Sequence[Value], otherwise: Value | None = None) -> Value:
-        culprit = otherwise
-        for old in reversed(olds):
-            own = self.companions(old)[1]
-            culprit = self.b.select(self._is_undefined([old]), own, culprit or own)
-        return culprit or Const(I64, 0)
+    def _culprit(self, olds: Sequence[Value]) -> Value:
+        """Any will do. A value that was always defined has 0, so no shadow need be looked at."""
+        culprits = dict.fromkeys(self.companions(old)[1] for old in olds)
+        return reduce(
+            partial(self.b.op, "umax"), [each for each in culprits if each != _NOBODY] or [_NOBODY]
+        )
 
     # Values
 
     def on_compute(self, op: Op) -> None:
         for result in op.results:
-            self.known[result] = self._propagate(op, result.type), self._culprit(op.args)
+            shadow, culprit = self._propagate(op, result.type), self._culprit(op.args)
+            if op.opcode == "select":
+                culprit = self.b.select(self._any_bit([shadow]), culprit, 0)
+            self.known[result] = shadow, culprit
         if op.opcode in ("call", "bitcast"):
             self._lose_sight_of(op.args)
         elif op.opcode == "call_libc":
@@ -76,6 +92,8 @@ class Definedness(Check):
         shadows = [self._shadow(arg) for arg in op.args]
         if all(isinstance(shadow, Const) and not shadow.bits for shadow in shadows):
             return Const(_shadow_type(type), 0)
+        if type.is_float and op.opcode in PURE and all(x.type is type for x in values):
+            return reduce(partial(b.op, "or"), shadows)  # Floats are seldom undefined in part.
         match op.opcode:
             case "bitcast":
                 return shadows[0]
@@ -162,6 +180,8 @@ class Definedness(Check):
             types = [_shadow_type(result.type) for result in access.results]
             load = partial(b.load, address, types[0], manner, len(types))
             loaded = b.provided(has_shadow, load, types)
+            if not place or not remembered or place.slot in self._set_in_parts:
+                culprit = b.select(self._any_bit(loaded), culprit, 0)
             for result, shadow in zip(access.results, loaded, strict=True):
                 self.known[result] = shadow, culprit
         if not operands:
@@ -172,11 +192,16 @@ class Definedness(Check):
         else:
             sources = [*access.results, *operands]
             shadows = [self._smeared(sources, operands[0].type)]
+            # Threads contend for a counter, and need not do so for its shadow as well.
+            has_shadow = b.op("and", has_shadow, self._is_undefined(sources))
         b.provided(has_shadow, lambda: b.store(address, shadows, manner))
         if access.attr.space != "private":
             b.provided(self._is_undefined(sources), partial(self._blame, access, origin, sources))
-        if remembered:
-            b.store(remembered, [self._culprit(operands, culprit)], _WORD)
+        if place and remembered:
+            own = self._culprit(operands)
+            if access_size(access) < place.slot.size:
+                own = b.select(self._is_undefined(operands), own, culprit)
+            b.store(remembered, [own], _WORD)
         if not self._bounds.keeps_origin(access):
             self._lose_sight_of(operands)
 

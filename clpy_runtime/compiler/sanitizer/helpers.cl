@@ -1,8 +1,8 @@
 // The checks' out-of-line code. `records.py` supplies the types and the names in capitals.
 //
-// Apart from `report` and `find_object`, all this runs on one thread: the groups one after another,
-// and from barrier to barrier a group's items one after another. "cold" keeps that true in a
-// kernel that runs in lanes, because such a function is called lane by lane.
+// Whatever takes a `Group` relies on that group's items running one after another, from barrier to
+// barrier. "cold" keeps that true in a kernel that runs in lanes, because such a function is called
+// lane by lane; nothing goes in line there.
 
 #define HOOK __attribute__((cold))
 #define INLINE __attribute__((always_inline))
@@ -90,21 +90,32 @@ HOOK void blame(
         blame[position + at] = *tag;
 }
 
-HOOK void begin_group(global State *s, ulong item, ulong members)
+INLINE ulong anchor_of(global State *s, global Group *g) { return (ulong)g - s->group; }
+
+// By local id: 0, or an odd number for an item that is waiting at a barrier.
+INLINE global ulong *arrivals(global Group *g) { return (global ulong *)(g + 1); }
+
+INLINE void fill(ulong start, ulong size, ulong word)
 {
-    s->first_item = item;
-    s->members = members;
-    s->clock = 1;
-    s->last_barrier = s->fenced_local = s->fenced_global = 0;
-    s->anyone_acquired = s->group_acquired = 0;
-    for (ulong id = 0; s->released && id < members; id++)
-        s->acquired[id] = 0;
+    for (ulong at = 0; at < (size + 7) / 8; at++)
+        ((global ulong *)start)[at] = word;
+}
+
+HOOK void begin_group(global State *s, ulong item, global Group *g, ulong members)
+{
+    ulong stamp = 1ul << s->item_bits;
+    global ulong *arrived = arrivals(g);
+    *g = (Group){
+        .first_item = item, .members = members, .stride = s->stride, .item_mask = stamp - 1,
+        .clock = 1, .stamp = stamp, .fenced_local = stamp, .fenced_global = stamp,
+        .acquired = arrived + s->stride};
+    fill((ulong)arrived, (s->released ? 16 : 8) * s->stride, 0);
     for (long number = FIRST_ARGUMENT; number < s->object_count; number++) {
         global Object *object = s->objects + number;
-        global ulong *shadow = object->shadow;
-        if (object->is_local && shadow)
-            for (ulong at = 0, words = (object->size + 7) / 8; at < words; at++)
-                shadow[at] = ~0ul;
+        if (object->is_local && object->shadow)
+            fill(anchor_of(s, g) + (ulong)object->shadow, object->size, ~0ul);
+        if (object->is_local)
+            fill(anchor_of(s, g) + (ulong)object->history, object->history_size, 0);
     }
 }
 
@@ -113,82 +124,111 @@ HOOK void begin_group(global State *s, ulong item, ulong members)
 INLINE ulong last_tick(global State *s) { return (1ul << (SITE_SHIFT - s->item_bits)) - 1; }
 
 // Returns a time after every access so far. Once the clock has run out, that is after all of them.
-INLINE ulong tick(global State *s)
+INLINE ulong tick(global State *s, global Group *g)
 {
-    ulong later = s->clock + 1;
-    s->clock = min(later, last_tick(s));
+    ulong later = g->clock + 1;
+    g->clock = min(later, last_tick(s));
+    g->stamp = g->clock << s->item_bits;
     return later;
 }
 
 // `signature` sums up the arguments that the group must agree on.
-HOOK void arrive(global State *s, ulong item, ulong signature)
+INLINE void arrive(global State *s, ulong item, global Group *g, ulong signature)
 {
-    s->arrived[item - s->first_item] = s->round;
-    if (!s->arrivals++)
-        s->signature = signature;
-    else if (signature != s->signature && !s->dissenter)
-        s->dissenter = item;
+    arrivals(g)[item - g->first_item] = signature << 1 | 1;
+}
+
+HOOK void report_divergence(global State *s, ulong item, global Group *g, ulong site, ulong own)
+{
+    ulong present = 0, absent = 0, dissenter = 0;
+    for (ulong id = g->members; id--;) {
+        ulong its = arrivals(g)[id];
+        present += its != 0;
+        absent = its ? absent : id;
+        dissenter = its == own ? dissenter : id;
+    }
+    ulong other = g->first_item + (present < g->members ? absent : dissenter);
+    report(s, item, site, NOTHING, present, other, g->members);
+}
+
+HOOK void end_round(global State *s, ulong item, global Group *g, ulong site, ulong fences)
+{
+    ulong own = arrivals(g)[item - g->first_item], members = g->members, differences = 0;
+    for (ulong id = 0; id < members; id++)
+        differences |= arrivals(g)[id] ^ own;
+    if (differences)
+        report_divergence(s, item, g, site, own);
+    fill((ulong)arrivals(g), 8 * members, 0);
+    g->group_acquired = g->anyone_acquired;
+    g->last_barrier = tick(s, g);
+    if (fences & CLK_LOCAL_MEM_FENCE)
+        g->fenced_local = g->last_barrier << s->item_bits;
+    if (fences & CLK_GLOBAL_MEM_FENCE)
+        g->fenced_global = g->last_barrier << s->item_bits;
 }
 
 // The first item to leave ends the round for all.
-HOOK void depart(global State *s, ulong item, ulong site, ulong fences)
+INLINE void depart(global State *s, ulong item, global Group *g, ulong site, ulong fences)
 {
-    if (s->arrived[item - s->first_item] != s->round)
-        return;
-    if (s->arrivals < s->members) {
-        ulong absent = 0;
-        while (s->arrived[absent] == s->round)
-            absent++;
-        report(s, item, site, NOTHING, s->arrivals, s->first_item + absent, s->members);
-    } else if (s->dissenter) {
-        report(s, item, site, NOTHING, s->arrivals, s->dissenter, s->members);
-    }
-    s->round++;
-    s->arrivals = s->dissenter = 0;
-    s->group_acquired = s->anyone_acquired;
-    s->last_barrier = tick(s);
-    if (fences & CLK_LOCAL_MEM_FENCE)
-        s->fenced_local = s->last_barrier;
-    if (fences & CLK_GLOBAL_MEM_FENCE)
-        s->fenced_global = s->last_barrier;
+    if (arrivals(g)[item - g->first_item])
+        end_round(s, item, g, site, fences);
 }
 
-// Races
+HOOK void arrive_out_of_line(global State *s, ulong item, global Group *g, ulong signature)
+{
+    arrive(s, item, g, signature);
+}
 
-INLINE ulong item_of(global State *s, ulong entry) { return entry & ((1ul << s->item_bits) - 1); }
-INLINE ulong time_of(global State *s, ulong entry) { return entry >> s->item_bits & last_tick(s); }
+HOOK void depart_out_of_line(global State *s, ulong item, global Group *g, ulong site, ulong fences)
+{
+    depart(s, item, g, site, fences);
+}
+
+// Races. Each granule remembers its last plain write, and one other access: of those that are
+// concurrent, one that is enough to convict any later writer.
+
+#define SHARED (1ul << SHARED_SHIFT)
+#define WHEN_AND_WHO ((1ul << SITE_SHIFT) - 1)
+
+INLINE ulong item_of(global Group *g, ulong entry) { return entry & g->item_mask; }
+INLINE ulong time_of(global State *s, ulong entry) { return (entry & WHEN_AND_WHO) >> s->item_bits; }
+INLINE bool is_ours(global Group *g, ulong entry)
+{
+    return item_of(g, entry) - g->first_item < g->stride;
+}
+
+// Whether an entry is empty, or the item's own, or lies before a barrier. The history of local
+// memory holds no other group's entries.
+INLINE bool is_settled(global Group *g, ulong item, ulong entry, bool is_local)
+{
+    bool is_own = (entry & (SHARED | g->item_mask)) == item;
+    if (is_local)
+        return is_own | (entry & WHEN_AND_WHO) < g->fenced_local;
+    return !entry || is_own || (is_ours(g, entry) && (entry & WHEN_AND_WHO) < g->fenced_global);
+}
 
 // Whether atomics handed the earlier access over: its maker released since, and `item` acquired.
-bool handed_over(global State *s, ulong item, ulong earlier)
+bool handed_over(global State *s, ulong item, global Group *g, ulong earlier)
 {
-    ulong maker = item_of(s, earlier), id = item - s->first_item;
-    ulong reach = s->group_acquired | (id < s->members ? s->acquired[id] : 0);
-    if (reach < (maker < s->first_item ? REACHES_ALL : REACHES_GROUP))
+    ulong maker = item_of(g, earlier), id = item - g->first_item;
+    ulong reach = g->group_acquired | (id < g->members ? g->acquired[id] : 0);
+    if (reach < (is_ours(g, earlier) ? REACHES_GROUP : REACHES_ALL))
         return false;
     ulong its_group = maker - maker % s->stride + s->stride - 1;
     return time_of(s, earlier) < max(s->released[maker], s->released[its_group]);
 }
 
 // Whether nothing orders `item` after the access in an entry of the history.
-INLINE bool concurrent(global State *s, global Object *object, ulong item, ulong earlier)
+INLINE bool concurrent(global State *s, ulong item, global Group *g, ulong earlier, bool is_local)
 {
-    ulong maker = item_of(s, earlier), first = s->first_item;
-    if (!earlier)
+    if (is_settled(g, item, earlier, is_local))
         return false;
-    if (maker < first) {
-        if (object->is_local)  // another group's memory
-            return false;
-    } else {
-        ulong fenced = object->is_local ? s->fenced_local : s->fenced_global;
-        if (time_of(s, earlier) < fenced)
-            return false;
-        // The items of a sub-group run in step, so they count as one.
-        bool same = ((maker - first) ^ (item - first)) < s->sub_group_size;
-        ulong copier = first + s->stride - 1;
-        if (same && (maker == copier) == (item == copier) && !(earlier >> SHARED_SHIFT & 1))
-            return false;
-    }
-    return !(s->released && handed_over(s, item, earlier));
+    // The items of a sub-group run in step, so they count as one.
+    ulong maker = item_of(g, earlier), first = g->first_item, copier = first + g->stride - 1;
+    bool same = is_ours(g, earlier) && ((maker - first) ^ (item - first)) < s->sub_group_size;
+    if (same && (maker == copier) == (item == copier) && !(earlier & SHARED))
+        return false;
+    return !(s->released && handed_over(s, item, g, earlier));
 }
 
 INLINE bool conflict(ulong first, ulong second)
@@ -197,65 +237,139 @@ INLINE bool conflict(ulong first, ulong second)
         || (first == UPDATE && second == READ);
 }
 
-HOOK void report_race(
-    global State *s, ulong item, ulong site, long number, long position, ulong earlier)
+// `now` joins a concurrent access of its own kind. If that is of a group that may still be running,
+// it gets the last time of all, so that no barrier there hides it.
+INLINE void share(global State *s, global Group *g, global ulong *other, ulong earlier, ulong now)
 {
-    bool barrier_between = item_of(s, earlier) >= s->first_item
-        && time_of(s, earlier) < s->last_barrier;
-    report(s, item, site, number, position, earlier, barrier_between);
+    ulong for_ever = SHARED | (WHEN_AND_WHO & ~g->item_mask);
+    if (is_ours(g, earlier)) {
+        if (!(earlier & SHARED))
+            *other = now | SHARED;
+    } else if ((earlier & for_ever) != for_ever && !s->is_serial) {
+        *other = now | for_ever;
+    }
 }
 
-// Each granule remembers its last plain write, and one other access: of those that are concurrent,
-// one that is enough to convict any later writer. `changes` is 0 for a write of what is there.
+// The item's own write, since the last barrier, says all that its read would.
+INLINE void remember(global ulong *other, ulong written, ulong now)
+{
+    if (written >> HOW_SHIFT != WRITE || (written ^ now) & WHEN_AND_WHO)
+        *other = now;
+}
+
+// The quick ways go in line. They are for one granule, with no sub-groups and no hand-overs, and
+// return whether they have done all. `kind` is the part of an entry that is constant.
+
+#define QUICK(name) INLINE bool name(global State *s, ulong item, global Group *g, \
+    global ulong *write, global ulong *other, ulong kind, ulong is_local)
+
+QUICK(settle_quickly)
+{
+    ulong written = *write, earlier = *other, now = kind | g->stamp | item;
+    if (write != other && !is_settled(g, item, written, is_local))
+        return false;
+    if (is_settled(g, item, earlier, is_local)) {
+        if (is_local)
+            *other = now;
+        else
+            remember(other, written, now);
+    } else if ((earlier ^ kind) >> HOW_SHIFT) {
+        return false;
+    } else if (!is_local) {
+        share(s, g, other, earlier, now);
+    } else if (!(earlier & SHARED)) {
+        *other = now | SHARED;
+    }
+    return true;
+}
+
+QUICK(may_write)
+{
+    return is_settled(g, item, *write, is_local) && is_settled(g, item, *other, is_local);
+}
+
+QUICK(record_quickly)
+{
+    *write = kind | g->stamp | item;
+    return true;
+}
+
+INLINE ulong entry_for(ulong item, global Group *g, ulong site, ulong how)
+{
+    ulong maker = how & BY_COPY ? g->first_item + g->stride - 1 : item;
+    ulong number = min(number_of(site), (ulong)LAST_SITE);
+    return (how & ~BY_COPY) << HOW_SHIFT | number << SITE_SHIFT | g->stamp | maker;
+}
+
+INLINE global ulong *history_of(global State *s, global Group *g, global Object *object)
+{
+    return (global ulong *)((ulong)object->history + (object->is_local ? anchor_of(s, g) : 0));
+}
+
+bool differ(volatile global uchar *target, uchar *values, ulong size)
+{
+    for (ulong at = 0; at < size; at++)
+        if (target[at] != values[at])
+            return true;
+    return false;
+}
+
+// For a write, `values` are about to go to `target`, and `record_write` follows that.
 HOOK void watch_access(
-    global State *s, ulong item, ulong site, long number, ulong position, ulong size, ulong how,
-    ulong changes)
+    global State *s, ulong item, global Group *g, ulong site, long number, ulong position,
+    ulong size, ulong how, ulong target, uchar *values)
 {
     global Object *object = s->objects + number;
-    if (how & BY_COPY)
-        item = s->first_item + s->stride - 1;
-    how &= ~BY_COPY;
-    ulong now = how << HOW_SHIFT | min(number_of(site), (ulong)LAST_SITE) << SITE_SHIFT
-        | s->clock << s->item_bits | item;
-    ulong racing = 0, last = (position + size - 1) >> object->granule_bits;
-    for (ulong granule = position >> object->granule_bits; granule <= last; granule++) {
-        global ulong *write = object->history + (granule << object->slot_bits);
-        global ulong *other = write + object->slot_bits;
-        bool written = *write >> HOW_SHIFT == WRITE;
-        if (written && (how != WRITE || changes) && concurrent(s, object, item, *write))
-            racing = *write;
-        ulong earlier = *other, earlier_how = earlier >> HOW_SHIFT;
-        bool open = earlier_how != WRITE && concurrent(s, object, item, earlier);
+    global ulong *history = history_of(s, g, object);
+    bool is_local = object->is_local;
+    ulong now = entry_for(item, g, site, how), bits = object->granule_bits, slots = object->slot_bits;
+    item = item_of(g, now);
+    how = now >> HOW_SHIFT;
+    ulong racing = 0, last = (position + size - 1) >> bits;
+    for (ulong granule = position >> bits; granule <= last; granule++) {
+        global ulong *write = history + (granule << slots), *other = write + slots;
+        ulong written = *(volatile global ulong *)write, earlier = *(volatile global ulong *)other;
+        if (written >> HOW_SHIFT == WRITE && concurrent(s, item, g, written, is_local)
+            && (how != WRITE || differ((global uchar *)target, values, size)))
+            racing = written;
+        ulong earlier_how = earlier >> HOW_SHIFT;
+        bool open = earlier_how != WRITE && concurrent(s, item, g, earlier, is_local);
         if (open && conflict(how, earlier_how))
             racing = earlier;
 
-        if (how == WRITE) {
-            *write = now;
-        } else if (open) {
-            bool outlives = item_of(s, earlier) < s->first_item || earlier >> SHARED_SHIFT & 1;
-            if (!outlives && how == earlier_how)
-                *other = now | 1ul << SHARED_SHIFT;
-        } else if (!written || (*write ^ now) << (64 - SITE_SHIFT)) {  // or its own write says it all
-            *other = now;
-        }
+        if (how != WRITE && !open)
+            remember(other, written, now);
+        else if (how != WRITE && how == earlier_how)
+            share(s, g, other, earlier, now);
     }
-    if (racing)
-        report_race(s, item, site, number, position, racing);
+    if (racing) {
+        bool barrier_between = is_ours(g, racing) && time_of(s, racing) < g->last_barrier;
+        report(s, item, site, number, position, racing, barrier_between);
+    }
 }
 
-HOOK void acquire(global State *s, ulong item, long number)
+HOOK void record_write(
+    global State *s, ulong item, global Group *g, ulong site, long number, ulong position,
+    ulong size, ulong how)
+{
+    global Object *object = s->objects + number;
+    global ulong *history = history_of(s, g, object);
+    ulong now = entry_for(item, g, site, how), bits = object->granule_bits, slots = object->slot_bits;
+    for (ulong granule = position >> bits; granule <= (position + size - 1) >> bits; granule++)
+        history[granule << slots] = now;
+}
+
+HOOK void acquire(global State *s, ulong item, global Group *g, long number)
 {
     ulong reach = s->objects[number].is_local ? REACHES_GROUP : REACHES_ALL;
-    s->acquired[item - s->first_item] |= reach;
-    s->anyone_acquired |= reach;
+    g->acquired[item - g->first_item] |= reach;
+    g->anyone_acquired |= reach;
 }
 
 // An item publishes all that it has done, and all that its group did before their last barrier.
-HOOK void release(global State *s, ulong item, long number)
+HOOK void release(global State *s, ulong item, global Group *g, long number)
 {
-    if (!s->released)
-        return;
-    s->released[item] = tick(s);
+    s->released[item] = tick(s, g);
     if (!s->objects[number].is_local)
-        s->released[s->first_item + s->stride - 1] = s->last_barrier;
+        s->released[g->first_item + g->stride - 1] = g->last_barrier;
 }

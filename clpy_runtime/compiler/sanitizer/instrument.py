@@ -126,7 +126,10 @@ class Survey:
         self.stand_ins: dict[Slot, Slot] = {}
         self.unshared: list[Variable] = []
         self.granules = {"local": 16, "global": 16}
-        self.searches = self.acquires = False
+        self.searches = False
+        self.acquires: set[str] = set()
+        self.inlines = False  # whether the quick ways of the checks go in line
+        self.reads_of_inputs: set[Op] = set()  # They are watched only if arguments alias.
         self._lines: dict[str, list[str]] = {}
         self._paths: dict[Node, int] = {}
 
@@ -326,6 +329,11 @@ class Instrumenter(Rewriter):
         values = [arg if isinstance(arg, Value) else const(I64, arg) for arg in args]
         return self.call(name, [self.context.state, self.context.item, *values], results)
 
+    def group_helper(self, name: str, *args: Operand, results: Sequence[Type] = ()) -> list[Value]:
+        """Call one that takes the state of the work-group too."""
+        group = self.op("add", self.context.anchor, self.state_field("group"))
+        return self.helper(name, self.cast("bitcast", group, PTR), *args, results=results)
+
     def site(self, kind: SiteKind, access: Op | None = None, action: str = "") -> int:
         site = Site(kind, *self.survey.spot(self.location or self.source.location), action)
         if access:
@@ -363,6 +371,13 @@ class Instrumenter(Rewriter):
 
     def object_field(self, number: Value, name: str, type: Type = I64) -> Value:
         return self.load(self.object_field_at(number, name), type, _UNCHANGING)[0]
+
+    def object_address(self, number: Value, name: str, is_local: Value | None = None) -> Value:
+        """A field that counts from the anchor if the object is local."""
+        anchor = self.op(
+            "mul", self.context.anchor, is_local or self.object_field(number, "is_local")
+        )
+        return self.cast("bitcast", self.op("add", self.object_field(number, name), anchor), PTR)
 
     @cached_property
     def used(self) -> set[Value]:

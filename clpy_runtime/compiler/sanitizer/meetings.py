@@ -17,15 +17,17 @@ class Meetings(Check):
         for arg in b.all(op.args):
             word = b.cast("bitcast", arg, I64) if arg.type is PTR else b.resize(arg, I64)
             signature = b.op("add", b.op("mul", signature, _MIXER), word)
-        b.helper("arrive", signature)
+        b.group_helper("arrive" if b.survey.inlines else "arrive_out_of_line", signature)
 
     def after_meeting(self, op: Op) -> None:
         b = self.b
         if op.opcode == "barrier":
-            b.helper("depart", b.reached(b.site("barrier")), b.resize(b.value(op.args[0]), I64))
+            site, fences = b.site("barrier"), b.resize(b.value(op.args[0]), I64)
         else:  # an async copy needs no barrier of its own, but counting does
             b.effect("barrier", (Const(I32, 0),))
-            b.helper("depart", b.reached(b.site("copy")), 0)
+            site, fences = b.site("copy"), Const(I64, 0)
+        name = "depart" if b.survey.inlines else "depart_out_of_line"
+        b.group_helper(name, b.reached(site), fences)
 
     def on_compute(self, op: Op) -> None:
         if op.opcode not in ("sub_group_meeting", "sub_group_barrier"):

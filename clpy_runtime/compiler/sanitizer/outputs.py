@@ -7,6 +7,8 @@ can only make more buffers seem written, and fewer bytes expected.
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from functools import reduce
+from operator import or_
 
 from clpy_runtime.compiler.analysis.escape import PrivatePointers
 from clpy_runtime.compiler.contract.abi import ArgInfo, KernelInfo
@@ -33,15 +35,9 @@ _BUILT_IN_POINTER = re.compile(r"([a-z]+)(\d*)\*")
 
 
 def find_outputs(
-    survey: Survey, kernel: KernelInfo, functions: Mapping[str, Function], types: Sequence[CType]
+    survey: Survey, kernel: KernelInfo, flow: "Flow", types: Sequence[CType]
 ) -> list[Output]:
     """`types` are those of the kernel's parameters, or none if the source is not at hand."""
-    flow = _Flow(functions)
-    params = iter(functions[kernel.name].params)
-    for index, arg in enumerate(kernel.args):
-        param, *_ = (next(params) for _ in range(arg.components))
-        if arg.kind == "buffer":
-            flow.spread(param, _FIRST_ARGUMENT << index)
     outputs = []
     for index, arg in enumerate(kernel.args):
         own = flow.writes_through(_FIRST_ARGUMENT << index)
@@ -55,10 +51,11 @@ def find_outputs(
     return outputs
 
 
-class _Flow:
-    def __init__(self, functions: Mapping[str, Function]) -> None:
+class Flow:
+    def __init__(self, kernel: KernelInfo, functions: Mapping[str, Function]) -> None:
         self._functions = functions
         self._writes: list[Op] = []
+        self._reads: list[Op] = []
         self._edges: defaultdict[Hashable, list[Hashable]] = defaultdict(list)
         self.sources: defaultdict[Hashable, int] = defaultdict(int)
         opaque: list[Value] = []
@@ -68,6 +65,17 @@ class _Flow:
                 opaque += self._connect(op, pointers)
         for value in opaque:
             self.spread(value, _ANY_POINTER if value.type is PTR else _DATA)
+        params = iter(functions[kernel.name].params)
+        for index, arg in enumerate(kernel.args):
+            param, *_ = (next(params) for _ in range(arg.components))
+            if arg.kind == "buffer":
+                self.spread(param, _FIRST_ARGUMENT << index)
+
+    def reads_of_inputs(self) -> set[Op]:
+        """Those that only reach arguments through which nothing is written."""
+        written = reduce(or_, (self.sources[each.args[0]] for each in self._writes), 0)
+        sources = ((each, self.sources[each.args[0]] & ~_DATA) for each in self._reads)
+        return {each for each, own in sources if own and not own & (written | _ANY_POINTER)}
 
     def writes_through(self, source: int) -> list[Op]:
         return [each for each in self._writes if self.sources[each.args[0]] & source]
@@ -100,8 +108,8 @@ class _Flow:
     def _access(self, op: Op, pointers: PrivatePointers) -> Sequence[Value]:
         place = pointers.places.get(op.args[0])
         if not place:
-            if action_of(op) != "read" and op.attr.space in ("global", "generic"):
-                self._writes.append(op)
+            if op.attr.space in ("global", "generic"):
+                (self._reads if action_of(op) == "read" else self._writes).append(op)
             # A kernel's struct argument is no more data than its scalars are.
             is_uniform = op.attr.space == "constant" and op.attr.align == 1
             return [each for each in op.results if each.type is PTR or not is_uniform]

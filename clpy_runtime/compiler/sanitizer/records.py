@@ -14,8 +14,8 @@ KERNEL_CHECKS = _STATEFUL_CHECKS | {"memory", "arithmetic", "timeout"}
 COUNTS = "counts"  # Among the checks, it asks for `counting`.
 
 
-def runs_serially(checks: frozenset[str]) -> bool:
-    """The other checks keep no state, and so can use every lane and thread."""
+def needs_items_in_order(checks: frozenset[str]) -> bool:
+    """The other checks keep no state for a work-group, and so can use every lane."""
     return COUNTS in checks or bool(checks & _STATEFUL_CHECKS)
 
 
@@ -47,10 +47,12 @@ OBJECT = Record(
     start="ulong",  # where in it the argument points
     readable="ulong",  # the size, or 0 if it must not be read
     writable="ulong",
-    is_local="ulong",
+    is_local="ulong",  # then its shadow and its history count from the anchor too
     shadow="global ulong *",  # a set bit for each bit that was never written; or NULL
     blame="global uchar *",  # for each byte, the tag of the last store that left it undefined
     history="global ulong *",  # the accesses to each granule; NULL if none can race
+    history_size="ulong",
+    quick_size="ulong",  # that of a granule, if the quick ways of `races` are valid; or 0
     granule_bits="ulong",
     slot_bits="ulong",  # 1 if a granule remembers a write and a read; 0 if just one of them
 )
@@ -84,21 +86,25 @@ STATE = Record(
     stride="ulong",
     item_bits="ulong",
     sub_group_size="ulong",  # 1 unless the kernel uses sub-groups
-    # The work-group that is running
+    released="global ulong *",  # by item: the clock; NULL if the kernel acquires nothing
+    is_serial="ulong",  # whether the groups run one after another
+    group="ulong",  # where the thread's GROUP is, counted from the anchor
+)
+
+# The work-group that a thread is running. It lies in the thread's own memory, after the `local`
+# arguments. Two words for each local id follow it, and then the local shadows and histories.
+GROUP = Record(
+    "Group",
     first_item="ulong",
     members="ulong",
+    stride="ulong",
+    item_mask="ulong",
     clock="ulong",  # ticks at each barrier, and when an atomic publishes
+    stamp="ulong",  # the clock, at its place in an entry
     last_barrier="ulong",
-    fenced_local="ulong",  # the clock at the last barrier that fenced the space
+    fenced_local="ulong",  # the stamp at the last barrier that fenced the space
     fenced_global="ulong",
-    # The barrier that its items are coming to
-    round="ulong",
-    arrived="global ulong *",  # by local id: the round
-    arrivals="ulong",
-    signature="ulong",
-    dissenter="ulong",
     # Ordering by atomics
-    released="global ulong *",  # by item: the clock; NULL if the kernel acquires nothing
     acquired="global ulong *",  # by local id: a reach
     anyone_acquired="ulong",
     group_acquired="ulong",
@@ -197,7 +203,7 @@ class Notes(NamedTuple):
     outputs: list[Output]
     granules: dict[str, int]  # by space: every write covers whole pieces of this size
     searches: bool  # for the objects behind pointers that lost their origin
-    acquires: bool
+    acquires: frozenset[str]  # the spaces of the atomics whose results are used
     sub_group_size: int  # 1 unless the kernel uses sub-groups
 
 

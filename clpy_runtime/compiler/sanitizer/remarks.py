@@ -64,6 +64,7 @@ class _Lowering(FunctionLowering):
         self._parts = parts
         self._values: dict[tree.Expression, Parts] = {}
         self._only_pointed_to: set[tree.Expression] = set()
+        self._accessed: set[tree.Expression] = set()  # addresses that go straight to an atomic
         self._indexed: set[tree.Expression] = set()
 
     # A member array bounds every pointer into it. A row bounds only `rows[y][x]` itself, because
@@ -89,7 +90,10 @@ class _Lowering(FunctionLowering):
         return is_sequence and node in self._indexed and not isinstance(node, tree.Name)
 
     def value(self, node: tree.Expression) -> Parts:
-        if isinstance(node, tree.AddressOf):
+        if isinstance(node, tree.BuiltinCall) and node.name.startswith("atom") and node.args:
+            target = node.args[0]
+            self._accessed.add(target.operand if isinstance(target, tree.Convert) else target)
+        elif isinstance(node, tree.AddressOf) and node not in self._accessed:
             self._only_pointed_to.add(node.place)
         self._values[node] = results = super().value(node)
         match node:

@@ -25,7 +25,8 @@ _GATHER_PER_LANE = 4
 def code_size(context: PassContext, callees: Mapping[str, PassContext], schedule: Schedule) -> int:
     """`context` has the simplified kernel, and `callees` the functions that stay calls."""
     size = _ENTRY + _function_size(context, schedule)
-    for callee in callees.values():
+    # The checker's helpers are the same few in every kernel, and say nothing of its size.
+    for callee in (each for each in callees.values() if "rare" not in each.function.hints):
         # Nothing is known yet about the arguments, and most will vary.
         varying = (True,) * len(callee.function.params)
         assumed = PassContext(callee.function, callee.setting._replace(varying=varying))

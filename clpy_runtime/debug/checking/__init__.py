@@ -3,6 +3,7 @@
     checker      the observer, which hands calls and commands to the rest
     shadows      which bytes of each buffer were never written
     launch       sets up the state that a checked kernel works on, and collects its findings
+    arena        memory for histories, which the launches of a queue use in turn
     findings     turns them into reports
     results      undefined bytes that the host reads
     outcomes     reports a command's findings when it ends

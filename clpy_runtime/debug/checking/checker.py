@@ -18,6 +18,7 @@ from clpy_runtime.core.names import name_of
 from clpy_runtime.core.objects import LIVE_OBJECTS, CLObject, count_of
 from clpy_runtime.core.observers import Call, Observer
 from clpy_runtime.core.queue import CommandQueue
+from clpy_runtime.debug.checking.arena import Arena
 from clpy_runtime.debug.checking.arguments import mistyped_argument
 from clpy_runtime.debug.checking.freed import Quarantine, freed_too_early
 from clpy_runtime.debug.checking.host_races import HostRaces
@@ -78,6 +79,7 @@ class Checker(Observer):
         self._results = Results(self._shadows, reporter)
         self._mapped: dict[MemObject, None] = {}
         self._freed = Quarantine()
+        self._arenas: dict[CommandQueue, Arena] = {}
         self._races: HostRaces
         self._births: dict[CLObject, tuple[Call, Place]] = {}
 
@@ -126,6 +128,7 @@ class Checker(Observer):
                 heap,
                 self._freed,
                 races.has_rivals(queue),
+                self._arena(queue),
             )
             checked = CheckedLaunch(command, checks, around, self.reporter, watchdog=self._watchdog)
             races.prepare(queue, command, checked.take_histories())
@@ -162,6 +165,12 @@ class Checker(Observer):
                 users = self._races.pending_users(allocation)
                 self.reporter(freed_too_early(allocation, user) for user in users[-1:])
                 self._freed.add(allocation)
+
+    def _arena(self, queue: CommandQueue) -> Arena | None:
+        if queue not in self._arenas:
+            self._arenas[queue] = Arena()
+            queue.add_destructor(functools.partial(self._arenas.pop, queue))
+        return self._arenas[queue] if queue.in_order else None
 
     def _note_mapped(self, memory: MemObject) -> None:
         if memory not in self._mapped:  # it may be released while mapped, and its address reused

@@ -40,6 +40,7 @@ class Grid:
 
         self._offset, self._size = triple("global_offset"), triple("global_size")
         self._local, self.groups = triple("local_size"), triple("num_groups")
+        self.work_items = math.prod(self._size)
         self.stride = math.prod(self._local) + 1
         self.item_bits = min((self.stride * math.prod(self.groups)).bit_length(), _MOST_ITEM_BITS)
 
@@ -214,7 +215,7 @@ class Translator:
         if maker // grid.stride != item // grid.stride:
             details.append("They are in different work-groups, which no barrier can order.")
         # Of several concurrent readers the history keeps one, and that may be the writer itself.
-        who = "another work-item of the group" if maker == item else grid.name(maker)
+        who = "another work-item" if maker == item else grid.name(maker)
         ids = {} if maker == item else grid.ids(maker)
         return Verdict(
             "race",

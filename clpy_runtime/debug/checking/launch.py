@@ -16,14 +16,16 @@ from clpy_runtime.compiler.contract.abi import (
     HEADER_FIELDS,
     IMAGE_DESCRIPTOR,
     ImageDescriptor,
+    round_up,
 )
 from clpy_runtime.compiler.sanitizer import records
-from clpy_runtime.compiler.sanitizer.records import FINDING, OBJECT, STATE, Notes
-from clpy_runtime.core.commands import After, Execution, memory_of
+from clpy_runtime.compiler.sanitizer.records import FINDING, GROUP, OBJECT, STATE, Notes
+from clpy_runtime.core.commands import After, Execution, Fill, memory_of
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.launch import Launch
 from clpy_runtime.core.memory import MemObject, line
 from clpy_runtime.core.svm import Allocation, SharedHeap
+from clpy_runtime.debug.checking.arena import Arena
 from clpy_runtime.debug.checking.findings import Grid, Translator
 from clpy_runtime.debug.checking.freed import Quarantine
 from clpy_runtime.debug.checking.outcomes import Judged, Sink
@@ -39,6 +41,7 @@ _WORD = struct.Struct("=Q")
 _ADDRESS_SPACE = 1 << 62
 _FREED_TO_SEARCH = 64  # the latest; a search takes time for each
 _STRUCT_GRANULE = 4
+_FEW_ITEMS = 1024  # These run on one thread, so that a small test always gets the same report.
 _PATIENCE, _PATIENCE_PER_ITEM = 100_000_000, 100
 
 Whole = tuple[int, int]  # the address and the size of a buffer or an allocation
@@ -53,6 +56,7 @@ class Surroundings(NamedTuple):
     heap: SharedHeap
     freed: Quarantine
     has_rivals: bool  # whether another command may be unordered with it
+    arena: Arena | None = None
 
     @classmethod
     def unknown(cls, heap: SharedHeap) -> "Surroundings":
@@ -72,7 +76,16 @@ class Counter(Protocol):
 
 
 class CheckedLaunch(Judged):
-    __slots__ = ("_block", "_histories", "_is_serial", "_plan", "_state", "_watchdog")
+    __slots__ = (
+        "_block",
+        "_clearing",
+        "_histories",
+        "_is_serial",
+        "_plan",
+        "_scratch_size",
+        "_state",
+        "_watchdog",
+    )
 
     def __init__(
         self,
@@ -84,19 +97,20 @@ class CheckedLaunch(Judged):
         watchdog: Watchdog | None = None,
     ) -> None:
         super().__init__(launch)
-        self._is_serial = records.runs_serially(checks)
         setup, arguments = launch.setup, bytearray(launch.arguments)
         local_size = setup.place_local_arguments(arguments, gap=1)
         self._plan = plan = setup.make_plan(
             records.checked_info(setup.info),
             bytes(records.STATE_ARGUMENT.size) + arguments,
             local_size,
-            1 if self._is_serial else setup.executable.width,
+            1 if records.needs_items_in_order(checks) else setup.executable.width,
             checks,
         )
         notes = plan.loaded.notes
         grid = Grid(dict(zip(HEADER_FIELDS, HEADER.unpack(plan.header), strict=True)))
-        state = _State(checks, notes, launch, around, grid, counter)
+        state = _State(checks, notes, launch, around, grid, counter, local_size)
+        self._is_serial, self._clearing = state.is_serial, state.clearing
+        self._scratch_size = plan.scratch_size + state.scratch_end - local_size
         translator = Translator(launch.name, setup.executable.digest, notes, state.subjects, grid)
         self._block = plan.header + _WORD.pack(state.block.address) + arguments
         self._histories = state.wanted_histories
@@ -110,8 +124,10 @@ class CheckedLaunch(Judged):
 
     def start(self, stream: engine.Stream, after: After, keep: object) -> Execution:
         plan, team = self._plan, [engine.team_of_one()] if self._is_serial else []
+        if self._clearing:
+            after = (self._clearing.start(stream, after, keep),)
         execution = stream.launch(
-            after, keep, plan.entry, self._block, plan.groups, plan.scratch_size, *team
+            after, keep, plan.entry, self._block, plan.groups, self._scratch_size, *team
         )
         if self._watchdog:
             self._watchdog.watch(execution, self._state)
@@ -154,6 +170,7 @@ class _State:
         around: Surroundings,
         grid: Grid,
         counter: Counter | None,
+        local_size: int,
     ) -> None:
         self.counter = counter
         self._checks = checks
@@ -161,15 +178,28 @@ class _State:
         self._notes = notes
         self._kept: list[object] = [around.results]
         self._histories: dict[Whole, History] = {}
+        self.scratch_end = local_size  # counted from the anchor
+        self._take_scratch(_WORD.size)  # so that nothing of ours lies at 0
+        group = self._take_scratch(GROUP.size + 2 * _WORD.size * grid.stride)
+        items = grid.stride * math.prod(grid.groups)
+        # A hand-over from one group to another is judged by the order in which they ran.
+        self.is_serial = records.needs_items_in_order(checks) and bool(
+            counter or notes.acquires - {"local"} or grid.work_items <= _FEW_ITEMS
+        )
 
         pieces = [_argument(launch, index, around) for index in range(len(launch.setup.info.args))]
         pieces += [_Piece(Subject.of(variable)) for variable in notes.shared]
         wholes = list(_wholes(around, pieces)) if notes.searches else []
-        self._written = {piece.whole for piece in pieces + wholes if not piece.is_const}
+        outputs = [pieces[output.argument] for output in notes.outputs]
+        self._written = {piece.whole for piece in outputs + wholes if not piece.is_const}
         # For host races, reads count too, and no granule may join elements of which one is unused.
         self._finest: dict[Whole, int] = {}
         for piece in (each for each in pieces if each.element):
             self._finest[piece.whole] = min(piece.element, self._finest.get(piece.whole, ALIGNMENT))
+        self.clearing: Fill | None = None
+        self._reused: dict[Whole, int] = {}
+        if "races" in checks and around.arena:
+            self._reuse_histories(around.arena, items)
         self._note_outputs(launch, pieces)
         self.tags = around.results.tags_of((launch.kernel_identity, checks), len(notes.sites))
         anything = dict.fromkeys(("size", "readable", "writable"), _ADDRESS_SPACE)
@@ -187,7 +217,6 @@ class _State:
         table.bytes[:] = b"".join(objects)
         self._kept.append(table)
         self._findings = Zeros(FINDING.size * len(notes.sites))
-        items = grid.stride * math.prod(grid.groups)
         self.block = Zeros(STATE.size)
         self.block.bytes[:] = STATE.pack(
             objects=table.address,
@@ -200,9 +229,8 @@ class _State:
             stride=grid.stride,
             item_bits=grid.item_bits,
             sub_group_size=notes.sub_group_size,
-            round=1,
-            arrived=self._allocate(_WORD.size * grid.stride),
-            acquired=self._allocate(_WORD.size * grid.stride),
+            is_serial=self.is_serial,
+            group=group,
             released=self._allocate(_WORD.size * items) if notes.acquires else 0,
         )
 
@@ -227,12 +255,28 @@ class _State:
         self._kept.append(memory := Zeros(size))
         return memory.address
 
+    def _take_scratch(self, size: int) -> int:
+        """Each thread has this memory to itself. The kernel sets it up for each work-group."""
+        start = round_up(self.scratch_end, ALIGNMENT)
+        self.scratch_end = start + size
+        return start
+
+    def _reuse_histories(self, arena: Arena, items: int) -> None:
+        """Those that `host_races` reads afterwards can't be shared with the next launch."""
+        granule = self._notes.granules["global"]
+        sizes = {
+            (start, size): round_up(_history_size(size + ALIGNMENT, granule), ALIGNMENT)
+            for start, size in self._written - self._finest.keys()
+            if start
+        }
+        self._reused, self.clearing = arena.lend(sizes, items)
+
     def _object(self, piece: _Piece, address: int) -> bytes:
         subject = piece.subject
         is_local, size = subject.space == "local", subject.size
         shadow = blame = 0
         if "uninitialised" in self._checks and is_local:
-            shadow = self._allocate(size + _WORD.size)
+            shadow = self._take_scratch(size + _WORD.size)
         elif piece.address and (found := self._shadows.holding(line(piece.address, size))):
             self._kept.append(found)
             shadow = found.of(piece.address)
@@ -254,27 +298,37 @@ class _State:
         is_local = piece.subject.space == "local"
         granule = self._notes.granules["local" if is_local else "global"]
         granule = min(granule, self._finest.get(piece.whole, granule))
-        slots = 2 if is_local or granule > 1 else 1  # so it is at most 8 times a buffer's size
-
-        def length(size: int) -> int:
-            return -(-size // granule) * slots * _WORD.size
-
-        if not piece.address:
-            history = self._allocate(length(piece.subject.size))
+        slots = 2 if is_local else _slots(granule)
+        start, size = piece.whole
+        length = _history_size(piece.subject.size, granule, slots)
+        if is_local:
+            history = self._take_scratch(length)
+        elif not piece.address:
+            history = self._allocate(length)
         elif piece.whole in self._written or piece.whole in self._finest:
-            start, size = piece.whole
-            if piece.whole not in self._histories:
-                self._histories[piece.whole] = History(
-                    start, Zeros(length(size + ALIGNMENT)), granule, slots
-                )
-            history = self._histories[piece.whole].entries.address + length(piece.address - start)
+            if piece.whole not in self._histories and piece.whole not in self._reused:
+                entries = Zeros(_history_size(size + ALIGNMENT, granule))
+                self._histories[piece.whole] = History(start, entries, granule, slots)
+            history = self._reused.get(piece.whole) or self._histories[piece.whole].entries.address
+            history += _history_size(piece.address - start, granule)
         else:
             history = 0
         return {
             "history": history,
+            "history_size": length,
+            "quick_size": 0 if self._notes.acquires else granule,
             "granule_bits": granule.bit_length() - 1,
             "slot_bits": slots - 1,
         }
+
+
+def _slots(granule: int) -> int:
+    """With these, a history is at most 8 times a buffer's size."""
+    return 2 if granule > 1 else 1
+
+
+def _history_size(size: int, granule: int, slots: int = 0) -> int:
+    return -(-size // granule) * (slots or _slots(granule)) * _WORD.size
 
 
 def _argument(launch: Launch, index: int, around: Surroundings) -> _Piece:
