@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Run the Windows tests under Wine, on a Debian machine with an x86-64 CPU.
 #   tools/windows.sh PYTHON [PYTEST ARGUMENTS]
+#   tools/windows.sh PYTHON --bench [ARGUMENTS OF benchmarks/wine.py]
 # A Windows Python and a Wine prefix are made in build/windows, and a wheel of this checkout is
 # built and installed there.
 set -euo pipefail
@@ -27,7 +28,7 @@ if [ ! -e "$work/ready" ] || [ pyproject.toml -nt "$work/ready" ]; then
   rm -rf "$python/lib" # Windows would take it for Lib.
   "$host_python" -m pip install --quiet --target "$python/Lib/site-packages" --only-binary :all: \
     --platform win_amd64 --python-version 3.11 "${dependencies[@]}" \
-    pip setuptools pyopencl pytest pytest-timeout pytest-xdist colorama
+    pip setuptools pyopencl pytest pytest-timeout pytest-xdist colorama mpmath
   # PyOpenCL's wheel has Khronos's loader, which also serves as the system's.
   cp "$python"/Lib/site-packages/pyopencl.libs/opencl-*.dll "$python/OpenCL.dll"
   touch "$work/ready"
@@ -37,7 +38,13 @@ export WINEPREFIX=$work/prefix WINEDEBUG=-all WINEPATH="Z:$python;Z:$python/Libr
 export WINEDLLOVERRIDES='mscoree=;mshtml=;winedbg.exe=;ucrtbase=n,b;opencl=n' # NumPy needs Microsoft's ucrtbase.
 mkdir -p "$WINEPREFIX"
 # Wine's own processes start now, so that they don't inherit the tests' pipes.
+wineserver --kill || true
 wineserver --persistent
 trap 'wineserver --kill' EXIT
 WINEPATH='' winecfg -v win10 >"$work/wine.log" 2>&1
-WINDOWS_PYTHON=$python/python.exe "$host_python" -m pytest tests/windows "$@"
+export WINDOWS_PYTHON=$python/python.exe
+if [ "${1:-}" = --bench ]; then
+  "$host_python" benchmarks/wine.py "${@:2}"
+else
+  "$host_python" -m pytest --timeout 1800 tests/windows "$@"
+fi

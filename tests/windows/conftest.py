@@ -30,7 +30,7 @@ class Windows:
 
     def run(self, *command, env=None, **options):
         """Python needs every standard stream to be a pipe."""
-        options = {"cwd": self.folder, "input": "", **options}
+        options = {"cwd": self.folder, "input": "", "timeout": 600, **options}
         return self._run("wine", *command, env=self.variables | (env or {}), **options)
 
     def python(self, *arguments, **options):
@@ -53,7 +53,7 @@ def windows(run, tmp_path_factory):
         shutil.copy(ROOT / name, source)
     offline = ("--no-index", "--no-deps", "--no-build-isolation", "--disable-pip-version-check")
     pip = ("-m", "pip", "--isolated", "install", "--force-reinstall", "--no-compile")
-    windows.python(*pip, *offline, windows.path(source), timeout=280)
+    windows.python(*pip, *offline, windows.path(source))
     shutil.rmtree(source)
     windows.clpy("install", "--system")  # Under Wine, every process is elevated.
     return windows

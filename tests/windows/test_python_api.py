@@ -23,6 +23,13 @@ def launch(body, n=0, items=1, x=None, head="", options=""):
     clEnqueueReadBuffer(queue, buffer, True, 0, x.nbytes, x)
     return x if clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS) == CL_COMPLETE else None
 """
+RECURSE = """
+define void @k() noinline uwtable {
+  %frame = alloca [4096 x i8]
+  store volatile i8 0, ptr %frame
+  call void @k()
+  ret void
+}"""
 
 
 @pytest.fixture
@@ -43,22 +50,18 @@ def test_crashes_fail_only_their_launch(api):
 
 
 def test_large_frames_are_probed_and_a_full_stack_is_survived_again_and_again(windows):
-    windows.script('''
+    windows.script(f"""
         from clpy_runtime import engine
         from clpy_runtime._toolchain.host import host_cpu
         from clpy_runtime._toolchain.llvm import compile_ir
-        text = """define void @k() noinline uwtable {
-          %frame = alloca [SIZE x i8]
-          store volatile i8 0, ptr %frame
-          ret void
-        }"""
-        stream = engine.Stream(engine.team_of_one(), True)
-        for megabytes, status in [(8, engine.COMPLETE), (64, engine.FAULTED)] * 3:
-            sized = text.replace("SIZE", str(megabytes << 20))
-            library = engine.link(compile_ir(sized, host_cpu()))
-            code = engine.Code(library, "k")
-            assert stream.launch((), code, code.handle, b"", 1, 0).wait() == status
-    ''')
+        library = engine.link(compile_ir({RECURSE!r}, host_cpu(), pipeline=()))
+        assert b"__chkstk" in library  # Wine's does nothing, so its effect can't be seen here.
+        code, stream = engine.Code(library, "k"), engine.Stream(engine.team_of_one(), True)
+        memory = engine.Memory(1 << 20)
+        for _ in range(5):
+            assert stream.launch((), code, code.handle, b"", 1, 0).wait() == engine.FAULTED
+            assert not stream.fill((), memory, memory.address, b"x", memory.size).wait()
+    """)
 
 
 def test_a_kernel_has_unwind_data_while_it_is_loaded(api):

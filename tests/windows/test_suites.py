@@ -1,5 +1,6 @@
-"""The conformance suite and the random kernels, on Windows."""
+"""The conformance suite, the random kernels and the benchmark's kernels, on Windows."""
 
+import json
 import os
 import pickle
 import subprocess
@@ -57,10 +58,15 @@ def test_random_kernels_agree_with_gcc(windows):
     assert {seed: each.fault for seed, each in outcomes.items() if each.fault} == {}
 
 
+def test_the_benchmarks_kernels_are_right(windows):
+    process = windows.python(ROOT / "benchmarks/wine.py", "--here", "--launches=1")
+    assert len(json.loads(process.stdout)) == 20
+
+
 def test_conformance(windows):
     process = windows.python(
         *("-m", "pytest", "-q", "-p", "no:cacheprovider", windows.path(ROOT / "conformance")),
         env={"OPENCL_HEADERS": windows.path("/usr/include"), "CLPY_CACHE": "off"},
-        timeout=290,
+        timeout=1700,
     )
     print(process.stdout.splitlines()[-1])

@@ -71,6 +71,7 @@ def equip(guard: Guard, map_fenced: int) -> bool:
     return True
 
 
+@attributes("noinline optnone")
 def dedicate(guard: Guard) -> None:
     """This thread is a worker, with a stack of WORKER_STACK bytes."""
     room = c.Int()
@@ -82,6 +83,8 @@ def dedicate(guard: Guard) -> None:
         page -= _PAGE
         c.Cell(page).value = 0
     kernel32.VirtualProtect(guard.fence, _FENCE, kernel32.PAGE_NOACCESS, c.Int())
+    # Wine starts with the guard page at the very end, which leaves the handler no room.
+    call_on_stack(guard.fence - _ROOM_FOR_ARGUMENTS, _restore_guard_page)
 
 
 def unequip(guard: Guard) -> None:
