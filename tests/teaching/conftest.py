@@ -1,11 +1,12 @@
-import nbclient
 import pytest
-from jupyter_client.manager import KernelManager
 
 
 @pytest.fixture(scope="session")
 def execute(tmp_path_factory):
     """Runs a notebook to its end, past any error. All share one Jupyter kernel, to save time."""
+    import nbclient  # The other tests here run without the notebook tools.
+    from jupyter_client.manager import KernelManager
+
     folder = tmp_path_factory.mktemp("jupyter")
     manager = KernelManager(transport="ipc", ip=str(folder / "socket"))
     with pytest.MonkeyPatch.context() as patch:

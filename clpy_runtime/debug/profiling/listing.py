@@ -5,7 +5,6 @@ from html import escape
 from itertools import groupby
 
 from clpy_runtime.compiler.sanitizer.counters import MOST_REQUESTS
-from clpy_runtime.core.objects import count_of
 from clpy_runtime.debug.page import page
 from clpy_runtime.debug.profiling.advice import advise
 from clpy_runtime.debug.profiling.profile import Line, Profile
@@ -53,19 +52,25 @@ def _cells(line: Line) -> list[str]:
     return [f"{count:,}" if count else "" for count in (line.executions, *counts)]
 
 
+def _counted(count: int, noun: str, ending: str = "s") -> str:
+    return f"{count:,} {noun}{ending * (count != 1)}"
+
+
 def _heading(profile: Profile) -> str:
-    launches = "1 launch" if profile.launches == 1 else f"{profile.launches:,} launches"
+    launches = _counted(profile.launches, "launch", "es")
     return f"Kernel {profile.name}: {launches}, in warps of {profile.warp_size}"
 
 
 def _verdict(profile: Profile) -> Iterator[str]:
     total = profile.total
     yield (
-        f"In all: {total.sectors:,} sectors (the fewest possible is {total.fewest_sectors:,}), "
-        f"{total.bank_conflicts:,} bank conflicts, {total.divergent_branches:,} divergent branches."
+        f"In all: {_counted(total.sectors, 'sector')} "
+        f"(the fewest possible is {total.fewest_sectors:,}), "
+        f"{_counted(total.bank_conflicts, 'bank conflict')}, "
+        f"{_counted(total.divergent_branches, 'divergent branch', 'es')}."
     )
     if unused := sum(line.never_ran for line in profile.lines):
-        yield f"{count_of(unused, 'line')} never ran."
+        yield f"{_counted(unused, 'line')} never ran."
     yield _INEXACT if profile.is_inexact else advise(profile)
 
 
