@@ -100,10 +100,12 @@ class KernelBuild:
         # A pointer's address space is told from where it lies in the scratch block.
         scratch = Scratch(use_stack="address_space" not in node.opcodes)
         with manager.timing("emit"):
-            writer = Writer(context.target, scratch, program.definitions)
-            self.text = writer.write(entry, kernel.name)
+            self.text = self._writer(scratch).write(entry, kernel.name)
         self.scratch_size = scratch.size
         self.optimisations = tuple(name for name in OPTIMISATIONS if name in manager.applied)
+
+    def _writer(self, scratch: Scratch) -> Writer:
+        return Writer(self._setting.target, scratch, self._program.definitions)
 
     def _simplified(self, inline: Callable[[Inliner], Function]) -> PassContext:
         """Inline and simplify one function, after each function that it still calls."""

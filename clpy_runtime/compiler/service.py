@@ -64,7 +64,11 @@ class Service:
 
     def _generate(self, request: Generate) -> Code:
         linked, notes, began = self._executables[request.program], None, time.thread_time()
-        if request.checks is not None:
+        if request.debug_folder:
+            from clpy_runtime.compiler.stepping import build
+
+            code, notes = build.generate(linked, request)
+        elif request.checks is not None:
             from clpy_runtime.compiler.sanitizer.build import generate
 
             code, notes = generate(linked, request.kernel, request.variant, request.checks)

@@ -49,6 +49,7 @@ class Executable(Product):
         self.width = settings.simd_width()
         self.forced = settings.forced_schedule()
         self.digest = source.digest
+        self.debug_folder = _debug_folder(source)
         self._is_new = source.seconds > 0
         self._loaded: dict[tuple[str, Checks], dict[Variant, LoadedKernel]] = {}
         self._variables: dict[Device, engine.Memory] = {}
@@ -73,7 +74,7 @@ class Executable(Product):
 
     def expect(self, name: str) -> None:
         """The kernel will probably be launched. After a cache hit, its code is likely there too."""
-        if self._is_new and not self.forced:
+        if self._is_new and not (self.forced or self.debug_folder):
             from clpy_runtime.core import prefetch
 
             prefetch.expect(self.source, self.kernels[name], self.width)
@@ -84,6 +85,9 @@ class Executable(Product):
         """Raises BuildError if code can't be generated, and OSError if it can't be loaded."""
         loaded, recipe = self.variants(name, checks), Recipe(self.source, name, variant, checks)
         if variant not in loaded:
+            # The tools' own builds are only stepped through on request, since they are slow anyway.
+            if not variant.reference and (checks is None or settings.is_under_debugger()):
+                recipe = recipe._replace(debug_folder=self.debug_folder)
             if self._is_new:
                 from clpy_runtime.core import prefetch
 
@@ -92,6 +96,14 @@ class Executable(Product):
         elif loaded[variant].code.is_provisional and not may_be_quick:
             tiers.promote_now(recipe, loaded[variant])
         return loaded[variant]
+
+
+def _debug_folder(source: Source) -> str:
+    if settings.is_under_debugger() or any("-g" in each.options for each in source.binary.units):
+        from clpy_runtime.core.debuggable import debug_folder
+
+        return debug_folder(source)
+    return ""
 
 
 def build_source(unit: Unit, binary_type: int) -> Product:

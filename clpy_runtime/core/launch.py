@@ -101,6 +101,8 @@ class Setup:
         """
         executable, name = self.executable, self.info.name
         variables = executable.variables_on(self.device)
+        if executable.debug_folder:  # A debugger shows the work-groups that the host asked for.
+            info = info._replace(observes_groups=True, cooperates=True)
         cut = plan_launch(
             info,
             *self.work,
@@ -202,5 +204,6 @@ class Launch(Command):
         return self.setup.executable.digest, self.name
 
     def describe_crash(self, what_happened: str, step: int) -> tuple[str, Hashable]:
-        message = f"kernel {self.name} {what_happened}; `clpy check -- COMMAND` finds the line"
+        wanted = "cause" if self.setup.executable.debug_folder else "line"
+        message = f"kernel {self.name} {what_happened}; `clpy check -- COMMAND` finds the {wanted}"
         return message, self.kernel_identity

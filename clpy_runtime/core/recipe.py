@@ -37,7 +37,7 @@ class Entry(NamedTuple):
             from clpy_runtime.compiler.sanitizer.records import notes_from_plain
 
             notes = notes_from_plain(self.notes)
-        code = engine.Code(self.library, ENTRY_POINT, recipe.kernel)
+        code = engine.Code(self.library, ENTRY_POINT, recipe.kernel, recipe.debug_folder)
         return LoadedKernel(code, self.scratch_size, notes)
 
 
@@ -47,6 +47,7 @@ class Recipe(NamedTuple):
     variant: Variant
     checks: Checks = None
     is_tuned: bool = False  # It names the winner of the timed schedules, and can only be recalled.
+    debug_folder: str = ""  # The code has debug information, which names sources in this folder.
 
     @property
     def quick(self) -> "Recipe":
@@ -76,7 +77,9 @@ class Recipe(NamedTuple):
         from clpy_runtime.core import compilers
 
         if not (quick and quick.draft):
-            request = Generate(self.source.number, self.kernel, self.variant, self.checks)
+            request = Generate(
+                self.source.number, self.kernel, self.variant, self.checks, self.debug_folder
+            )
             return self.remember(
                 Entry(*compilers.generate(self.source, self.kernel, request, seconds))
             )
@@ -92,5 +95,5 @@ class Recipe(NamedTuple):
 
     def _key(self) -> str:
         checks = None if self.checks is None else sorted(self.checks)
-        what = self.kernel, self.variant, checks, self.is_tuned
+        what = self.kernel, self.variant, checks, self.is_tuned, self.debug_folder
         return cache.make_key(b"kernel", self.source.digest, repr(what).encode())

@@ -46,6 +46,11 @@ def tier() -> str:
     return _choice("CLPY_TIER", _TIERS, "best" if has_tool else "auto")
 
 
+def is_under_debugger() -> bool:
+    """`clpy debug` sets this private variable. Every program is then built as if with -g."""
+    return bool(os.environ.get("_CLPY_DEBUG"))
+
+
 def tunes() -> bool:
     return _choice("CLPY_TUNE", {"on": True, "off": False}, tier() == "auto")
 

@@ -28,7 +28,8 @@ def suits_quick_code(kernel: KernelInfo, groups: int, threads: int) -> bool:
 
 def load(recipe: Recipe, *, may_be_quick: bool) -> LoadedKernel:
     """Raises BuildError if code can't be generated, and OSError if it can't be loaded."""
-    if recipe.checks is not None or recipe.variant.reference or recipe.variant.forced:
+    is_special = recipe.variant.reference or recipe.variant.forced or recipe.debug_folder
+    if recipe.checks is not None or is_special:
         return recipe.obtain().load(recipe)
     tier = settings.tier()
     if tier == "quick":

@@ -26,6 +26,10 @@ class Command:
     @property
     def fault_address(self) -> int: ...
     @property
+    def fault_kernel(self) -> int: ...
+    @property
+    def fault_offset(self) -> int: ...
+    @property
     def step(self) -> int:
         """The index of the step that a sequence has come to. For other commands it is 0."""
     def wait(self) -> int:

@@ -30,17 +30,21 @@ class Code:
     # These are still there when the interpreter has cleared this module.
     _close = native.close_kernel
     _listed: ClassVar[set[int]] = set()
+    _with_lines: ClassVar[dict[int, bytes]] = {}
     _watchers: ClassVar[dict[int, Callable[[], object]]] = {}
     _orphaned: ClassVar[list[Callable[[], object]]] = []
 
-    def __init__(self, library: bytes, symbol: str, name: str = "kernel") -> None:
+    def __init__(self, library: bytes, symbol: str, name: str = "kernel", folder: str = "") -> None:
+        """A library with debug information names the `folder` in which debuggers find it."""
         self.handle = 0
         self.is_provisional = False  # If so, it runs in short chunks while it is watched.
         self._others: tuple[Code, ...] = ()  # A launch may be running any of them.
-        if len(self._listed) < libraries.MOST_LISTED:
-            with libraries.kernel_file(library, name) as path:
+        if folder or len(self._listed) < libraries.MOST_LISTED:
+            with libraries.kernel_file(library, name, folder) as path:
                 self.handle = native.open_kernel(os.fsencode(path), symbol.encode(), len(library))
             self._listed.add(self.handle)
+            if folder:
+                self._with_lines[self.handle] = library
         else:
             from clpy_runtime._toolchain.system.linker import MappedLibrary
 
@@ -80,9 +84,16 @@ class Code:
     def __del__(self) -> None:
         if self.handle:
             self._listed.discard(self.handle)
+            self._with_lines.pop(self.handle, None)
             callback = self._watchers.pop(self.handle, None)
             if type(self)._close(self.handle) and callback:
                 self._orphaned.append(callback)
+
+
+def line_at(handle: int, offset: int) -> tuple[str, int] | None:
+    """The file and line of the instruction that lies so far into a `Code`, if those are known."""
+    library = Code._with_lines.get(handle)
+    return libraries.line_at(library, offset) if library else None
 
 
 def report_hot_code() -> None:

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 
 from clpy_runtime._toolchain.system import process
-from clpy_runtime.engine.code import report_hot_code
+from clpy_runtime.engine.code import line_at, report_hot_code
 from clpy_runtime.engine.loader import native
 from clpy_runtime.engine.status import COMPLETE, FAULTED, RUNNING
 
@@ -98,7 +98,10 @@ def on_fault(handler: Callable[[object, str, int], object]) -> None:
 
     def report(command: Command, keep: object) -> None:
         where = f" at {command.fault_address:#x}" if command.fault_address >= 0 else ""
-        handler(keep, _FAULTS[command.crash].format(where=where), command.step)
+        what_happened = _FAULTS[command.crash].format(where=where)
+        if place := line_at(command.fault_kernel, command.fault_offset):
+            what_happened += ", on line {1} of {0}".format(*place)
+        handler(keep, what_happened, command.step)
 
     native.set_fault_hook(report)
 

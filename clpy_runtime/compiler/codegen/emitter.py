@@ -29,6 +29,7 @@ _FEW_VALUES = 2  # blending this many is cheaper than a branch that skips it
 class Calls(Protocol):
     def call(self, frame: Frame, op: Op, callee: Routine) -> Sequence[Operand]: ...
     def call_libc(self, frame: Frame, op: Op, args: Sequence[Operand]) -> Sequence[Operand]: ...
+    def statement(self, frame: Frame, op: Op) -> None: ...
 
 
 class _Exit:
@@ -94,6 +95,9 @@ class Emitter:
                 )
             case "prefetch":
                 code.do(f"call void @llvm.prefetch({frame.get(op.args[0])}, i32 0, i32 3, i32 1)")
+                return []
+            case "statement":
+                self.calls.statement(frame, op)
                 return []
             case "fence":
                 code.do("fence seq_cst")

@@ -67,6 +67,9 @@ class Writer:
         code.do(f"ret {type} {whole}" if function.body.results else "ret void")
         return code.text()
 
+    def statement(self, frame: Frame, op: Op) -> None:
+        """Without debug information, it needs no code."""
+
     # Memory
 
     def _place(self, code: Code, slot: Slot) -> Operand:

@@ -30,6 +30,7 @@ class Generate(NamedTuple):
     kernel: str
     variant: Variant
     checks: frozenset[str] | None  # The sanitizer adds these to the code.
+    debug_folder: str = ""  # If given, the code gets debug information, with its sources there.
 
 
 class Optimise(NamedTuple):

@@ -41,6 +41,13 @@ class LaneLayout(NamedTuple):
     patterns: tuple[tuple[int, ...], ...]
 
 
+class Statement(NamedTuple):
+    """Where in the source a work-item is. See `stepping`."""
+
+    stops: tuple[int, ...]  # those of the inlined calls that lead here, and then its own
+    has_barrier: bool = False
+
+
 class Probe(NamedTuple):
     """What `clpy explain` wants to know about."""
 

@@ -13,7 +13,15 @@ import math
 from enum import Enum, Flag, auto
 from typing import Any, NamedTuple
 
-from clpy_runtime.compiler.ir.attributes import LaneLayout, LibcFunction, Mark, Probe, Query, Scan
+from clpy_runtime.compiler.ir.attributes import (
+    LaneLayout,
+    LibcFunction,
+    Mark,
+    Probe,
+    Query,
+    Scan,
+    Statement,
+)
 from clpy_runtime.compiler.ir.nodes import Access, Const, Type, const
 
 
@@ -161,6 +169,8 @@ OPCODES: dict[str, Opcode] = {
     "call_libc": Opcode("... -> ...", Effect.ORDERS, LibcFunction, Trait.PER_ITEM),
     # It keeps its operands alive for `clpy explain`, and never reaches the emitter.
     "probe": Opcode("... ->", Effect.ORDERS, Probe),
+    # A debugger may stop here, and change any variable. There is a table of those for each stop.
+    "statement": Opcode("... ->", Effect.ORDERS, Statement),
     # Control flow. See `nodes`.
     "block": Opcode("-> ...", Effect.CONTROL),
     "if": Opcode("i1 -> ...", Effect.CONTROL, (Mark.LIKELY,)),

@@ -38,7 +38,7 @@ from clpy_runtime.compiler.sanitizer.meetings import Meetings
 from clpy_runtime.compiler.sanitizer.outputs import Flow, find_outputs
 from clpy_runtime.compiler.sanitizer.races import Races
 from clpy_runtime.compiler.sanitizer.records import FIRST_ARGUMENT, Notes, Variable
-from clpy_runtime.compiler.sanitizer.remarks import remarked
+from clpy_runtime.compiler.sanitizer.remarks import Remarked, remarked
 from clpy_runtime.compiler.sanitizer.timeout import Timeout
 
 _MOST_IN_LINE = 64  # accesses; with more, the build would take longer than the quick ways save
@@ -49,18 +49,22 @@ def generate(
 ) -> tuple[KernelCode, Notes]:
     """Raises BuildError."""
     (kernel,) = (each for each in linked.kernels if each.name == name)
-    checked, notes = driver.run_job(lambda: _instrument(linked, kernel, checks))
+    checked, notes = driver.run_job(lambda: instrument(linked, kernel, checks))
     (entry,) = checked.kernels
     if records.COUNTS in checks:  # It needs the items of a warp one after another.
         variant = variant._replace(forced=(("dimension", 0), ("skipped", OPTIMISATIONS)))
     return checked.generate(entry.name, variant), notes
 
 
-def _instrument(
-    linked: driver.Linked, kernel: KernelInfo, checks: frozenset[str]
+def instrument(
+    linked: driver.Linked,
+    kernel: KernelInfo,
+    checks: frozenset[str],
+    lowered: Remarked | None = None,
 ) -> tuple[driver.Linked, Notes]:
+    """`lowered` is the program with its remarks, if the caller has lowered it in its own way."""
     has_remarks = not checks.isdisjoint({"memory", "arithmetic"})
-    program, parts = remarked(linked) if has_remarks else (linked.program, {})
+    program, parts = lowered or (remarked(linked) if has_remarks else (linked.program, {}))
     survey, root = Survey(program, checks, parts), program.graph.node(kernel.name)
     names = {function: name for name, function in program.functions.items()}
     reached = (node.source for node in callers_first(root))

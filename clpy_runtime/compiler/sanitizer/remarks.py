@@ -42,7 +42,7 @@ def remarked(linked: Linked) -> Remarked:
     """SPIR-V stays as it is."""
     if linked.program not in _made:
         parts: dict[Value, int] = {}
-        modules, lower_function = [], partial(_Lowering, parts)
+        modules, lower_function = [], partial(RemarkingLowering, parts)
         for unit in linked.units:
             if isinstance(content := unit.content, Module):
                 modules.append(content)
@@ -56,7 +56,7 @@ def remarked(linked: Linked) -> Remarked:
     return _made[linked.program]
 
 
-class _Lowering(FunctionLowering):
+class RemarkingLowering(FunctionLowering):
     def __init__(
         self, parts: dict[Value, int], function: tree.Function, *, is_called: bool
     ) -> None:

@@ -163,6 +163,8 @@ COMMAND = py.type_specification(
         "ended",
         "crash",
         "fault_address",
+        "fault_kernel",
+        "fault_offset",
         "step",
     ),
     dealloc=free_command,

@@ -77,6 +77,8 @@ class Command(PyObject):
     ended: int
     crash: int
     fault_address: int
+    fault_kernel: int
+    fault_offset: int  # of the instruction that crashed, in that kernel's library
     step: int  # of a sequence: the index of the one that it is doing
 
     # Its place among the others.

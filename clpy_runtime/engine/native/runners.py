@@ -118,6 +118,9 @@ def note_any_crash(runner: Runner, how: int) -> None:
     if how == faults.CRASHED:
         runner.command.crash = runner.guard.crash
         runner.command.fault_address = runner.guard.address
+        if kernel := runner.command.kernel:
+            runner.command.fault_kernel = kernel
+            runner.command.fault_offset = runner.guard.instruction - kernel.code_start
         give_up(runner.command, FAULTED)
 
 

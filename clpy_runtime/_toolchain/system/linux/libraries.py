@@ -8,27 +8,44 @@ from clpy_runtime._toolchain.system.linux import files
 
 SUFFIX = ".so"
 SUIT_EVERY_PYTHON = True
+CAN_BE_DEBUGGED = True
 MOST_LISTED = 512  # `dlopen` and `dlclose` take time in proportion to the libraries that are open.
 _LONGEST_NAME = 48  # In characters, of up to four bytes each.
 
 
-def kernel_file(library: bytes, name: str) -> contextlib.AbstractContextManager[str]:
-    """Like `as_file`. But perf reads names after the program has ended, so it gets a real file."""
-    if "PERF_BUILDID_DIR" in os.environ:  # perf sets this for the programs that it starts.
+def kernel_file(library: bytes, name: str, folder: str) -> contextlib.AbstractContextManager[str]:
+    """Like `as_file`, but a real file in `folder` if one is named, or if perf has started us.
+
+    gdb opens a library again to read its DWARF, and perf reads it after the program has ended.
+    """
+    if not folder and "PERF_BUILDID_DIR" in os.environ:
+        folder = os.path.join(files.cache_home(), "clpy-debug", "perf")
+    if folder:
+        from hashlib import sha256
+
+        file = f"{_file_name(name)}-{sha256(library).hexdigest()[:16]}{SUFFIX}"
         with contextlib.suppress(OSError):
-            folder = os.path.join(files.cache_home(), "clpy-debug", "perf")
-            return contextlib.nullcontext(as_stored_file(library, name, folder))
+            path = store(folder, file, library)
+            if not os.statvfs(path).f_flag & os.ST_NOEXEC:
+                return contextlib.nullcontext(path)
     return as_file(library, name)
 
 
-def as_stored_file(library: bytes, name: str, folder: str) -> str:
-    """A file in `folder` that outlasts the process. Raises OSError."""
-    from hashlib import sha256
+def store(folder: str, name: str, data: bytes) -> str:
+    """Write a file for a debugger to read, and return its path. Raises OSError."""
+    with (
+        files.PrivateFolder(os.path.dirname(folder), create=True),
+        files.PrivateFolder(folder, create=True) as opened,
+    ):
+        opened.provide(name, data)
+    return os.path.join(folder, name)
 
-    stem = f"{_file_name(name)}-{sha256(library).hexdigest()[:16]}"
-    with files.PrivateFolder(folder, create=True) as opened:
-        opened.provide(stem + SUFFIX, library)
-    return os.path.join(folder, stem + SUFFIX)
+
+def line_at(library: bytes, address: int) -> tuple[str, int] | None:
+    """The file and line of the code that lies so far into the library, if its DWARF has them."""
+    from clpy_runtime._toolchain.system.linux import lines
+
+    return lines.line_at(library, address)
 
 
 def _file_name(name: str) -> str:

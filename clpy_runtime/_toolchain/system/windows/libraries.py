@@ -10,11 +10,20 @@ from clpy_runtime._toolchain.system.windows import files
 # A DLL names the Python that it calls.
 SUFFIX = ".cp{}{}.dll".format(*sys.version_info[:2])
 SUIT_EVERY_PYTHON = False
+CAN_BE_DEBUGGED = False  # The linker drops debug information.
 MOST_LISTED = 0  # Each would leave a file behind, so kernels are never given to the loader.
 
 
-def kernel_file(library: bytes, name: str) -> contextlib.AbstractContextManager[str]:
+def kernel_file(library: bytes, name: str, folder: str) -> contextlib.AbstractContextManager[str]:
     return as_file(library)
+
+
+def store(folder: str, name: str, data: bytes) -> str:
+    raise OSError("no debugger reads kernels on Windows")
+
+
+def line_at(library: bytes, address: int) -> tuple[str, int] | None:
+    return None
 
 
 @contextlib.contextmanager

@@ -39,6 +39,7 @@ class Guard(Struct):
 
     crash: int  # A key of `process.CRASHES`.
     address: int  # What the crash tried to access, or -1.
+    instruction: int  # Where it crashed.
     # A run may be paused while it is in this code, which must not care which thread it is on.
     movable_start: int
     movable_size: int
@@ -125,11 +126,12 @@ def claim() -> None:
     handlers.install(word(_escape_if_guarded))
 
 
-def _escape_if_guarded(signal: i32, info: SignalInfo) -> None:
+def _escape_if_guarded(signal: i32, info: SignalInfo, context: int) -> None:
     guard = Guard(threads.get_local(_shared.guard))
     if guard and guard.is_running:
         guard.crash = signal
         guard.address = -1 if info.code == libc.SI_KERNEL else info.address
+        guard.instruction = c.Cell(context + _CONTEXT_PROGRAM_COUNTER).value
         _escape(guard, CRASHED)
 
 

@@ -44,7 +44,7 @@ def displaced_action(generation: int, signal: int) -> SignalAction:
 
 def handle(generation: int, signal: int, info: SignalInfo, context: int) -> None:
     if info.code > 0:
-        call(first_refusal.value, signal, info)
+        call(first_refusal.value, signal, info, context)
 
     action = displaced_action(generation, signal)
     if action.handler == libc.SIG_IGN and info.code <= 0:

@@ -43,6 +43,7 @@ class Guard(Struct):
 
     crash: int  # A key of `process.CRASHES`.
     address: int  # What the crash tried to access, or -1.
+    instruction: int  # It stays 0, because no kernel has lines here.
     movable_start: int
     movable_size: int
 
