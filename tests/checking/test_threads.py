@@ -25,6 +25,7 @@ def launch(lab, body):
     [
         "a[i] += 1; b[l] = 7;",
         "local int t[64]; t[l] = i; barrier(CLK_LOCAL_MEM_FENCE); if (t[63 - l]) a[i] = 1;",
+        "a[i] += l; barrier(CLK_GLOBAL_MEM_FENCE); b[i] = a[i ^ 1];" + " b[i]++;" * 12,
         "if (i) a[i] = a[0]; atomic_add(b + i % 5, 1);",
         "local int n; if (!l) n = 0; barrier(CLK_LOCAL_MEM_FENCE); a[i - l + atomic_inc(&n)] = 1;",
     ],
@@ -39,6 +40,7 @@ def test_a_right_kernel_is_silent(lab, body):
         ("a[i] = i; if (i == 60000) a[3] = -1;", "race"),
         ("b[i] = a[0]; barrier(CLK_GLOBAL_MEM_FENCE); if (!i) a[0]++;", "race"),
         ("local int t[64]; t[l] = i; if (i == 60000) a[i] = t[l ^ 1] & 0;", "race"),
+        ("b[i]++;" * 12 + "if (i == 60000) b[3] = -1;", "race"),  # Too long to check in line.
         ("if (i != 60000) barrier(CLK_LOCAL_MEM_FENCE);", "barrier-divergence"),
         ("local int t[64]; if (i != 60000) t[l] = 1; if (t[l]) a[i] = 1;", "uninitialised"),
     ],

@@ -41,7 +41,7 @@ from clpy_runtime.compiler.sanitizer.records import FIRST_ARGUMENT, Notes, Varia
 from clpy_runtime.compiler.sanitizer.remarks import Remarked, remarked
 from clpy_runtime.compiler.sanitizer.timeout import Timeout
 
-_MOST_IN_LINE = 64  # accesses; with more, the build would take longer than the quick ways save
+_MOST_IN_LINE = 24  # accesses; with more, the build would take longer than the quick ways save
 
 
 def generate(
