@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 READY = $(VENV)/.ready
 
-.PHONY: demo test test-levels lint bench soak test-aarch64 test-windows test-oldest test-pythons
+.PHONY: demo test test-levels lint bench bench-real soak test-aarch64 test-windows test-oldest test-pythons
 
 demo: $(READY)
 	$(BIN)/clpy run -- $(BIN)/python examples/demo.py
@@ -29,6 +29,11 @@ lint: $(READY)
 
 bench: $(READY)
 	bash benchmarks/run.sh $(BIN) build/bench
+
+# `python -m benchmarks.real --help` lists the OPTIONS.
+bench-real: $(READY)
+	$(BIN)/pip install --quiet --editable '.[bench]'
+	bash benchmarks/run.sh $(BIN) build/bench real $(OPTIONS)
 
 soak: $(READY)
 	$(BIN)/clpy run -- $(BIN)/python tools/soak.py

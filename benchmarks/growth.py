@@ -9,16 +9,15 @@ the process holds at the end, over what it held at the start.
 """
 
 import argparse
-import contextlib
 import multiprocessing
 import os
 import tempfile
-import time
 import warnings
 from pathlib import Path
 
 import numpy as np
 import pyopencl as cl
+from processes import cpu_seconds
 
 INCREMENT = "kernel void k(global int *x) { atomic_inc(x); }"
 
@@ -134,18 +133,6 @@ COUNTS = {
     table_entries: 20_000,
     released_small_buffers: 500,
 }
-
-
-def cpu_seconds():
-    """Of this process and those that it started, which are known by a variable they inherit."""
-    mark, ticks = f"XDG_CACHE_HOME={os.environ['XDG_CACHE_HOME']}".encode(), 0
-    for folder in Path("/proc").glob("[0-9]*"):
-        with contextlib.suppress(OSError):
-            if int(folder.name) != os.getpid() and mark in (folder / "environ").read_bytes():
-                ticks += sum(
-                    map(int, (folder / "stat").read_text().rpartition(")")[2].split()[11:13])
-                )
-    return time.process_time() + ticks / os.sysconf("SC_CLK_TCK")
 
 
 def resident_megabytes():

@@ -1,35 +1,29 @@
 #!/usr/bin/env python3
-"""Run overhead.c on several runtimes in turn, and print the best of each figure.
+"""Run overhead.c and small_launch.py on several runtimes in turn, and print the best figures.
 
     overhead.py ours=VENDORS_DIR pocl=VENDORS_DIR intel=VENDORS_DIR
 
-The first run of each has an empty cache, and gives only the cold start.
+The first run of each has an empty cache, and gives only the cold start. Memory includes the
+compiler's helper processes.
 """
 
 import argparse
-import os
+import re
 import subprocess
+import sys
 import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-
-def environment(label, vendors, cache):
-    (icd,) = Path(vendors).resolve().glob("*.icd")
-    chosen = {"OCL_ICD_VENDORS": str(icd), "POCL_CACHE_DIR": cache, "XDG_CACHE_HOME": cache}
-    if label == "intel":  # it needs its own newer libstdc++
-        chosen["LD_PRELOAD"] = str(icd.parents[2] / "intel/lib/libstdc++.so.6")
-    return os.environ | chosen
+import processes
 
 
-def run_once(program, env):
-    with subprocess.Popen([program], env=env, stdout=subprocess.PIPE, text=True) as process:
-        figures = {name: float(value) for name, value in map(str.split, process.stdout)}
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise SystemExit(f"overhead.c failed with status {process.returncode}")
-    return figures | {"peak_memory_mb": usage.ru_maxrss / 1024}
+def run_once(command, environment):
+    outcome = processes.run(command, environment)
+    if outcome.status:
+        raise SystemExit(f"{command[-1]} failed with status {outcome.status}:\n{outcome.output}")
+    lines = re.findall(r"(?m)^(\w+) ([\d.]+)$", outcome.output)
+    return {name: float(value) for name, value in lines}, outcome.peak_megabytes
 
 
 def main():
@@ -39,15 +33,21 @@ def main():
     options = parser.parse_args()
     runtimes = dict(runtime.split("=", 1) for runtime in options.runtimes)
 
+    processes.announce_settings()
+    from_python = [sys.executable, Path(__file__).with_name("small_launch.py")]
     table = defaultdict(lambda: defaultdict(list))
     with tempfile.TemporaryDirectory() as scratch:
         program, source = f"{scratch}/overhead", Path(__file__).with_name("overhead.c")
         subprocess.run(["cc", "-O2", source, "-o", program, "-lOpenCL"], check=True)
         for round in range(options.rounds + 1):
             for label, vendors in runtimes.items():
-                figures = run_once(program, environment(label, vendors, scratch))
+                environment = processes.environment(label, vendors, f"{scratch}/{label}")
+                figures, peak = run_once([program], environment)
                 if round == 0:
-                    figures = {"cold_first_result_ms": figures["first_result_ms"]}
+                    first_result = figures["first_result_ms"]
+                    figures = {"cold_first_result_ms": first_result, "cold_peak_memory_mb": peak}
+                else:
+                    figures |= {"peak_memory_mb": peak} | run_once(from_python, environment)[0]
                 for name, value in figures.items():
                     table[name][label].append(value)
     print(f"{'':22}" + "".join(f"{label:>10}" for label in runtimes))

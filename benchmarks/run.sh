@@ -1,23 +1,29 @@
 #!/usr/bin/env bash
-# Every figure of docs/performance.md. Needs micromamba, a C compiler, Debian's ocl-icd-opencl-dev
-# and clpeak, and a machine with nothing else to do.
+# The figures of docs/performance.md: with `real` and its options those of real programs, and
+# otherwise the rest. That page lists the packages. The machine must have nothing else to do.
 set -euo pipefail
-bin=$(realpath "${1:?usage: run.sh PYTHON_BIN_DIR WORK_DIR}")
-work=$(realpath -m "${2:?usage: run.sh PYTHON_BIN_DIR WORK_DIR}")
-cd "$(dirname "$0")"
+bin=$(realpath "${1:?usage: run.sh PYTHON_BIN_DIR WORK_DIR [real OPTION...]}")
+work=$(realpath -m "${2:?usage: run.sh PYTHON_BIN_DIR WORK_DIR [real OPTION...]}")
+cd "$(dirname "$0")/.."
 
-bash peers.sh "$work"
+bash benchmarks/peers.sh "$work"
 "$bin/clpy" install --dir "$work/ours" >/dev/null
-"$bin/python" -m compileall -q ../clpy_runtime
+"$bin/python" -m compileall -q clpy_runtime
 runtimes=("ours=$work/ours")
 for peer in pocl intel; do
   [[ -d $work/icd/$peer ]] && runtimes+=("$peer=$work/icd/$peer")
 done
 
-for set in workloads held_out; do
+if [[ ${3:-} == real ]]; then
+  exec "$bin/python" -m benchmarks.real "${runtimes[@]}" --json "$work/real.json" "${@:4}"
+fi
+
+cd benchmarks
+for set in workloads held_out losses big_sources; do
   "$bin/python" compare.py "${runtimes[@]}" --workloads $set.py --json "$work/$set.json"
   "$bin/python" chart.py "$work/$set.json" --svg "$work/$set.svg" >"$work/$set.md"
 done
+"$bin/python" peaks.py "$work/workloads.json"
 "$bin/python" overhead.py "${runtimes[@]}"
 "$bin/python" scaling.py
 "$bin/clpy" run -- "$bin/python" growth.py

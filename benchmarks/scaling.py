@@ -2,14 +2,15 @@
 """How the time and memory of a build grow when the source is ten times as big.
 
 Each build runs in a fresh process, with the cache off, after a small build that loads the compiler.
-Time is CPU time, from source text to the first result. Memory is the process's peak.
+Time is CPU time, from source text to the first result of the best code. Memory is the peak. Both
+include the compiler's helper processes.
 """
 
-import gc
 import multiprocessing
 import os
-import resource
-import time
+import tempfile
+
+import processes
 
 
 def statements(count):
@@ -64,16 +65,15 @@ def build_and_run(helpers, body):
 
 
 def measure(shape, count):
-    gc.disable()  # So it is in a helper process.
-    build_and_run(*shape(2))
-    start = time.process_time()
-    build_and_run(*shape(count))
-    return time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ.update(XDG_CACHE_HOME=cache, CLPY_CACHE="off", CLPY_TIER="best")
+        build_and_run(*shape(2))
+        start = processes.cpu_seconds()
+        build_and_run(*shape(count))
+        return processes.cpu_seconds() - start, processes.peak_megabytes()
 
 
 def main():
-    # The compiler runs in the measured process, where its time and memory count.
-    os.environ.update(CLPY_CACHE="off", CLPY_COMPILERS="0")
     print(f"{'':12}{'count':>6}{'seconds':>18}{'ratio':>7}{'peak MB':>14}{'ratio':>7}")
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         for shape, count in SHAPES.items():
