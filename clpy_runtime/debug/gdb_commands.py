@@ -7,14 +7,17 @@ label `__barrier` on each line with a barrier, and `__lane` and `__active_lanes`
 from __future__ import annotations
 
 import itertools
+import operator
 import re
 from collections.abc import Callable, Iterator, Sequence
+from typing import ClassVar
 
 import gdb
 
 Ids = Sequence[int]
 
 _MOST_LANES = 64
+_FLAG_STEPS = (1, 1021, 104729)  # As in `compiler.stepping.watched`.
 
 
 def _frames() -> Iterator[gdb.Frame]:
@@ -81,6 +84,73 @@ class _Breakpoint(gdb.Breakpoint):
 
     def stop(self) -> bool:
         return self._stops()
+
+
+class _ItemBreakpoint(gdb.Breakpoint):
+    """It turns itself off while its work-item's group is not running, so as to cost no time."""
+
+    _all: ClassVar[list[_ItemBreakpoint]] = []
+    _alarm: ClassVar[_Breakpoint | None] = None
+
+    def __init__(self, place: str, item: Ids, kernel: str) -> None:
+        super().__init__(place)
+        self._item, self._kernel = item, kernel
+        self._is_resting = False
+        self._threads = _threads_in_kernels()  # These may be running the item's group.
+        if not self._all:
+            gdb.events.new_objfile.connect(lambda event: self._set_flags(event.new_objfile))
+        self._all.append(self)
+        for library in gdb.objfiles():
+            self._set_flags(library)
+
+    def stop(self) -> bool:
+        if _show_item(self._item):
+            return not self._kernel or _kernel_frames()[-1].name() == self._kernel
+        frame = gdb.newest_frame()
+        if _variable(frame, "__item") is not None and not _is_in_group(self._item, frame):
+            self._threads &= {each.global_num for each in gdb.selected_inferior().threads()}
+            self._threads.discard(gdb.selected_thread().global_num)
+            if not self._threads:
+                self._is_resting, self.enabled = True, False
+        return False
+
+    @classmethod
+    def _set_flags(cls, library: gdb.Objfile) -> None:
+        is_ours = "clpy-debug" in library.filename or library.filename.startswith("/proc/")
+        if is_ours and (symbol := library.lookup_static_symbol("clpy_watched")):
+            cls._alarm = cls._alarm or _Breakpoint(
+                "clpy_watched_item", cls._wake_all, internal=True
+            )
+            flags = symbol.value()
+            for point in cls._all:
+                index = sum(map(operator.mul, point._item, _FLAG_STEPS)) % flags.type.sizeof
+                gdb.selected_inferior().write_memory(int(flags.address) + index, b"\1")
+
+    @classmethod
+    def _wake_all(cls) -> bool:
+        for point in filter(gdb.Breakpoint.is_valid, cls._all):
+            point._threads.add(gdb.selected_thread().global_num)
+            if point._is_resting:
+                point._is_resting, point.enabled = False, True
+        return False
+
+
+def _is_in_group(item: Ids, frame: gdb.Frame) -> bool:
+    axes = zip(item, _ids(frame), _ids(frame, "local_id"), _ids(frame, "local_size"), strict=True)
+    return all(0 <= wanted - (own - local) < size for wanted, own, local, size in axes)
+
+
+def _threads_in_kernels() -> set[int]:
+    if not (selected := gdb.selected_thread()):
+        return set()
+    frame, found = gdb.selected_frame(), set()
+    for thread in gdb.selected_inferior().threads():
+        thread.switch()
+        if _kernel_frames():
+            found.add(thread.global_num)
+    selected.switch()
+    frame.select()
+    return found
 
 
 def _statements(frame: gdb.Frame) -> Iterator[gdb.Symtab_and_line]:
@@ -172,10 +242,7 @@ class _Break(gdb.Command):
         if line := re.fullmatch(r"(?:(\w+):)?(\d+)", place):
             place, kernel = f"source.cl:{line[2]}", line[1]
 
-        def stops() -> bool:
-            return _show_item(item) and (not kernel or _kernel_frames()[-1].name() == kernel)
-
-        _Breakpoint(place, stops)
+        _ItemBreakpoint(place, item, kernel)
 
 
 class _Ids(gdb.Command):

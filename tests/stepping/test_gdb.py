@@ -112,6 +112,28 @@ def test_one_work_item_is_followed_through_calls_and_barriers(session, host):
     session(script, host(FLIP, size="8,4", group="4,2"))
 
 
+def test_other_work_groups_run_without_stopping(session, host):
+    """A stop for each of these work-items would take far longer than a test may."""
+    source = "kernel void k(global int *p) {\n p[get_global_id(1) * 2048 + get_global_id(0)]++; }"
+    script = """
+        (gdb) clpy break 2 2000,1000
+        (gdb) run
+        (gdb) print p[1000 * 2048 + 2000]
+        = 2050000
+        (gdb) clpy break 2 (2001, 1001)
+        (gdb) continue
+        (gdb) clpy ids
+        work-item (2001, 1001, 0)
+        (gdb) continue
+        (gdb) print p[1000 * 2048 + 2000]
+        = 2050001
+        (gdb) delete 2
+        (gdb) continue
+        exited normally
+    """
+    session(script, host(source, size="2048,1024", group="8,8", launches=2))
+
+
 def test_a_work_item_is_picked_out_of_its_sub_group(session, host):
     source = """kernel void total(global int *out) {
         int mine = 10 * out[get_global_id(0)];

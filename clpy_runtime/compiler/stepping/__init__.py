@@ -3,6 +3,7 @@
     lowering   lowers the program once more, with a "statement" operation before each statement
     tables     gives each function a table of its variables' addresses, and its work-item's ids
     writer     turns each "statement" into a DWARF line, and says where the tables are
+    watched    tells the debugger when a work-item that it waits for starts
     dwarf      describes types, scopes and places as LLVM's metadata
 
 The work-items of a group take turns on one stack, from barrier to barrier, so a variable has no

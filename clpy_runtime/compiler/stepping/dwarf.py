@@ -24,15 +24,19 @@ class Metadata:
         self._shared: dict[str, str] = {}
         self._types: dict[CType, str] = {}
         self._scopes: dict[tuple[Scope, object], str] = {}
-        self._unit = self.distinct(
-            "DICompileUnit",
-            language="DW_LANG_OpenCL",
-            file=self._file(name),
-            producer='"clpy"',
-            emissionKind="FullDebug",
-        )
+        self._name = name
+        self._globals: list[str] = []
+        self._unit = self._add("")  # This first node is filled in last.
 
     def text(self) -> str:
+        unit: dict[str, Field] = {
+            "language": "DW_LANG_OpenCL",
+            "file": self._file(self._name),
+            "producer": '"clpy"',
+            "emissionKind": "FullDebug",
+            "globals": _tuple(self._globals),
+        }
+        self._nodes[0] = f"distinct {_spelt('DICompileUnit', unit)}"
         flags = '!{i32 2, !"Debug Info Version", i32 3}', '!{i32 7, !"Dwarf Version", i32 4}'
         names = ", ".join(map(self._shared_node, flags))
         nodes = (f"!{number} = {text}" for number, text in enumerate(self._nodes, _FIRST_NUMBER))
@@ -54,6 +58,14 @@ class Metadata:
 
     def distinct(self, kind: str, **fields: Field) -> str:
         return self._add(f"distinct {_spelt(kind, fields)}")
+
+    def global_variable(self, name: str, type: CType) -> str:
+        variable = self.distinct(
+            "DIGlobalVariable", name=quoted(name), type=self.type(type), isLocal="true"
+        )
+        node = self.node("DIGlobalVariableExpression", var=variable, expr="!DIExpression()")
+        self._globals.append(node)
+        return node
 
     # Places
 

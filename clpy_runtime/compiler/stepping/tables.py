@@ -11,8 +11,10 @@ from clpy_runtime.compiler.ir.attributes import Statement
 from clpy_runtime.compiler.ir.builder import Builder
 from clpy_runtime.compiler.ir.nodes import PTR, Access, Const, Function, Op, Slot, Value, walk
 from clpy_runtime.compiler.stepping.lowering import Stop
+from clpy_runtime.compiler.stepping.watched import announce_item
 
-IDS = ("global_id", "local_id", "group_id")  # A table starts with three words for each.
+# A table starts with three words for each of these.
+IDS = ("global_id", "local_id", "group_id", "local_size")
 FIRST_VARIABLE = 3 * len(IDS)
 
 
@@ -21,20 +23,22 @@ def add_table(function: Function, stops: Sequence[Stop]) -> None:
     statements = [op for op in ops if op.opcode == "statement"]
     if not statements:
         return
-    variables = stops[statements[0].attr.stops[0]].scope.subprogram.variables
+    subprogram = stops[statements[0].attr.stops[0]].scope.subprogram
     slots = {arg for op in ops for arg in op.args if isinstance(arg, Slot)}
     # A constant table or the checker's padded copy may have taken a variable's place.
     stand_ins = {(slot.name, slot.location): slot for slot in slots if slot.space != "private"}
 
     b = Builder()
     words: list[Value] = [b.work_item(name, axis) for name in IDS for axis in range(3)]
-    for own in (variable.slot for variable in variables):
+    for own in (variable.slot for variable in subprogram.variables):
         words.append(
             own if own in slots else stand_ins.get((own.name, own.location), Const(PTR, 0))
         )
     table = Slot("table", len(words) * PTR.size, PTR.size)
     for index, word in enumerate(words):
         b.store(b.offset(table, index, PTR.size), [word], Access("private", PTR.size))
+    if subprogram.source.is_kernel:
+        announce_item(b)
     function.body.regions[0][:0] = b.region
     for statement in statements:
         statement.args = (table,)

@@ -27,6 +27,7 @@ from clpy_runtime.compiler.language.ctype import (
     Qualified,
     Record,
 )
+from clpy_runtime.compiler.stepping import watched
 from clpy_runtime.compiler.stepping.dwarf import Field, Metadata
 from clpy_runtime.compiler.stepping.lowering import Scope, Stop
 from clpy_runtime.compiler.stepping.tables import FIRST_VARIABLE, IDS
@@ -73,9 +74,11 @@ class DebugWriter(Writer):
         self._stops = stops
         self._metadata = metadata
         self._function = _Function()
+        self._symbols[watched.ON_ITEM_START.name] = ""  # It must not be declared as C's.
 
     def write(self, entry: Routine, name: str) -> str:
-        return f"{super().write(entry, name)}\n{self._metadata.text()}"
+        parts = super().write(entry, name), watched.definitions(self._metadata)
+        return "\n".join([*parts, self._metadata.text()])
 
     def _define(self, head: str, routine: Routine) -> None:
         caller, self._function = self._function, _Function(routine.function.name == ENTRY_POINT)

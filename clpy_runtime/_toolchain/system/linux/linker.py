@@ -74,6 +74,8 @@ class _Linker:
 
         self.relocate()
         self.write(loader_table, self.left_to_loader)
+        for section, offset, data in symbols.debug_patches(source, self.section_addresses):
+            self.write(self.debug_starts[section] + offset, data)
         self.write_symbols()
         self.write_section_table(
             section_table, range(code_start, code_end), range(data_start, dynamic_end)
@@ -131,20 +133,23 @@ class _Linker:
 
     def add_sections_for_tools(self) -> int:
         """Return where the section table is. Its first rows are left to `write_section_table`."""
+
+        def add(name: bytes, kind: int, data: bytes, *rest: int) -> int:
+            start = self.add(data)
+            rows.append(elf.SECTION.pack(self.strings[name], kind, 0, 0, start, len(data), *rest))
+            return start
+
+        rows = [bytes(elf.SECTION.size)] * _FIXED_SECTIONS
         table, names = symbols.symbol_table(self.source, self.section_addresses, self.is_kernel)
         count = len(table) // elf.SYMBOL.size
-        rows = [
-            (b".symtab", elf.SHT_SYMTAB, table, _FIXED_SECTIONS + 1, count, _WORD, elf.SYMBOL.size),
-            (b".strtab", elf.SHT_STRTAB, names, 0, 0, 1, 0),
-        ]
-        for name, data in symbols.debug_sections(self.source, self.section_addresses):
-            rows.append((name, elf.SHT_PROGBITS, data, 0, 0, 1, 0))
-        headers = [
-            elf.SECTION.pack(self.strings[name], kind, 0, 0, self.add(data), len(data), *rest)
-            for name, kind, data, *rest in rows
-        ]
-        self.section_count = _FIXED_SECTIONS + len(rows)
-        return self.add(bytes(_FIXED_SECTIONS * elf.SECTION.size) + b"".join(headers))
+        add(b".symtab", elf.SHT_SYMTAB, table, len(rows) + 1, count, _WORD, elf.SYMBOL.size)
+        add(b".strtab", elf.SHT_STRTAB, names, 0, 0, 1, 0)
+        self.debug_starts = {
+            index: add(section.name, elf.SHT_PROGBITS, section.data, 0, 0, 1, 0)
+            for index, section in self.source.debug_sections.items()
+        }
+        self.section_count = len(rows)
+        return self.add(b"".join(rows))
 
     def add_dynamic_section(self, hash_table: int, loader_table: int, pointers: int) -> None:
         for tag, value in (

@@ -28,14 +28,11 @@ def symbol_table(
     return bytes(table), bytes(strings)
 
 
-def debug_sections(
+def debug_patches(
     source: elf.ObjectFile, addresses: Mapping[int, int]
-) -> Iterator[tuple[bytes, bytes]]:
-    """Their names and contents. They hold addresses of code, and offsets into each other."""
-    contents = {index: bytearray(each.data) for index, each in source.debug_sections.items()}
+) -> Iterator[tuple[int, int, bytes]]:
+    """(section, offset, bytes) for the DWARF's addresses, and its offsets into itself."""
     for section, offset, kind, symbol, addend in source.debug_relocations:
         size = 8 if kind == BY_MACHINE[source.machine].absolute else 4
         value = addresses.get(symbol.section, 0) + symbol.offset + addend
-        contents[section][offset : offset + size] = value.to_bytes(size, "little")
-    for index, data in contents.items():
-        yield source.debug_sections[index].name, bytes(data)
+        yield section, offset, value.to_bytes(size, "little")
