@@ -13,6 +13,9 @@ from clpy_runtime import debug
 from clpy_runtime._cli.run import add_command_argument, run_command
 from clpy_runtime._toolchain.system import libraries
 
+# After an exec, a second `run` would start the interpreter and not the script.
+_RUN_ENV_AGAIN = r'python gdb.execute("define hook-run\nfile env\nend")'
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -39,13 +42,14 @@ def main(arguments: argparse.Namespace) -> int:
     if not (program := shutil.which(command[0])):
         print(f"clpy: can't run {command[0]}: there is no such program", file=sys.stderr)
         return 127
+    first = ["set breakpoint pending on", "set print thread-events off"]
     with open(program, "rb") as file:
         if file.read(2) == b"#!":  # gdb can't start a script, but it follows an exec.
             command = ["env", *command]
+            first.append(_RUN_ENV_AGAIN)
 
     # On one thread the work-groups run in order, and no other stops while you step.
     variables = {"_CLPY_DEBUG": "1", "CLPY_THREADS": os.environ.get("CLPY_THREADS", "1")}
-    first = ["set breakpoint pending on", "set print thread-events off"]
     if arguments.check:
         variables["CLPY_CHECK"] = os.environ.get("CLPY_CHECK") or "all"
         first.append("clpy report")

@@ -152,6 +152,20 @@ def test_a_work_item_is_picked_out_of_its_sub_group(session, host):
     session(script, host(source, "-cl-std=CL3.0", size="16", group="16"))
 
 
+def test_a_script_can_be_run_again(session, host, tmp_path):
+    script = tmp_path / "start"
+    script.write_text('#!/bin/sh\nexec "$@"\n')
+    script.chmod(0o755)
+    steps = """
+        (gdb) clpy break twice 3,1
+        (gdb) run
+        twice (x=11)
+        (gdb) run
+        twice (x=11)
+    """
+    session(steps, [script, *host(FLIP, size="8,4", group="4,2")])
+
+
 def test_the_checkers_first_report_stops_the_program(session, host):
     source = """void put(global int *p, int at) {
         p[at] = 1;
