@@ -57,12 +57,18 @@ def clSetUserEventStatus(event: Event, execution_status: int) -> None:
 @entry_point(since="1.0", spec="5.11.1")
 def clWaitForEvents(event_list: Sequence[Event]) -> None:
     """Wait until all of the events have ended. It is an error if any of them failed."""
-    require(event_list, CL_INVALID_VALUE, "event_list is empty")
+    if not event_list:
+        raise CLError(CL_INVALID_VALUE, "event_list is empty")
     context = live(Event, event_list[0], "an entry of event_list").context
-    events = [member(Event, event, context, "an entry of event_list") for event in event_list]
-    for event in [event for event in events if event.execution.wait() < 0]:
+    for event in event_list:
+        member(Event, event, context, "an entry of event_list")
+    failed = None
+    for event in tuple(event_list):  # A callback may change the list meanwhile.
+        if event.execution.wait() < 0:
+            failed = failed or event
+    if failed:
         raise CLError(
-            CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, f"an event in event_list failed: {event}"
+            CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, f"an event in event_list failed: {failed}"
         )
 
 

@@ -53,6 +53,7 @@ class Kernel(ContextObject):
         "program",
         "setups",
         "unset",
+        "value_places",
     )
 
     def __init__(self, program: Program, info: KernelInfo) -> None:
@@ -66,6 +67,8 @@ class Kernel(ContextObject):
         )
         self.block = bytearray(sum(arg.size for arg in info.args))
         self.unset = set(self.args)
+        # Once a value has been accepted, `icd/native/shortcuts.py` writes later ones here itself.
+        self.value_places: dict[int, memoryview] = {}
         self.memories: dict[int, MemObject] = {}  # an argument is not a reference to the object
         self.local_sizes: dict[int, int] = {}
         self.pointees: dict[int, object] = {}  # the owners of SVM pointers
@@ -92,8 +95,9 @@ class Kernel(ContextObject):
     def set_value(self, index: int, arg: ArgInfo, value: bytes) -> None:
         self.block[arg.offset : arg.offset + arg.size] = value
         self.launch = None
-        if self.unset:
-            self.unset.discard(index)
+        self.unset.discard(index)
+        if arg.kind == "value" and index not in self.value_places:
+            self.value_places[index] = memoryview(self.block)[arg.offset : arg.offset + arg.size]
 
     def set_buffer(self, index: int, arg: ArgInfo, buffer: Buffer | None) -> None:
         if buffer and self.memories.get(index) is buffer:  # many clients set all before each launch

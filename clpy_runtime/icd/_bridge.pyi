@@ -15,6 +15,9 @@ def adopt_process(on_exit: Callable[[], object], /) -> None:
     Each call renews the exit hook, so that it runs before those of libraries loaded meanwhile.
     """
 
+def allow_shortcuts(objects: dict[int, object] | None, kernel_class: type, /) -> None:
+    """See `native/shortcuts.py`. The dict must last for ever. None sends all calls to the API."""
+
 def call(function: int, /, *words: int) -> None:
     """Call a C function of up to four parameters, without the GIL."""
 

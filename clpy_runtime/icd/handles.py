@@ -9,7 +9,9 @@ from collections import deque
 from typing import Any
 
 from clpy_runtime import engine
+from clpy_runtime.core.kernel import Kernel
 from clpy_runtime.core.objects import DESTRUCTION_HOOKS, CLObject
+from clpy_runtime.core.observers import CHANGE_HOOKS, OBSERVERS
 from clpy_runtime.icd.loader import bridge
 
 WORD = 8
@@ -58,4 +60,11 @@ def _forget(target: CLObject) -> None:
     _released.append(target.handle)
 
 
+def _route_shortcuts() -> None:
+    """An observer must see every call."""
+    bridge.allow_shortcuts(None if OBSERVERS else _objects, Kernel)
+
+
 DESTRUCTION_HOOKS.append(_forget)
+CHANGE_HOOKS.append(_route_shortcuts)
+_route_shortcuts()

@@ -61,6 +61,9 @@ def _list(count: int, address: int, name: str, code: int = CL_INVALID_VALUE) -> 
 
 
 def objects(count: int, address: int, name: str, code: int = CL_INVALID_VALUE) -> list[Any] | None:
+    if count == 1 and address:  # PyOpenCL waits for one event after each launch.
+        (handle,) = READ_SIZES[1](MEMORY, address)
+        return [find(handle, handle)]
     return [find(handle, handle) for handle in _list(count, address, name, code)] or None
 
 

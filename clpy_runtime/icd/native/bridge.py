@@ -23,11 +23,12 @@ from clpy_runtime._toolchain.native.language import (
 )
 from clpy_runtime._toolchain.system.native import embedding, loading, process, threads
 from clpy_runtime.icd.kinds import kind_of
-from clpy_runtime.icd.native import interpreters
+from clpy_runtime.icd.native import interpreters, shortcuts
 from clpy_runtime.icd.signatures import SIGNATURES
 
 CL_SUCCESS, CL_OUT_OF_RESOURCES = 0, -5
 MOST_PARAMETERS = 16
+SET_KERNEL_ARG = [signature.name for signature in SIGNATURES].index("clSetKernelArg")
 FIBRE_STACK = 256 << 10  # Its size can't be known, so this is a guess.
 RESTARTED = (
     b"clpy: OpenCL calls fail from now on, because the platform ran in this program's Python, "
@@ -179,6 +180,10 @@ def enter(slot: int, words: Array[int], count: int, narrow: int, style: int, lat
 
 def answer(slot: int, words: Array[int], count: int, narrow: int, style: int) -> int:
     """The caller holds the GIL."""
+    if slot == SET_KERNEL_ARG and shortcuts.set_argument(
+        words[0], words[1] & 0xFFFFFFFF, words[2], words[3]
+    ):
+        return CL_SUCCESS
     hosts_error = SavedError()
     if py.PyErr_Occurred():
         fetch_error(hosts_error)
@@ -329,6 +334,7 @@ MODULE = py.module_definition(
         "connect": connect,
         "keep_for_ever": keep_for_ever,
         "adopt_process": adopt_process,
+        "allow_shortcuts": shortcuts.allow_shortcuts,
         "call": call_host,
         "string": string,
         "block": block,
