@@ -46,6 +46,8 @@ def main():
     deadline = time.monotonic() + 60 * options.minutes
     kept = json.loads(options.json.read_text()) if options.resume and options.json.exists() else {}
     table = {name: row for name, row in kept.items() if not name.startswith(options.redo)}
+    if any(list(row) != list(runtimes) for row in table.values()):
+        raise SystemExit(f"{options.json} has the figures of other runtimes")
     processes.announce_settings()
     report.print_heading(runtimes)
     report.print_rows(table)
