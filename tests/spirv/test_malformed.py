@@ -83,7 +83,7 @@ def test_32_bit_addresses_are_refused():
     the variables take over  %t = OpTypeArray %int %i1000000000
         | %p = OpTypePointer CrossWorkgroup %t; %v = OpVariable %p CrossWorkgroup @
     not a power of two  OpStore %out %one Aligned 3
-    sub-groups have 8 work-items  OpExecutionMode %k SubgroupSize 3 @ @
+    sub-group size 3 is not one of  OpExecutionMode %k SubgroupSize 3 @ @
     two kernels are called 'k'  OpEntryPoint Kernel %k "k" @ @
     is not a function that the module defines  OpEntryPoint Kernel %int "other" @ @
     is used, but defined nowhere  OpDecorate %v LinkageAttributes "v" Import

@@ -91,7 +91,6 @@ def close_kernel(module: PyObject, arguments: Arguments, count: int) -> PyObject
     was_hot = tiers.forget(kernel)
     if kernel.library:
         loading.close_library(kernel.library)
-    py.Py_DecRef(kernel.last_block)
     c.free(kernel)
     return py.PyBool_FromLong(was_hot)
 

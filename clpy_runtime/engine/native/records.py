@@ -52,7 +52,7 @@ class Kernel(Struct):
     code_start: int
     code_size: int
     entry_point: int
-    last_block: PyObject  # the arguments of the latest launch; protected by the GIL
+    last_items: int  # the work-groups of its last launch
     last_duration: int  # of the latest launch that ended; 0 if none has
 
     # See `tiers`.

@@ -125,17 +125,6 @@ def start_in_background(command: Command) -> None:
     workers.summon(command.team)
 
 
-def repeats_last_launch(kernel: Kernel, block: PyObject) -> bool:
-    last = kernel.last_block
-    size = py.PyBytes_Size(block)
-    if last and py.PyBytes_Size(last) == size:  # noqa: SIM102
-        if not c.memcmp(py.PyBytes_AsString(last), py.PyBytes_AsString(block), size):
-            return True
-    kernel.last_block = py.share(block)
-    py.Py_DecRef(last)
-    return False
-
-
 def launch(stream: Stream, arguments: Arguments, count: int) -> PyObject:
     if not (command := begin(count, 7 if count == 7 else 6)):
         return PyObject(NULL)
@@ -149,7 +138,9 @@ def launch(stream: Stream, arguments: Arguments, count: int) -> PyObject:
     if not py.PyErr_Occurred():
         duration = kernel.last_duration or BRIEF
         command.is_tiny = duration < TINY
-        command.is_brief = repeats_last_launch(kernel, command.data) and duration < BRIEF
+        # If this guess is wrong, the minder still keeps Ctrl-C working.
+        command.is_brief = duration < BRIEF and command.items == kernel.last_items
+        kernel.last_items = command.items
     return submit(stream, command, arguments, ORDINARY)
 
 
