@@ -1,7 +1,7 @@
 """From a linked kernel to LLVM IR: the passes, in order."""
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 
 from clpy_runtime._toolchain.llvm import Cpu
 from clpy_runtime.compiler.analysis.context import Pass, PassContext, Setting
@@ -89,6 +89,7 @@ class KernelBuild:
         self._summaries: dict[str, Summary] = {}
         self._setting = Setting(variant, target_of(cpu), asked, summaries=self._summaries)
         self._callees: dict[str, PassContext] = {}
+        self._cold: set[str] = set()
         self._routines: dict[CallForm, Routine] = {}
 
         context = self._simplified(lambda inliner: inliner.kernel(kernel))
@@ -111,14 +112,17 @@ class KernelBuild:
         """Inline and simplify one function, after each function that it still calls."""
         with self._manager.timing("inline"):
             variant, size = self._setting.variant, self._sub_group_size
-            function = prune(inline(Inliner(self._program, self._inlined, variant, size)))
+            inliner = Inliner(self._program, self._inlined, variant, size)
+            function = prune(inline(inliner))
         self._manager.show("inline", function)
         context = PassContext(function, self._setting)
         for op in context.structure.ops:
             if op.opcode == "call" and op.attr not in self._callees:
-                node = self._program.graph.node(op.attr)
-                callee = self._simplified(partial(Inliner.subroutine, node=node))
-                self._callees[op.attr], self._summaries[op.attr] = callee, summarise(callee)
+                callee = inliner.callees[op.attr]
+                ready = self._simplified(partial(Inliner.subroutine, callee=callee))
+                self._callees[op.attr], self._summaries[op.attr] = ready, summarise(ready)
+                if callee.node.is_cold:
+                    self._cold.add(op.attr)
         return self._manager.run(SCALAR_PASSES, context)
 
     def _routine(self, context: PassContext) -> Routine:
@@ -151,8 +155,3 @@ class KernelBuild:
             context = self._manager.run(LOOP_PASSES, PassContext(function, setting))
             self._routines[form] = self._routine(context)
         return self._routines[form]
-
-    @cached_property
-    def _cold(self) -> set[str]:
-        nodes = {name: self._program.graph.node(name) for name in self._callees}
-        return {name for name, node in nodes.items() if node.is_cold}

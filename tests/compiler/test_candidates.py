@@ -1,10 +1,13 @@
 """The shapes of kernels for which the schedule takes a tile, or fewer lanes, or gathers."""
 
 import numpy as np
+import pyopencl as cl
 import pytest
 
 from clpy_runtime._toolchain.llvm import LEVELS
+from tests import running
 from tests.compiler.building import numbers, run, same_as_one_lane
+from tests.watching import watching
 
 AVX2, i32 = LEVELS["avx2"], np.int32
 PRODUCT = """kernel void k(global float *c, global const float *a, global const float *b, int n) {
@@ -103,3 +106,21 @@ def test_only_a_sequentially_consistent_store_is_an_exchange(order, is_plain):
         not is_plain,
     )
     assert built.outputs[0].tolist() == [2.5] * 16
+
+
+def test_a_callee_is_compiled_for_the_format_of_each_image_that_it_is_given():
+    source = """__attribute__((noinline)) uint red(read_only image2d_t image, int x) {
+        return read_imageui(image, (int2)(x, 0)).x;
+    }
+    kernel void k(global uint *out, read_only image2d_t bytes, read_only image2d_t words) {
+        int x = get_global_id(0);
+        out[x] = red(bytes, x) + red(words, x) + red(bytes, 15 - x);
+    }"""
+    context, out = running.shared_runtime().context, np.zeros(16, "u4")
+    rows = [np.arange(16, dtype="u1") * 9, np.arange(16, dtype="u4") << 20]
+    images = [cl.image_from_array(context, row.reshape(1, 16), 1) for row in rows]
+    with watching() as builds:
+        running.run(source, (16,), out, *images, width=8)
+    assert out.tolist() == (rows[1] + 135).tolist()
+    functions = builds[-1][0].text.split("define internal")[1:]
+    assert len(functions) == 2 and all(each.count("\n") < 600 for each in functions)

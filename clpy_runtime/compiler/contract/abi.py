@@ -57,6 +57,7 @@ class ImageDescriptor(NamedTuple):
 
 
 IMAGE_DESCRIPTOR = struct.Struct("=6I3Q")
+IMAGE_FORMAT_OFFSETS = (0, 4)
 
 # A sampler is a 32-bit union of these flags. OpenCL C calls them CLK_ADDRESS_CLAMP and so on.
 SAMPLER_FLAGS = {

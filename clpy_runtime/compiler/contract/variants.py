@@ -4,7 +4,13 @@ import math
 from collections.abc import Collection
 from typing import NamedTuple
 
-from clpy_runtime.compiler.contract.abi import HEADER, KernelInfo, Size3, Variant
+from clpy_runtime.compiler.contract.abi import (
+    HEADER,
+    IMAGE_FORMAT_OFFSETS,
+    KernelInfo,
+    Size3,
+    Variant,
+)
 from clpy_runtime.compiler.contract.schedule import Forced
 
 HUGE = 1 << 30  # a buffer or an id of this size needs the variant with 64-bit care
@@ -169,6 +175,6 @@ def _tile(global_size: Size3, threads: int) -> Size3:
 
 def _known_words(kernel: KernelInfo, args: bytes) -> tuple[tuple[int, int], ...]:
     """Image formats and sampler modes: knowing them leaves one path through the image code."""
-    words_by_kind = {"image": (0, 4), "sampler": (0,)}
+    words_by_kind = {"image": IMAGE_FORMAT_OFFSETS, "sampler": (0,)}
     offsets = (arg.offset + at for arg in kernel.args for at in words_by_kind.get(arg.kind, ()))
     return tuple((HEADER.size + at, int.from_bytes(args[at : at + 4], "little")) for at in offsets)

@@ -3,16 +3,19 @@
     kernel void k(global int *p) { f(p); }    →    k(launch) { p = load launch + offset; ...f... }
 
 A function that stays a call can't see the work-item loop, so the ids and sizes that it asks for
-become extra parameters. This is where the pipeline gets its functions from, and so is no pass.
+become extra parameters. It is compiled once for each combination of image formats that it is given,
+since code for an unknown format is many times as long.
+
+This is where the pipeline gets its functions from, and so is no pass.
 """
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from clpy_runtime.compiler.analysis.call_graph import Node
-from clpy_runtime.compiler.contract.abi import HEADER, KernelInfo, Variant
+from clpy_runtime.compiler.contract.abi import HEADER, IMAGE_FORMAT_OFFSETS, KernelInfo, Variant
 from clpy_runtime.compiler.ir.attributes import Mark, Query
-from clpy_runtime.compiler.ir.match import types_of
+from clpy_runtime.compiler.ir.match import split_address, types_of
 from clpy_runtime.compiler.ir.nodes import (
     I32,
     I64,
@@ -33,6 +36,13 @@ from clpy_runtime.compiler.passes.scalar.promote import promote
 from clpy_runtime.compiler.rewriting.rewrite import Rewriter
 
 
+class Callee(NamedTuple):
+    """A function that stays a call, and the known words that its parameters point to."""
+
+    node: Node
+    words: tuple[tuple[int, int, int], ...]  # (the parameter's position, offset, 32-bit value)
+
+
 class Inliner(Rewriter):
     """Makes one function, with `kernel` or `subroutine`."""
 
@@ -45,8 +55,8 @@ class Inliner(Rewriter):
         self.values.update(program.definitions.items())
         self.inlined = inlined
         self.variant = variant
-        self.words = dict(variant.known_words)
-        self.launch: Value | None = None
+        self.words: dict[tuple[Value, int], int] = {}  # by base and offset
+        self.callees: dict[str, Callee] = {}  # by the `attr` of the calls that are left
         self.answers: dict[Query, Value] = {
             Query("max_sub_group_size", 0): Const(I64, sub_group_size)
         }
@@ -60,17 +70,19 @@ class Inliner(Rewriter):
         """What one work-item does, given the launch block."""
         node = self.graph.node(info.name)
         function = Function(info.name, [PTR], [], node.source.hints, node.source.location)
-        (self.launch,) = function.params
+        (launch,) = function.params
+        self.words = {(launch, offset): word for offset, word in self.variant.known_words}
         with self.inside(function.body):
-            self._inline(node, self._arguments(info, node.source.params, self.launch))
+            self._inline(node, self._arguments(info, node.source.params, launch))
         return function
 
-    def subroutine(self, node: Node) -> Function:
-        old = node.source
+    def subroutine(self, callee: Callee) -> Function:
+        node, old = callee.node, callee.node.source
         queries = self._queries(node)
         params = types_of(old.params) + [I64] * len(queries)
         function = Function(old.name, params, types_of(old.body.results), old.hints, old.location)
         own = len(old.params)
+        self.words = {(function.params[at], offset): word for at, offset, word in callee.words}
         self.answers = dict(zip(queries, function.params[own:], strict=True)) | self.answers
         with self.inside(function.body):
             self.break_(function.body, self._inline(node, function.params[:own]))
@@ -130,8 +142,17 @@ class Inliner(Rewriter):
         if node in self.inlined:
             self.bind(op.results, self._inline(node, args))
         else:
+            words = tuple(self._image_formats(args))
+            name = f"{op.attr} {words}" if words else op.attr
+            self.callees[name] = Callee(node, words)
             args += [self.work_item(*query) for query in self._queries(node)]
-            self.bind(op.results, self.call(op.attr, args, types_of(op.results)))
+            self.bind(op.results, self.call(name, args, types_of(op.results)))
+
+    def _image_formats(self, args: Sequence[Value]) -> Iterator[tuple[int, int, int]]:
+        for position, (base, start) in enumerate(map(split_address, args)):
+            for offset in IMAGE_FORMAT_OFFSETS:
+                if (base, start + offset) in self.words:
+                    yield position, offset, self.words[base, start + offset]
 
     def pure(self, opcode: str, args: Sequence[Value], type: Type, attr: Any = None) -> Value:
         if opcode == "work_item" and attr in self.answers:
@@ -155,6 +176,6 @@ class Inliner(Rewriter):
         return part if self.variant.huge else self.pure("zext", (part,), I64, Mark.NEVER_WRAPS)
 
     def known(self, base: Value, start: int, type: Type) -> Value | None:
-        if base is self.launch and type is I32 and start in self.words:
-            return Const(I32, self.words[start])
+        if type is I32 and (base, start) in self.words:
+            return Const(I32, self.words[base, start])
         return super().known(base, start, type)
