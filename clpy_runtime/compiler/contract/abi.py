@@ -106,10 +106,17 @@ class KernelInfo(NamedTuple):
     cooperates: bool = True  # False if all it does with its work-group is ask for ids and sizes
     has_loops: bool = True
     required_sub_group_size: int = 0
+    lockstep: int = 0  # Each run of so many work-items takes each step together. See CLPY_LOCKSTEP.
 
     @property
     def sub_group_size(self) -> int:
-        return self.required_sub_group_size or SUB_GROUP_SIZE
+        return self.required_sub_group_size or self.lockstep or SUB_GROUP_SIZE
+
+    def in_lockstep(self, count: int) -> "KernelInfo":
+        """The runs are its sub-groups, so the work-groups must be those that the host asked for."""
+        if not count:
+            return self
+        return self._replace(lockstep=count, observes_groups=True, cooperates=True)
 
 
 class VariableBlock(NamedTuple):
@@ -144,6 +151,7 @@ class Variant(NamedTuple):
     forced: Forced = ()  # for tests and benchmarks
     reference: bool = False  # The code is not optimised, and prints nothing. See CLPY_VERIFY.
     quick: bool = False  # A short build matters more than fast code.
+    lockstep: int = 0  # as in KernelInfo
 
     def divisor(self, dimension: int) -> int:
         """A number that divides the size of every work-group."""
