@@ -81,6 +81,7 @@ class KernelBuild:
         manager: PassManager | None = None,
     ) -> None:
         self._program = program
+        kernel = kernel.in_lockstep(variant.lockstep)
         self._sub_group_size = kernel.sub_group_size
         self._manager = manager = manager or PassManager()
         node = program.graph.node(kernel.name)

@@ -30,6 +30,11 @@ def simd_width() -> int:
     return _choice("CLPY_WIDTH", _WIDTHS, 0)
 
 
+def lockstep() -> int:
+    """How many neighbouring work-items take every step together, or 0."""
+    return _choice("CLPY_LOCKSTEP", {"0": 0, "32": 32, "64": 64}, 0)
+
+
 def forced_schedule() -> Forced:
     """A private variable, for tests and benchmarks."""
     text = os.environ.get("_CLPY_SCHEDULE", "")

@@ -34,7 +34,7 @@ def suggest_local_size(kernel: KernelInfo, global_size: Size3, threads: int) -> 
     if kernel.required_group_size:
         return kernel.required_group_size
     room = _items_per_group(global_size, threads, _GROUP_ITEMS)
-    lanes = kernel.required_sub_group_size or _NARROW_ROW
+    lanes = kernel.sub_group_size
     sizes = []
     for extent in global_size:
         divisors = [size for size in range(1, min(extent, room) + 1) if extent % size == 0]
@@ -75,6 +75,7 @@ def plan_launch(
         overlapping=overlapping,
         width=width,
         forced=forced,
+        lockstep=kernel.lockstep,
     )
     may_specialise = len(compiled) < MAX_VARIANTS
 
@@ -97,10 +98,11 @@ def plan_launch(
 
 def general_variant(kernel: KernelInfo, width: int) -> Variant:
     """One that serves most launches of the kernel, for when none is known yet."""
+    base = Variant(width=width, lockstep=kernel.lockstep)
     if size := kernel.observes_groups and kernel.required_group_size:
-        return Variant(size, math.prod(size), width=width)
+        return base._replace(group_size=size, capacity=math.prod(size))
     capacity = _GROUP_ITEMS if kernel.observes_groups else _TILE_ITEMS * _TILE_ROWS
-    return Variant(capacity=capacity, width=width)
+    return base._replace(capacity=capacity)
 
 
 def serves(general: Variant, wanted: Variant) -> bool:

@@ -12,7 +12,7 @@ from clpy_runtime.compiler.contract.schedule import Schedule
 
 
 class Constraints(NamedTuple):
-    uses_sub_groups: bool
+    uses_sub_groups: bool  # It asks about them, or relies on their running in lockstep.
     sub_group_size: int
     may_wait: bool  # A work-item may spin until another has done something.
     has_barriers: bool
@@ -37,7 +37,7 @@ class Constraints(NamedTuple):
 def find_constraints(context: PassContext, node: Node, sub_group_size: int) -> Constraints:
     ops = context.structure.ops
     return Constraints(
-        uses_sub_groups=node.uses_sub_groups,
+        uses_sub_groups=node.uses_sub_groups or bool(context.variant.lockstep),
         sub_group_size=sub_group_size,
         may_wait=may_wait(context),
         has_barriers=any(op.opcode == "barrier" for op in ops),

@@ -136,6 +136,8 @@ class Inliner(Rewriter):
             return
         if op.opcode != "call":
             super().copy_effect(op)
+            if self.variant.lockstep and op.opcode == "store" and op.attr.space != "private":
+                self.effect("group_fence", ())  # The other lanes may look at once.
             return
         node = self.graph.node(op.attr)
         args = self.all(op.args)
