@@ -16,10 +16,15 @@ class Node:
         self.own_size = 0
         # These cover the callees too.
         self.size = 0
+        self.inlined_size = 0  # It leaves out those that are never inlined.
         self.queries: set[Query] = set()
         self.opcodes: set[str] = set()
         self.slots: set[Slot] = set()
         self.promoted: Function | None = None  # The inliner keeps the SSA form here.
+
+    @property
+    def may_be_inlined(self) -> bool:
+        return "cold" not in self.source.hints and "noinline" not in self.source.hints
 
     @property
     def is_cold(self) -> bool:
@@ -68,9 +73,10 @@ class CallGraph:
                 node.callees[self.node(op.attr, op.location)] += 1
             elif op.opcode == "work_item":
                 node.queries.add(op.attr)
-        node.size = node.own_size
+        node.size = node.inlined_size = node.own_size
         for callee, calls in node.callees.items():
             node.size += calls * callee.size
+            node.inlined_size += calls * callee.inlined_size if callee.may_be_inlined else 0
             node.queries |= callee.queries
             node.opcodes |= callee.opcodes
             node.slots |= callee.slots

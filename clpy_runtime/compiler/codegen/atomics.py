@@ -6,7 +6,7 @@ from clpy_runtime.compiler.codegen.text import Code, Operand, integer, type_name
 from clpy_runtime.compiler.ir.nodes import I1, INT_TYPES, Access, Op, Type
 
 _RMW_NAMES = {"smin": "min", "smax": "max"}
-_ASSOCIATIVE = frozenset({"add", "sub", "and", "or", "xor", "smin", "smax", "umin", "umax"})
+_ASSOCIATIVE = frozenset({"add", "sub", "mul", "and", "or", "xor", "smin", "smax", "umin", "umax"})
 
 
 def emit_atomic(frame: Frame, op: Op) -> Operand:

@@ -19,7 +19,7 @@ from clpy_runtime.compiler.codegen.routine import Routine
 from clpy_runtime.compiler.codegen.text import Cell, Operand
 from clpy_runtime.compiler.ir.attributes import Mark
 from clpy_runtime.compiler.ir.match import latch, types_of
-from clpy_runtime.compiler.ir.nodes import Construct, If, Jump, Loop, Op, Value
+from clpy_runtime.compiler.ir.nodes import I64, Construct, If, Jump, Loop, Op, Value
 from clpy_runtime.compiler.ir.opcodes import PURE
 
 _LONG_REGION = 1000
@@ -99,6 +99,8 @@ class Emitter:
             case "statement":
                 self.calls.statement(frame, op)
                 return []
+            case "clock":
+                return [code.let(I64, 0, "call i64 @llvm.readcyclecounter()")]
             case "fence":
                 code.do("fence seq_cst")
                 return []

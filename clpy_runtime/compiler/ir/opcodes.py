@@ -171,6 +171,8 @@ OPCODES: dict[str, Opcode] = {
     "probe": Opcode("... ->", Effect.ORDERS, Probe),
     # A debugger may stop here, and change any variable. There is a table of those for each stop.
     "statement": Opcode("... ->", Effect.ORDERS, Statement),
+    # A counter that rises with time, alike on all cores.
+    "clock": Opcode("-> i64", Effect.ORDERS, traits=Trait.PER_ITEM),
     # Control flow. See `nodes`.
     "block": Opcode("-> ...", Effect.CONTROL),
     "if": Opcode("i1 -> ...", Effect.CONTROL, (Mark.LIKELY,)),
@@ -229,6 +231,7 @@ DIVISIONS = in_families("quotient", "remainder")
 ATOMIC_OPERATIONS = frozenset(
     {"load", "xchg", "cmpxchg", "add", "sub", "and", "or", "xor"}
     | {"smin", "smax", "umin", "umax", "fadd", "fmin", "fmax"}
+    | {"mul", "fmul"}  # These are for local memory only.
 )
 
 FLAT_SPACES = ("global", "local", "private")

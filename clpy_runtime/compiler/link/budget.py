@@ -31,10 +31,11 @@ def choose_inlined(kernel: Node) -> set[Node]:
 
 
 def _worth_inlining(node: Node, copies: int, kernel: Node) -> bool:
-    hints = node.source.hints
-    if "cold" in hints or "noinline" in hints:
+    if not node.may_be_inlined:
         return False
     passed = len(node.source.params) + len(node.source.body.results)
-    if node.size <= _TINY + _PER_VALUE * passed or kernel.size <= _SMALL_KERNEL:
+    if node.inlined_size <= _TINY + _PER_VALUE * passed or kernel.inlined_size <= _SMALL_KERNEL:
         return True
-    return (copies - 1) * node.size <= (_GROWTH_ON_REQUEST if "always_inline" in hints else _GROWTH)
+    is_requested = "always_inline" in node.source.hints
+    growth = (copies - 1) * node.inlined_size
+    return growth <= (_GROWTH_ON_REQUEST if is_requested else _GROWTH)
