@@ -10,7 +10,7 @@ from clpy_runtime.core.svm import SharedHeap
 
 
 class Context(CLObject):
-    __slots__ = ("_notify", "devices", "heap", "lease_holders", "properties")
+    __slots__ = ("_notify", "devices", "heap", "lease_holders", "properties", "queues")
 
     def __init__(
         self,
@@ -25,6 +25,7 @@ class Context(CLObject):
         self.properties = properties
         self.heap = SharedHeap()
         self.lease_holders: dict[Any, None] = {}  # the kernels that may have gathered `owners`
+        self.queues: dict[Any, None] = {}  # those of the host that have not been destroyed
         self._notify = notify
 
     def notify(self, message: str) -> None:
