@@ -20,6 +20,7 @@ class CommandQueue(Leased):
         self.flags = flags
         self.properties = properties
         self.stream = engine.Stream(device.team(), self.in_order)
+        context.queues[self] = None
 
     @property
     def in_order(self) -> bool:
@@ -31,6 +32,10 @@ class CommandQueue(Leased):
         if self.in_order != was_in_order:
             self.stream.finish()
             self.stream = engine.Stream(self.device.team(), self.in_order)
+
+    def _destroy(self) -> None:
+        del self.context.queues[self]
+        super()._destroy()
 
     def _describe(self) -> str:
         order = "in order" if self.in_order else "out of order"

@@ -38,6 +38,11 @@ HEADER_FIELDS = (
 HEADER = struct.Struct(f"={len(HEADER_FIELDS)}Q")
 
 
+def pack_header(*fields: int) -> bytes:
+    """The fields that are left out are 0."""
+    return HEADER.pack(*fields, *[0] * (len(HEADER_FIELDS) - len(fields)))
+
+
 def round_up(number: int, multiple: int) -> int:
     return -(-number // multiple) * multiple
 
@@ -72,13 +77,20 @@ SAMPLER_FLAGS = {
     "FILTER_LINEAR": 0x20,
 }
 
+# A pipe's memory starts with its capacity, the size of a packet, and where the packets start.
+# Then come zeros, up to the packets. `language/library/pipes.cl` has the rest.
+PIPE_HEADER = struct.Struct("=IIQ")
+PIPE_TURNS = 192  # the offset of an array that has a byte for each packet
+
 # What the launch block holds for each kind of argument:
 #   value    its own bytes
 #   buffer   a 64-bit address
 #   local    a 64-bit offset, a multiple of ALIGNMENT, from the end of the kernel's own scratch
 #   image    an IMAGE_DESCRIPTOR
 #   sampler  32 bits of SAMPLER_FLAGS
-ArgKind = Literal["value", "buffer", "local", "image", "sampler"]
+#   pipe     the 64-bit address of a PIPE_HEADER
+#   queue    64 bits that are not all 0
+ArgKind = Literal["value", "buffer", "local", "image", "sampler", "pipe", "queue"]
 
 
 class ArgInfo(NamedTuple):
@@ -88,8 +100,8 @@ class ArgInfo(NamedTuple):
     size: int
     type_name: str  # as CL_KERNEL_ARG_TYPE_NAME spells it: "uint4*", "image2d_t"
     address_space: str  # "global", "constant", "local" or "private"
-    access: str  # "read_only", "write_only" or "read_write" for an image, otherwise ""
-    qualifiers: tuple[str, ...]  # any of "const", "restrict" and "volatile"
+    access: str  # "read_only", "write_only" or "read_write" for an image or a pipe
+    qualifiers: tuple[str, ...]  # any of "const", "restrict", "volatile" and "pipe"
     element: str  # for a value, its scalar type ("float" for a float4); "" for a struct or union
     components: int = 1  # of a vector
 
@@ -107,6 +119,8 @@ class KernelInfo(NamedTuple):
     has_loops: bool = True
     required_sub_group_size: int = 0
     lockstep: int = 0  # Each run of so many work-items takes each step together. See CLPY_LOCKSTEP.
+    is_block: bool = False  # Only other kernels can enqueue it, and the host can't see it.
+    enqueues: bool = False  # It uses device queues or their events, and so needs an outbox.
 
     @property
     def sub_group_size(self) -> int:

@@ -169,6 +169,28 @@ class Opaque(CType):
 
 
 @dataclass(frozen=True)
+class Pipe(Opaque):
+    """Its value is the address of the pipe's memory, as an integer."""
+
+    packet: CType = field(kw_only=True)
+
+
+class NDRange(CType):
+    """The number of dimensions, then three offsets, three global sizes and three local sizes."""
+
+    @property
+    def parts(self) -> tuple[ir.Type, ...]:
+        return (ir.I64,) * 10
+
+    @property
+    def align(self) -> int:
+        return ir.I64.size
+
+    def __str__(self) -> str:
+        return "ndrange_t"
+
+
+@dataclass(frozen=True)
 class Atomic(CType):
     element: Scalar
 
@@ -200,18 +222,29 @@ SCALARS = {scalar.name: scalar for scalar in INTEGERS + FLOATS}
 
 SAMPLER = Opaque("sampler_t", ir.I32)
 EVENT = Opaque("event_t", ir.I64)
+RESERVE_ID = Opaque("reserve_id_t", ir.I64)
+QUEUE = Opaque("queue_t", ir.I64)
+DEVICE_EVENT = Opaque("clk_event_t", ir.I64)
+NDRANGE = NDRange()
+HANDLES = (RESERVE_ID, QUEUE, DEVICE_EVENT)  # They can be copied and compared, and 0 is invalid.
 IMAGE_NAMES = (
     "image1d_t",
     "image1d_buffer_t",
     "image1d_array_t",
     "image2d_t",
     "image2d_array_t",
+    "image2d_depth_t",
+    "image2d_array_depth_t",
     "image3d_t",
 )
 
 
 def image(name: str, access: str) -> Opaque:
     return Opaque(name, ir.PTR, access)
+
+
+def pipe(packet: CType, access: str = "read_only") -> Pipe:
+    return Pipe(f"pipe {packet}", ir.I64, access, packet=packet)
 
 
 def integer(bits: int, *, signed: bool) -> Scalar:

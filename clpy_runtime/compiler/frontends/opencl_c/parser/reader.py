@@ -25,7 +25,6 @@ _STATEMENT_ENDS = ("SEMI", "LBRACE", "RBRACE", "COLON")
 _UNSUPPORTED_TYPES = {
     **dict.fromkeys(("pipe", "reserve_id_t"), "pipes"),
     **dict.fromkeys(("queue_t", "ndrange_t", "clk_event_t"), "device-side queues"),
-    **dict.fromkeys(("image2d_depth_t", "image2d_array_depth_t"), "depth images"),
 }
 # Versions of pycparser differ on the last two, so we parse all that may start with them.
 DECLARATION_STARTS = frozenset({*c_parser._DECL_START, "ATTRIBUTE", "TYPEOF"})
