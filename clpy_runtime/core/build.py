@@ -45,7 +45,8 @@ class Executable(Product):
 
     def __init__(self, source: Source, facts: Facts) -> None:
         super().__init__(source, facts)
-        self.kernels = {kernel.name: kernel for kernel in facts.kernels}
+        lockstep = settings.lockstep()
+        self.kernels = {kernel.name: kernel.in_lockstep(lockstep) for kernel in facts.kernels}
         self.width = settings.simd_width()
         self.forced = settings.forced_schedule()
         self.digest = source.digest
