@@ -10,6 +10,7 @@ from clpy_runtime.compiler.contract.abi import (
     KernelInfo,
     Size3,
     Variant,
+    pack_header,
 )
 from clpy_runtime.compiler.contract.schedule import Forced
 
@@ -92,7 +93,7 @@ def plan_launch(
 
     groups = [-(-extent // size) for extent, size in zip(global_size, local_size, strict=True)]
     geometry = (work_dim, *offset, *global_size, *local_size, *groups)
-    header = HEADER.pack(*geometry, variables, local_arguments_size)
+    header = pack_header(*geometry, variables, local_arguments_size)
     return LaunchPlan(variant, header, math.prod(groups))
 
 

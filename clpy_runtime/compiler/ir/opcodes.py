@@ -239,7 +239,7 @@ FLAT_SPACES = ("global", "local", "private")
 ITEM_IDS = ("global_id", "local_id")
 RANGE_QUERIES = frozenset(
     {"work_dim", "global_id", "global_size", "global_offset", "variables", "local_arguments_size"}
-    | {"max_sub_group_size"}
+    | {"max_sub_group_size", "outbox"}
 )
 SUB_GROUP_QUERIES = frozenset({"sub_group_id", "sub_group_size", "sub_group_local_id"})
 GROUP_QUERIES = frozenset(

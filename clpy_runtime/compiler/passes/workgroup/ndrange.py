@@ -65,7 +65,7 @@ class NDRange:
             case "sub_group_size":
                 left = b.op("sub", self._item_count(), self.first_item)
                 return self.widen(b.op("umin", left, self.width))
-            case "work_dim" | "variables" | "local_arguments_size":
+            case "work_dim" | "variables" | "local_arguments_size" | "outbox":
                 return self._header(query)
         return self._header(f"{query}{dimension}")
 
