@@ -46,7 +46,9 @@ class Executable(Product):
     def __init__(self, source: Source, facts: Facts) -> None:
         super().__init__(source, facts)
         lockstep = settings.lockstep()
-        self.kernels = {kernel.name: kernel.in_lockstep(lockstep) for kernel in facts.kernels}
+        kernels = [kernel.in_lockstep(lockstep) for kernel in facts.kernels]
+        self.kernels = {each.name: each for each in kernels if not each.is_block}
+        self.blocks = {each.name: each for each in kernels if each.is_block}
         self.width = settings.simd_width()
         self.forced = settings.forced_schedule()
         self.digest = source.digest
