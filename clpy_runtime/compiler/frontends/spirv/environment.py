@@ -9,14 +9,20 @@ EXTENSIONS = (
     "SPV_EXT_shader_atomic_float16_add",
     "SPV_EXT_shader_atomic_float_add",
     "SPV_EXT_shader_atomic_float_min_max",
+    "SPV_INTEL_fp_fast_math_mode",
+    "SPV_INTEL_memory_access_aliasing",
+    "SPV_INTEL_optnone",
     "SPV_INTEL_subgroups",
+    "SPV_INTEL_unstructured_loop_controls",
     "SPV_KHR_bit_instructions",
     "SPV_KHR_expect_assume",
     "SPV_KHR_integer_dot_product",
     "SPV_KHR_linkonce_odr",
     "SPV_KHR_no_integer_wrap_decoration",
     "SPV_KHR_non_semantic_info",
+    "SPV_KHR_shader_clock",
     "SPV_KHR_subgroup_rotate",
+    "SPV_KHR_uniform_group_instructions",
 )
 
 CAPABILITIES = {
@@ -31,6 +37,7 @@ CAPABILITIES = {
     12: "Int64Atomics",
     13: "ImageBasic",
     14: "ImageReadWrite",
+    15: "ImageMipmap",
     18: "Groups",
     20: "LiteralSampler",
     22: "Int16",
@@ -49,6 +56,7 @@ CAPABILITIES = {
     66: "GroupNonUniformShuffleRelative",
     67: "GroupNonUniformClustered",
     71: "UniformDecoration",
+    5055: "ShaderClockKHR",
     5568: "SubgroupShuffleINTEL",
     5569: "SubgroupBufferBlockIOINTEL",
     5570: "SubgroupImageBlockIOINTEL",
@@ -56,6 +64,9 @@ CAPABILITIES = {
     5613: "AtomicFloat64MinMaxEXT",
     5616: "AtomicFloat16MinMaxEXT",
     5629: "ExpectAssumeKHR",
+    5837: "FPFastMathModeINTEL",
+    5886: "UnstructuredLoopControlsINTEL",
+    5910: "MemoryAccessAliasingINTEL",
     6017: "DotProductInput4x8Bit",
     6018: "DotProductInput4x8BitPacked",
     6019: "DotProduct",
@@ -63,14 +74,15 @@ CAPABILITIES = {
     6026: "GroupNonUniformRotateKHR",
     6033: "AtomicFloat32AddEXT",
     6034: "AtomicFloat64AddEXT",
+    6094: "OptNoneINTEL",
     6095: "AtomicFloat16AddEXT",
+    6400: "GroupUniformArithmeticKHR",
 }
 
 # Those that a module is likely to ask for in vain, so that the error can name them.
 MISSING_CAPABILITIES = {
     0: "Matrix",
     1: "Shader",
-    15: "ImageMipmap",
     17: "Pipes",
     19: "DeviceEnqueue",
     59: "NamedBarrier",

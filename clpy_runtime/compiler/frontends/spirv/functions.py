@@ -4,6 +4,7 @@ An OpPhi gives a block a value that depends on the block that control came from.
 value in a slot, and the OpPhi takes it out.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 from functools import partial, reduce
@@ -27,6 +28,7 @@ from clpy_runtime.compiler.frontends.spirv.context import (
     Signature,
     Table,
 )
+from clpy_runtime.compiler.frontends.spirv.overloads import call
 from clpy_runtime.compiler.frontends.spirv.scopes import Carrier, repair_scopes
 from clpy_runtime.compiler.frontends.spirv.tidy import tidy
 from clpy_runtime.compiler.ir import nodes as ir
@@ -38,7 +40,12 @@ from clpy_runtime.compiler.language.ctype import CType, Pointer
 
 _TERMINATORS = ("Branch", "BranchConditional", "Switch", "Return", "ReturnValue", "Unreachable")
 _LINES = ("Line", "NoLine")
-_HINTS = {*_LINES, "Nop", "SelectionMerge", "LifetimeStart", "LifetimeStop", "AssumeTrueKHR"}
+_HINTS = {
+    *(*_LINES, "Nop", "SelectionMerge", "LoopControlINTEL"),
+    *("LifetimeStart", "LifetimeStop", "AssumeTrueKHR"),
+}
+# SYCL compilers leave these intrinsics of LLVM in a module, as functions that it imports.
+_SATURATING = re.compile(r"llvm\.(?P<sign>[su])(?P<operation>add|sub)\.sat\.\w+")
 _INLINE = 0x1  # DontInline is not obeyed, since clang asks for it on every function at -O0
 _UNROLL = 0x1
 
@@ -82,6 +89,8 @@ def _call(cx: Context, inst: Instruction) -> Parts:
     symbol, (result, params) = cx.callees[inst.word(0)]
     require(len(inst.operands) - 1 == len(params), f"the function takes {len(params)} arguments")
     args = [cx.value(each, like=type) for each, type in zip(inst.operands[1:], params, strict=True)]
+    if found := _SATURATING.fullmatch(symbol):
+        return call(cx, f"{found['operation']}_sat", *args, signs=found["sign"])
     return cx.b.call(symbol, [part for arg in args for part in arg.parts], flat_types([result]))
 
 

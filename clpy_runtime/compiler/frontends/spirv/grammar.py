@@ -30,12 +30,13 @@ _STATEMENTS = """
     253 Return ReturnValue Unreachable LifetimeStart LifetimeStop  260 GroupWaitEvents  317 NoLine
     319 AtomicFlagClear  330 ModuleProcessed ExecutionModeId DecorateId  5630 AssumeTrueKHR
     5576 SubgroupBlockWriteINTEL  5578 SubgroupImageBlockWriteINTEL
-    5632 DecorateString MemberDecorateString
+    5632 DecorateString MemberDecorateString  5887 LoopControlINTEL
 """
 _UNTYPED = """
     7 String  11 ExtInstImport  19 TypeVoid TypeBool TypeInt TypeFloat TypeVector
     25 TypeImage TypeSampler TypeSampledImage TypeArray
     30 TypeStruct TypeOpaque TypePointer TypeFunction TypeEvent  73 DecorationGroup  248 Label
+    5911 AliasDomainDeclINTEL AliasScopeDeclINTEL AliasScopeListDeclINTEL
 """
 _TYPED = """
     1 Undef  12 ExtInst
@@ -48,6 +49,7 @@ _TYPED = """
     80 CompositeConstruct CompositeExtract CompositeInsert CopyObject
     86 SampledImage  88 ImageSampleExplicitLod  98 ImageRead
     100 Image ImageQueryFormat ImageQueryOrder ImageQuerySizeLod ImageQuerySize
+    106 ImageQueryLevels
     109 ConvertFToU ConvertFToS ConvertSToF ConvertUToF UConvert SConvert FConvert
     117 ConvertPtrToU SatConvertSToU SatConvertUToS ConvertUToPtr
     121 PtrCastToGeneric GenericCastToPtr GenericCastToPtrExplicit Bitcast
@@ -79,10 +81,12 @@ _TYPED = """
     359 GroupNonUniformBitwiseAnd GroupNonUniformBitwiseOr GroupNonUniformBitwiseXor
     362 GroupNonUniformLogicalAnd GroupNonUniformLogicalOr GroupNonUniformLogicalXor
     400 CopyLogical PtrEqual PtrNotEqual PtrDiff  4431 GroupNonUniformRotateKHR
-    4450 SDot UDot SUDot SDotAccSat UDotAccSat SUDotAccSat
+    4450 SDot UDot SUDot SDotAccSat UDotAccSat SUDotAccSat  5056 ReadClockKHR
     5571 SubgroupShuffleINTEL SubgroupShuffleDownINTEL SubgroupShuffleUpINTEL
     5574 SubgroupShuffleXorINTEL SubgroupBlockReadINTEL  5577 SubgroupImageBlockReadINTEL
     5614 AtomicFMinEXT AtomicFMaxEXT  5631 ExpectKHR  6035 AtomicFAddEXT
+    6401 GroupIMulKHR GroupFMulKHR GroupBitwiseAndKHR GroupBitwiseOrKHR GroupBitwiseXorKHR
+    6406 GroupLogicalAndKHR GroupLogicalOrKHR GroupLogicalXorKHR
 """
 SHAPES = {
     opcode: Shape(name, has_type=table is _TYPED, has_result=table is not _STATEMENTS)

@@ -15,13 +15,17 @@ from clpy_runtime.compiler.frontends.spirv.grammar import numbered
 from clpy_runtime.compiler.frontends.spirv.layout import Operand
 from clpy_runtime.compiler.frontends.spirv.overloads import call, call_test, truth_as_int
 from clpy_runtime.compiler.frontends.spirv.pointers import FENCE_SHIFT
+from clpy_runtime.compiler.ir.nodes import I8, I16, I32
 from clpy_runtime.compiler.language import ctype
+from clpy_runtime.compiler.language.builtins.collectives import work_group_combine
 from clpy_runtime.compiler.language.builtins.constants import GLOBAL_FENCE, IMAGE_FENCE, LOCAL_FENCE
+from clpy_runtime.compiler.language.builtins.form import arithmetic_opcode
 from clpy_runtime.compiler.language.builtins.intel_sub_groups import BLOCK_SUFFIXES
 from clpy_runtime.compiler.language.builtins.overload import Parts
 from clpy_runtime.compiler.language.ctype import SIZE_T, UINT, Pointer
 
 _SCOPES = numbered("2 work_group sub_group")
+_CLOCK_SCOPES = numbered("1 device work_group sub_group")
 _COMBINATIONS = numbered("0 reduce scan_inclusive scan_exclusive")
 _BALLOT_COUNTS = numbered("0 bit_count inclusive_scan exclusive_scan")
 _CLUSTERED_REDUCE = 3
@@ -83,10 +87,22 @@ def _on_components(
     return [lower(cx, name, Operand(type, [each]), *more)[0] for each in value.parts]
 
 
-def _combine(operation: str, letter: str, cx: Context, inst: Instruction) -> Parts:
-    name = f"{_scope(cx, inst)}_{choice(_COMBINATIONS, inst.word(1), 'the group operation')}"
-    value = cx.numbers(inst.word(2), FLOAT if letter == "F" else INTEGER)
-    return _on_components(cx, f"{name}_{operation}", value, signs="s" if letter == "S" else "u")
+def _combine(operation: str, kind: str, signs: str, cx: Context, inst: Instruction) -> Parts:
+    scope, span = _scope(cx, inst), choice(_COMBINATIONS, inst.word(1), "the group operation")
+    value = cx.numbers(inst.word(2), kind)
+    if scope == "work_group" and kind == INTEGER:  # SYCL has narrow ones, which OpenCL C lacks.
+        type = ctype.integer(value.parts[0].type.bits, signed=signs == "s")
+        opcode = arithmetic_opcode(operation, type)
+        return [work_group_combine(cx.b, span, opcode, each) for each in value.parts]
+    if scope == "sub_group" and inst.name.endswith("KHR"):  # OpenCL C has only these forms.
+        scope += "_non_uniform"
+    return _on_components(cx, f"{scope}_{span}_{operation}", value, signs=signs)
+
+
+def _read_clock(cx: Context, inst: Instruction) -> Parts:
+    scope = choice(_CLOCK_SCOPES, cx.constant(inst.word(0)), "the clock's scope")
+    halves = "hilo_" if isinstance(cx.type(inst.type_id), ctype.Vector) else ""
+    return call(cx, f"clock_read_{halves}{scope}")
 
 
 def _broadcast(cx: Context, inst: Instruction) -> Parts:
@@ -94,7 +110,12 @@ def _broadcast(cx: Context, inst: Instruction) -> Parts:
     type = SIZE_T if scope == "work_group" else UINT
     ids = cx.numbers(inst.word(2), INTEGER).parts
     place = [Operand(type, [cx.b.resize(each, type.ir_type)]) for each in ids]
-    return _on_components(cx, f"{scope}_broadcast", cx.value(inst.word(1)), *place)
+    value = cx.value(inst.word(1))
+    if scope == "work_group" and value.type.parts[:1] in ((I8,), (I16,)):  # as for `_combine`
+        words = [Operand(UINT, [cx.b.resize(each, I32)]) for each in value.parts]
+        shared = [call(cx, "work_group_broadcast", word, *place)[0] for word in words]
+        return [cx.b.resize(each, value.parts[0].type) for each in shared]
+    return _on_components(cx, f"{scope}_broadcast", value, *place)
 
 
 def _exchange(name: str, cx: Context, inst: Instruction) -> Parts:
@@ -184,6 +205,21 @@ _ATOMICS: dict[str, tuple[str, str, tuple[int, ...]]] = {
     "FlagClear": ("atomic_flag_clear", "", ()),
 }
 
+# What a group can combine its values with: the name in OpenCL C, the kind of number, and its sign.
+_OPERATIONS = {
+    prefix + each: (name + each.lower(), kind, signs)
+    for prefix, name, kind, signs, operations in (
+        ("I", "", INTEGER, "u", ("Add", "Mul")),
+        ("S", "", INTEGER, "s", ("Min", "Max")),
+        ("U", "", INTEGER, "u", ("Min", "Max")),
+        ("F", "", FLOAT, "", ("Add", "Mul", "Min", "Max")),
+        ("Bitwise", "", INTEGER, "u", ("And", "Or", "Xor")),
+        ("Logical", "logical_", BOOLEAN, "", ("And", "Or", "Xor")),
+    )
+    for each in operations
+}
+_CORE_OPERATIONS = ("Add", "Min", "Max")
+
 TABLE: Table = {
     "ControlBarrier": _control_barrier,
     "MemoryBarrier": lambda cx, inst: call(cx, "mem_fence", _fence_flags(cx, inst.word(1))),
@@ -194,25 +230,17 @@ TABLE: Table = {
     "GroupAny": partial(_vote, "any"),
     "GroupBroadcast": _broadcast,
     **{
-        f"Group{letter}{each}": partial(_combine, each.lower(), letter)
-        for each, letters in (("Add", "IF"), ("Min", "SUF"), ("Max", "SUF"))
-        for letter in letters
+        f"Group{name}{'' if name.endswith(_CORE_OPERATIONS) else 'KHR'}": partial(_combine, *how)
+        for name, how in _OPERATIONS.items()
     },
+    "ReadClockKHR": _read_clock,
     "GroupNonUniformElect": _elect,
     "GroupNonUniformAll": partial(_vote_among_active, "all"),
     "GroupNonUniformAny": partial(_vote_among_active, "any"),
     "GroupNonUniformAllEqual": partial(_vote_among_active, "all_equal"),
     **{
-        f"GroupNonUniform{prefix}{each}": partial(_combine_active, name + each.lower(), kind, signs)
-        for prefix, name, kind, signs, operations in (
-            ("I", "", INTEGER, "u", ("Add", "Mul")),
-            ("S", "", INTEGER, "s", ("Min", "Max")),
-            ("U", "", INTEGER, "u", ("Min", "Max")),
-            ("F", "", FLOAT, "", ("Add", "Mul", "Min", "Max")),
-            ("Bitwise", "", INTEGER, "u", ("And", "Or", "Xor")),
-            ("Logical", "logical_", BOOLEAN, "", ("And", "Or", "Xor")),
-        )
-        for each in operations
+        f"GroupNonUniform{name}": partial(_combine_active, *how)
+        for name, how in _OPERATIONS.items()
     },
     "SubgroupShuffleINTEL": partial(_intel_shuffle, "shuffle", 1),
     "SubgroupShuffleXorINTEL": partial(_intel_shuffle, "shuffle_xor", 1),

@@ -20,6 +20,7 @@ _SETTLED = {
     *("String", "SourceExtension", "MemberName", "Line", "NoLine"),
     *("Decorate", "DecorateId", "DecorateString", "DecorationGroup", "GroupDecorate"),
     *("MemberDecorate", "MemberDecorateString", "GroupMemberDecorate"),
+    *("AliasDomainDeclINTEL", "AliasScopeDeclINTEL", "AliasScopeListDeclINTEL"),
 }
 
 

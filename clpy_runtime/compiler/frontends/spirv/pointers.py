@@ -14,6 +14,7 @@ from clpy_runtime.compiler.language.ctype import Array, CType, Pointer, Qualifie
 from clpy_runtime.compiler.language.memory import Address
 
 _VOLATILE, _ALIGNED = 0x1, 0x2
+_WITH_OPERAND = _ALIGNED | 0x30000  # The other two name scopes of aliases, which are only hints.
 _LARGEST_ALIGNMENT = 1 << 16
 FENCE_SHIFT = 8  # from OpenCL C's local and global fence flags to SPIR-V's memory semantics
 
@@ -95,7 +96,8 @@ def _copy(cx: Context, inst: Instruction) -> Parts:
     is_sized = inst.name == "CopyMemorySized"
     options = inst.operands[2 + is_sized :]
     # Memory operands may come twice: for the target, and then for the source.
-    source_options = options[2 if options and options[0] & _ALIGNED else 1 :] or options
+    first_length = 1 + (options[0] & _WITH_OPERAND).bit_count() if options else 0
+    source_options = options[first_length:] or options
     target, type = _address(cx, inst.word(0), options)
     source, _ = _address(cx, inst.word(1), source_options)
     size = cx.integer(inst.word(2), ctype.ULONG).parts[0] if is_sized else Const(I64, type.size)

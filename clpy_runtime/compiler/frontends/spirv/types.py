@@ -129,7 +129,8 @@ def _struct(cx: Context, inst: Instruction) -> Record:
 
 def _image(inst: Instruction) -> Opaque:
     _, dimensions, is_depth, is_array, is_multisampled, _, _, access = inst.words(8)
-    name = f"image{choice(_DIMENSIONS, dimensions, 'the image shape')}{'_array' * bool(is_array)}_t"
+    shape = choice(_DIMENSIONS, dimensions, "the image shape")
+    name = f"image{shape}{'_array' * bool(is_array)}{'_depth' * (is_depth == 1)}_t"
     require(name in ctype.IMAGE_NAMES, f"there is no {name}")
-    require(not is_depth and not is_multisampled, "the device has no depth or multisampled images")
+    require(not is_multisampled, "the device has no multisampled images")
     return ctype.image(name, choice(_ACCESS, access, "the access qualifier"))

@@ -115,9 +115,30 @@ def combining(scope: str, combine: Callable[..., Value], elements: Sequence[Scal
     }
 
 
+def _combine_named(kind: str, operation: str, b: Builder, g: Instance, x: Value) -> Value:
+    return work_group_combine(b, kind, arithmetic_opcode(operation, g.element), x)
+
+
+def _combine_truths(kind: str, opcode: str, b: Builder, g: Instance, x: Value) -> Value:
+    combined = work_group_combine(b, kind, opcode, b.resize(b.op("ne", x, 0), I32))
+    return b.op("and", combined, 1)  # The identity of "and" is all ones.
+
+
 _WORK_GROUP_TYPES = [each for each in NUMBERS if each.is_float or each.bits >= 32]
+_WORK_GROUP_INTEGERS = [each for each in _WORK_GROUP_TYPES if not each.is_float]
+_BITWISE = ("and", "or", "xor")
 _WORK_GROUP: Table = {
     **combining("work_group", work_group_combine, _WORK_GROUP_TYPES),
+    **{
+        f"work_group_{kind}_{prefix}{each}": scalars("T(T)", partial(lower, kind, each), elements)
+        for prefix, operations, lower, elements in (
+            ("", ("mul",), _combine_named, _WORK_GROUP_TYPES),
+            ("", _BITWISE, _combine_named, _WORK_GROUP_INTEGERS),
+            ("logical_", _BITWISE, _combine_truths, [INT]),
+        )
+        for each in operations
+        for kind in COMBINATIONS
+    },
     "work_group_broadcast": scalars(
         "T(T, size_t); T(T, size_t, size_t); T(T, size_t, size_t, size_t)",
         _work_group_broadcast,

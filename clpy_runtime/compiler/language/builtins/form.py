@@ -41,6 +41,7 @@ _FIXED_TYPES: dict[str, CType] = {
     "size_t": ctype.SIZE_T,
     "sampler_t": ctype.SAMPLER,
     "event_t": ctype.EVENT,
+    **{str(each): each for each in (*ctype.HANDLES, ctype.NDRANGE)},
 }
 _ARITHMETIC_OPCODES = {
     "add": ("add", "add", "fadd"),

@@ -3,12 +3,19 @@
 from functools import partial
 
 from clpy_runtime.compiler.ir.builder import Builder
-from clpy_runtime.compiler.ir.nodes import F16, F32, I32, I64, PTR, Const, Value
+from clpy_runtime.compiler.ir.nodes import F16, F32, I8, I32, I64, PTR, Const, Value
 from clpy_runtime.compiler.ir.opcodes import FLAT_SPACES
 from clpy_runtime.compiler.language import ctype
 from clpy_runtime.compiler.language.builtins.constants import GLOBAL_FENCE, LOCAL_FENCE
 from clpy_runtime.compiler.language.builtins.conversions import ROUNDINGS, round_float
-from clpy_runtime.compiler.language.builtins.form import ALL_LENGTHS, NUMBERS, Form, Instance, Table
+from clpy_runtime.compiler.language.builtins.form import (
+    ALL_LENGTHS,
+    NUMBERS,
+    Form,
+    Instance,
+    Table,
+    WholeLowering,
+)
 from clpy_runtime.compiler.language.builtins.overload import LIBRARY_PREFIX, Parts
 from clpy_runtime.compiler.language.builtins.work_item import group_item_count, local_linear_id
 from clpy_runtime.compiler.language.ctype import DOUBLE, FLOAT, HALF, Scalar
@@ -73,6 +80,56 @@ def _async_copies(sizes: str) -> list[Form]:
     ]
 
 
+def _copy_line(b: Builder, g: Instance, destination: Value, source: Value, size: Value) -> None:
+    """As many bytes as fit go in large pieces. Nothing is known about their alignment."""
+    writing, reading = g.access(0, align=1), g.access(2, align=1)
+    start: Value = Const(I64, 0)
+    for type, count in ((I64, 4), (I32, 1), (I8, 1)):
+        piece = type.size * count
+        end = b.op("and", size, -piece)
+        with b.count(start, end, piece) as at:
+            values = b.load(b.offset(source, at), type, reading, count)
+            b.store(b.offset(destination, at), values, writing)
+        start = end
+
+
+def _async_copy_3d(b: Builder, g: Instance, *args: Parts) -> Parts:
+    """The group's first work-item copies line after line, which suits lines of any length."""
+    destination, destination_start, source, source_start, size, *rest, event = (a[0] for a in args)
+    width, lines, planes, source_line, source_plane, destination_line, destination_plane = rest
+    destination = b.offset(destination, b.op("mul", destination_start, size))
+    source = b.offset(source, b.op("mul", source_start, size))
+    line_size, all_lines = b.op("mul", width, size), b.op("mul", lines, planes)
+    shape = b.op("mul", line_size, all_lines), b.op("add", source_line, destination_line)
+    result = b.call(ASYNC_COPY_EVENT, (destination, source, *shape, event), (I64,))
+    with b.when(b.op("eq", local_linear_id(b), 0)), b.count(0, all_lines) as number:
+        plane, line = b.op("udiv", number, lines), b.op("urem", number, lines)
+
+        def line_in(base: Value, line_step: Value, plane_step: Value) -> Value:
+            elements = b.op("add", b.op("mul", line, line_step), b.op("mul", plane, plane_step))
+            return b.offset(base, b.op("mul", elements, size))
+
+        target = line_in(destination, destination_line, destination_plane)
+        _copy_line(b, g, target, line_in(source, source_line, source_plane), line_size)
+    return result
+
+
+def _async_copy_2d(b: Builder, g: Instance, *args: Parts) -> Parts:
+    *leading, source_line, destination_line, event = args
+    one_plane, unused = [Const(I64, 1)], [Const(I64, 0)]
+    return _async_copy_3d(
+        b, g, *leading, one_plane, source_line, unused, destination_line, unused, event
+    )
+
+
+def _extended_copies(lower: WholeLowering, sizes: int) -> list[Form]:
+    rest = "size_t, " * sizes + "event_t"
+    return [
+        Form(f"event_t({target} void*, size_t, {source} const void*, size_t, {rest})", lower)
+        for target, source in (("local", "global"), ("global", "local"))
+    ]
+
+
 def _wait(b: Builder, g: Instance, count: Parts, events: Parts) -> Parts:
     return b.effect("barrier", (Const(I32, LOCAL_FENCE | GLOBAL_FENCE),))
 
@@ -123,6 +180,12 @@ TABLE: Table = {
     },
     "async_work_group_copy": _async_copies("size_t"),
     "async_work_group_strided_copy": _async_copies("size_t, size_t"),
+    "async_work_group_copy_2D2D": _extended_copies(_async_copy_2d, 5),
+    "async_work_group_copy_3D3D": _extended_copies(_async_copy_3d, 8),
+    # The next copy may be shared out among the work-items in another way, so they have to meet.
+    "async_work_group_copy_fence": [
+        Form("void(uint)", lambda b, g, flags: b.effect("barrier", tuple(flags)))
+    ],
     "wait_group_events": [Form("void(int, writable event_t*)", _wait)],
     # Type checking gives the result the argument's own target type.
     **{

@@ -1,4 +1,4 @@
-"""Where a work-item is in the range, and how it waits for the others."""
+"""Where a work-item is in the range, what time it is, and how it waits for the others."""
 
 from functools import partial
 
@@ -61,6 +61,17 @@ def fence(b: Builder, g: Instance, flags: Parts, *order_and_scope: Parts) -> Par
     return ()
 
 
+def _clock(b: Builder, g: Instance) -> Parts:
+    return b.effect("clock", (), (I64,))
+
+
+def _clock_halves(b: Builder, g: Instance) -> Parts:
+    (ticks,) = _clock(b, g)
+    return [b.resize(ticks, I32), b.resize(b.op("lshr", ticks, 32), I32)]
+
+
+_CLOCK_SCOPES = ("device", "work_group", "sub_group")  # One counter serves them all.
+
 TABLE: Table = {
     **{f"get_{query}": [Form("size_t(uint)", partial(_query, query))] for query in _BEYOND},
     "get_enqueued_local_size": [
@@ -69,6 +80,8 @@ TABLE: Table = {
     "get_work_dim": [Form("uint()", lambda b, g: [b.resize(b.work_item("work_dim"), I32)])],
     "get_global_linear_id": [Form("size_t()", _global_linear_id, since=(2, 0))],
     "get_local_linear_id": [Form("size_t()", lambda b, g: [local_linear_id(b)], since=(2, 0))],
+    **{f"clock_read_{scope}": [Form("ulong()", _clock)] for scope in _CLOCK_SCOPES},
+    **{f"clock_read_hilo_{scope}": [Form("uint2()", _clock_halves)] for scope in _CLOCK_SCOPES},
     "barrier": [Form("void(uint)", _barrier)],
     "work_group_barrier": [
         Form("void(uint)", _barrier, since=(2, 0)),

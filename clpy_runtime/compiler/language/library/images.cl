@@ -5,47 +5,53 @@
 
 #define ADDRESS_MODE(sampler) ((sampler) & 0xe)
 
-SPECIALISED int3 image_extent(any_image image)
+// The width, height and depth of one level of an image, and the column where it starts.
+typedef int4 mip_level;
+
+SPECIALISED mip_level first_level(any_image image)
 {
-    return (int3)(image->width, image->height, image->depth);
+    return (mip_level)(image->width, image->height, image->depth, 0);
 }
 
-SPECIALISED bool image_contains(any_image image, int axes, int3 at)
+SPECIALISED bool level_contains(mip_level level, int axes, int3 at)
 {
-    return (uint)at.x < (uint)image->width
-        & (axes < 2 | (uint)at.y < (uint)image->height)
-        & (axes < 3 | (uint)at.z < (uint)image->depth);
+    return (uint)at.x < (uint)level.x
+        & (axes < 2 | (uint)at.y < (uint)level.y)
+        & (axes < 3 | (uint)at.z < (uint)level.z);
 }
 
-SPECIALISED global uchar *texel_address(any_image image, int axes, int3 at, int layer)
+SPECIALISED global uchar *texel_address(
+    any_image image, mip_level level, int axes, int3 at, int layer)
 {
     global uchar *row = image->data + (axes > 2 ? at.z : layer) * image->slice_pitch;
     if (axes > 1)
         row += at.y * image->row_pitch;
-    return row + (long)at.x * texel_size(image);
+    return row + (long)(level.w + at.x) * texel_size(image);
 }
 
 // The texel at whole coordinates. With CLK_ADDRESS_CLAMP the image has a border, whose channels are
 // all 0. Where the spec leaves a read outside the image undefined, it gives the nearest texel.
-SPECIALISED uint4 image_read(any_image image, int axes, int3 at, int layer, uint sampler)
+SPECIALISED uint4 read_texel(
+    any_image image, mip_level level, int axes, int3 at, int layer, uint sampler)
 {
-    int3 extent = image_extent(image);
+    int3 extent = level.xyz;
     if (ADDRESS_MODE(sampler) == CLK_ADDRESS_REPEAT)  // sampling goes at most one texel outside
         at = at < 0 ? extent - 1 : at >= extent ? 0 : at;
     // Loading the nearest texel and dropping it is quicker than switching lanes off.
-    global uchar *nearest = texel_address(image, axes, clamp(at, 0, extent - 1), layer);
+    global uchar *nearest = texel_address(image, level, axes, clamp(at, 0, extent - 1), layer);
     uint4 words = load_texel(nearest, texel_size(image));
     if (ADDRESS_MODE(sampler) == CLK_ADDRESS_CLAMP)
-        words = image_contains(image, axes, at) ? words : 0;
+        words = level_contains(level, axes, at) ? words : 0;
     return decode_texel(image, words);
 }
 
 // A write outside the image is dropped.
-SPECIALISED void image_write(any_image image, int axes, int3 at, int layer, uint4 colour)
+SPECIALISED void write_texel(
+    any_image image, mip_level level, int axes, int3 at, int layer, uint4 colour)
 {
     uint4 words = encode_texel(image, colour);
-    if (image_contains(image, axes, at))
-        store_texel(texel_address(image, axes, at, layer), texel_size(image), words);
+    if (level_contains(level, axes, at))
+        store_texel(texel_address(image, level, axes, at, layer), texel_size(image), words);
 }
 
 SPECIALISED float4 blend_texels(float4 first, float4 second, float weight)
@@ -54,24 +60,25 @@ SPECIALISED float4 blend_texels(float4 first, float4 second, float weight)
 }
 
 SPECIALISED float4 filter_row(
-    any_image image, int axes, int3 at, int layer, uint sampler, float3 weight)
+    any_image image, mip_level level, int axes, int3 at, int layer, uint sampler, float3 weight)
 {
-    float4 left = as_float4(image_read(image, axes, at, layer, sampler));
-    float4 right = as_float4(image_read(image, axes, at + (int3)(1, 0, 0), layer, sampler));
-    return blend_texels(left, right, weight.x);
+    uint4 left = read_texel(image, level, axes, at, layer, sampler);
+    uint4 right = read_texel(image, level, axes, at + (int3)(1, 0, 0), layer, sampler);
+    return blend_texels(as_float4(left), as_float4(right), weight.x);
 }
 
 SPECIALISED float4 filter_slice(
-    any_image image, int axes, int3 at, int layer, uint sampler, float3 weight)
+    any_image image, mip_level level, int axes, int3 at, int layer, uint sampler, float3 weight)
 {
-    float4 top = filter_row(image, axes, at, layer, sampler, weight);
+    float4 top = filter_row(image, level, axes, at, layer, sampler, weight);
     if (axes < 2)
         return top;
-    float4 bottom = filter_row(image, axes, at + (int3)(0, 1, 0), layer, sampler, weight);
+    float4 bottom = filter_row(image, level, axes, at + (int3)(0, 1, 0), layer, sampler, weight);
     return blend_texels(top, bottom, weight.y);
 }
 
-SPECIALISED uint4 image_sample(any_image image, int axes, float3 at, int layer, uint sampler)
+SPECIALISED uint4 sample_texels(
+    any_image image, mip_level level, int axes, float3 at, int layer, uint sampler)
 {
     switch (ADDRESS_MODE(sampler)) {
     case CLK_ADDRESS_REPEAT:
@@ -80,7 +87,7 @@ SPECIALISED uint4 image_sample(any_image image, int axes, float3 at, int layer, 
     case CLK_ADDRESS_MIRRORED_REPEAT:
         at = fabs(at - 2.0f * rint(0.5f * at));
     }
-    float3 extent = convert_float3(image_extent(image));
+    float3 extent = convert_float3(level.xyz);
     if (sampler & CLK_NORMALIZED_COORDS_TRUE)
         at *= extent;
     if (sampler & CLK_FILTER_LINEAR)
@@ -88,14 +95,32 @@ SPECIALISED uint4 image_sample(any_image image, int axes, float3 at, int layer, 
     at = min(fmax(at, -1.0f), extent);  // further out nothing changes, and an int may overflow
     int3 corner = convert_int3(floor(at));
     if (!(sampler & CLK_FILTER_LINEAR))
-        return image_read(image, axes, corner, layer, sampler);
+        return read_texel(image, level, axes, corner, layer, sampler);
 
     float3 weight = at - floor(at);
-    float4 front = filter_slice(image, axes, corner, layer, sampler, weight);
+    float4 front = filter_slice(image, level, axes, corner, layer, sampler, weight);
     if (axes < 3)
         return as_uint4(front);
-    float4 back = filter_slice(image, axes, corner + (int3)(0, 0, 1), layer, sampler, weight);
+    corner.z++;
+    float4 back = filter_slice(image, level, axes, corner, layer, sampler, weight);
     return as_uint4(blend_texels(front, back, weight.z));
+}
+
+// The built-in functions call these three. See mipmaps.cl for those that name a level.
+
+SPECIALISED uint4 image_read(any_image image, int axes, int3 at, int layer, uint sampler)
+{
+    return read_texel(image, first_level(image), axes, at, layer, sampler);
+}
+
+SPECIALISED uint4 image_sample(any_image image, int axes, float3 at, int layer, uint sampler)
+{
+    return sample_texels(image, first_level(image), axes, at, layer, sampler);
+}
+
+SPECIALISED void image_write(any_image image, int axes, int3 at, int layer, uint4 colour)
+{
+    write_texel(image, first_level(image), axes, at, layer, colour);
 }
 
 // A sub-group's block read takes `size` bytes as they lie in memory, from byte `at.x` of a row.

@@ -10,7 +10,7 @@ typedef struct {
     uint order, type;
     int width, height, depth, layers;
     global uchar *data;
-    long row_pitch, slice_pitch;
+    long row_pitch, slice_pitch, levels;
 } image_descriptor;
 
 typedef constant image_descriptor *any_image;
@@ -32,7 +32,7 @@ SPECIALISED int texel_size(any_image image)
     switch (image->order) {
     case CLK_RG: case CLK_RA:
         return 2 * size;
-    case CLK_RGBA: case CLK_BGRA: case CLK_ARGB:
+    case CLK_RGBA: case CLK_BGRA: case CLK_ARGB: case CLK_sRGBA: case CLK_sBGRA:
         return 4 * size;
     }
     return size;
@@ -113,18 +113,35 @@ SPECIALISED uint4 encode_channels(uint4 channels, uint type)
     return channels;
 }
 
+// The sRGB curve and its inverse. They stay calls, so that they add nothing to the size of the code
+// for other formats, by which the compiler decides what to inline.
+#define IS_SRGB(order) ((order) == CLK_sRGBA | (order) == CLK_sBGRA)
+
+__attribute__((noinline)) float3 srgb_to_linear(float3 c)
+{
+    return c <= 0.04045f ? c / 12.92f : native_powr((c + 0.055f) / 1.055f, (float3)2.4f);
+}
+
+__attribute__((noinline)) float3 linear_to_srgb(float3 c)
+{
+    c = clamp(c, 0.0f, 1.0f);  // This also makes 0 of a NaN.
+    return c < 0.0031308f ? 12.92f * c : 1.055f * native_powr(c, (float3)(1 / 2.4f)) - 0.055f;
+}
+
 SPECIALISED uint4 decode_texel(any_image image, uint4 words)
 {
     uint4 c = decode_channels(words, image->type);
+    if (IS_SRGB(image->order))
+        c.xyz = as_uint3(srgb_to_linear(as_float3(c.xyz)));
     uint opaque = as_uint(1.0f);
     if (image->type - CLK_SIGNED_INT8 <= CLK_UNSIGNED_INT32 - CLK_SIGNED_INT8)
         opaque = 1;
     switch (image->order) {
-    case CLK_R: return (uint4)(c.x, 0, 0, opaque);
+    case CLK_R: case CLK_DEPTH: return (uint4)(c.x, 0, 0, opaque);
     case CLK_A: return (uint4)(0, 0, 0, c.x);
     case CLK_RG: return (uint4)(c.xy, 0, opaque);
     case CLK_RA: return (uint4)(c.x, 0, 0, c.y);
-    case CLK_BGRA: return c.zyxw;
+    case CLK_BGRA: case CLK_sBGRA: return c.zyxw;
     case CLK_ARGB: return c.yzwx;
     case CLK_INTENSITY: return c.xxxx;
     case CLK_LUMINANCE: return (uint4)(c.xxx, opaque);
@@ -134,11 +151,13 @@ SPECIALISED uint4 decode_texel(any_image image, uint4 words)
 
 SPECIALISED uint4 encode_texel(any_image image, uint4 colour)
 {
+    if (IS_SRGB(image->order))
+        colour.xyz = as_uint3(linear_to_srgb(as_float3(colour.xyz)));
     uint4 c = encode_channels(colour, image->type);
     switch (image->order) {
     case CLK_A: c = c.wwww; break;
     case CLK_RA: c = c.xwxw; break;
-    case CLK_BGRA: c = c.zyxw; break;
+    case CLK_BGRA: case CLK_sBGRA: c = c.zyxw; break;
     case CLK_ARGB: c = c.wxyz; break;
     }
     switch (channel_size(image->type)) {
