@@ -197,6 +197,20 @@ from clpy_runtime.api._svm import (
     clSetKernelArgSVMPointer as clSetKernelArgSVMPointer,
     clSetKernelExecInfo as clSetKernelExecInfo,
 )
+from clpy_runtime.api._usm import (
+    clDeviceMemAllocINTEL as clDeviceMemAllocINTEL,
+    clEnqueueMemAdviseINTEL as clEnqueueMemAdviseINTEL,
+    clEnqueueMemFillINTEL as clEnqueueMemFillINTEL,
+    clEnqueueMemcpyINTEL as clEnqueueMemcpyINTEL,
+    clEnqueueMemsetINTEL as clEnqueueMemsetINTEL,
+    clEnqueueMigrateMemINTEL as clEnqueueMigrateMemINTEL,
+    clGetMemAllocInfoINTEL as clGetMemAllocInfoINTEL,
+    clHostMemAllocINTEL as clHostMemAllocINTEL,
+    clMemBlockingFreeINTEL as clMemBlockingFreeINTEL,
+    clMemFreeINTEL as clMemFreeINTEL,
+    clSetKernelArgMemPointerINTEL as clSetKernelArgMemPointerINTEL,
+    clSharedMemAllocINTEL as clSharedMemAllocINTEL,
+)
 from clpy_runtime.core.address import Address as Address
 from clpy_runtime.core.command_buffer import (
     CommandBuffer as CommandBuffer,

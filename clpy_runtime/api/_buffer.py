@@ -16,12 +16,12 @@ from clpy_runtime.api._memory import (
     validate_flags,
     validate_host_ptr,
     validate_properties,
+    validate_size,
     writes_to_host_ptr,
 )
 from clpy_runtime.api._registry import entry_point
 from clpy_runtime.api._validate import Properties, live, member
 from clpy_runtime.compiler.contract.abi import ALIGNMENT, Size3
-from clpy_runtime.core import limits
 from clpy_runtime.core.address import Address
 from clpy_runtime.core.commands import Command, Copy, CopyBox, Fill
 from clpy_runtime.core.constants import *
@@ -45,13 +45,8 @@ def _create(
     validate_flags(flags)
     if size is None:
         size = 0 if host_ptr is None else size_of(host_ptr, CL_INVALID_HOST_PTR, "host_ptr")
-    if not 0 < size <= limits.max_allocation():
-        raise CLError(
-            CL_INVALID_BUFFER_SIZE,
-            f"size is {size}, and must be from 1 to CL_DEVICE_MAX_MEM_ALLOC_SIZE",
-        )
+    size = validate_size(size)
     validate_host_ptr(flags, host_ptr)
-    size = int(size)
     if host_ptr is None:
         storage = new_storage(size)
     else:

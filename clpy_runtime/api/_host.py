@@ -38,11 +38,11 @@ def host_memory(
 def host_storage(
     context: Context, given: HostMemory, size: int, writable: bool, code: int
 ) -> Storage:
-    """`code` is the error for a `host_ptr` from clSVMAlloc that is too small."""
+    """`code` is the error for a `host_ptr` in shared memory that is too small."""
     address, owner = host_memory(given, size, writable, CL_INVALID_HOST_PTR, "host_ptr")
-    if shared := context.heap.at(address):
+    if shared := context.heap.shared_at(address):
         if address + int(size) > shared.address + shared.size:
-            raise CLError(code, f"{size} bytes from host_ptr reach outside its SVM allocation")
+            raise CLError(code, f"{size} bytes from host_ptr reach outside its allocation")
         owner = shared
     return Storage(int(address), owner)
 

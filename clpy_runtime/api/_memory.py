@@ -18,13 +18,14 @@ from clpy_runtime.api._validate import (
     release,
     require_known_bits,
 )
+from clpy_runtime.core import limits
 from clpy_runtime.core.address import Address
 from clpy_runtime.core.commands import NoWork
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.event import Event
 from clpy_runtime.core.memory import MemObject, Storage, allocate
 from clpy_runtime.core.queue import CommandQueue
-from clpy_runtime.core.svm import Allocation
+from clpy_runtime.core.svm import SVM, Allocation
 
 KERNEL_ACCESS = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY
 HOST_ACCESS = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS
@@ -44,7 +45,9 @@ _QUERIES = {
     CL_MEM_CONTEXT: Query("handle", lambda memory: memory.context),
     CL_MEM_ASSOCIATED_MEMOBJECT: Query("handle", lambda memory: memory.parent),
     CL_MEM_OFFSET: Query("size_t", lambda memory: memory.offset),
-    CL_MEM_USES_SVM_POINTER: Query("cl_bool", lambda memory: isinstance(memory.owner, Allocation)),
+    CL_MEM_USES_SVM_POINTER: Query(
+        "cl_bool", lambda memory: isinstance(memory.owner, Allocation) and memory.owner.kind == SVM
+    ),
     CL_MEM_PROPERTIES: Query("properties[]", lambda memory: memory.properties),
 }
 
@@ -108,6 +111,15 @@ def writes_to_host_ptr(flags: int) -> bool:
     """Read-only memory, such as `bytes`, can back only an object that nobody may write to."""
     frozen = flags & CL_MEM_READ_ONLY and flags & NO_HOST_WRITES
     return bool(flags & CL_MEM_USE_HOST_PTR and not frozen)
+
+
+def validate_size(size: int) -> int:
+    if not 0 < size <= limits.max_allocation():
+        raise CLError(
+            CL_INVALID_BUFFER_SIZE,
+            f"size is {size}, and must be from 1 to CL_DEVICE_MAX_MEM_ALLOC_SIZE",
+        )
+    return int(size)
 
 
 def new_storage(size: int) -> Storage:

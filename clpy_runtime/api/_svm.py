@@ -15,11 +15,15 @@ from clpy_runtime.api._errors import CLError, require
 from clpy_runtime.api._host import HostMemory, bytes_of, host_memory
 from clpy_runtime.api._kernel import parameter
 from clpy_runtime.api._mapping import validate_map_flags
-from clpy_runtime.api._memory import KERNEL_ACCESS, validate_flags, validate_migration_flags
+from clpy_runtime.api._memory import (
+    KERNEL_ACCESS,
+    validate_flags,
+    validate_migration_flags,
+    validate_size,
+)
 from clpy_runtime.api._registry import entry_point
 from clpy_runtime.api._validate import live, require_known_bits
 from clpy_runtime.compiler.contract.variants import HUGE
-from clpy_runtime.core import limits
 from clpy_runtime.core.address import Address
 from clpy_runtime.core.commands import Command, Copy, Fill, FreeShared, HostCall, NoWork
 from clpy_runtime.core.constants import *
@@ -28,19 +32,29 @@ from clpy_runtime.core.event import Event
 from clpy_runtime.core.kernel import Kernel
 from clpy_runtime.core.memory import line
 from clpy_runtime.core.queue import CommandQueue
-from clpy_runtime.core.svm import Allocation
+from clpy_runtime.core.svm import SVM, Allocation
 
 _SHARING = CL_MEM_SVM_FINE_GRAIN_BUFFER | CL_MEM_SVM_ATOMICS
+_LISTS_OF_POINTERS = (
+    CL_KERNEL_EXEC_INFO_SVM_PTRS,
+    CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL,
+)
+_BLANKET_PERMISSIONS = (
+    CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM,
+    CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL,
+    CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL,
+    CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL,
+)
 _POINTER = struct.Struct("P")
 _BOOL = struct.Struct("I")
 
 
-def _pointer(
+def shared_range(
     context: Context, given: HostMemory, size: int, writable: bool, argument: str
 ) -> tuple[int, object]:
     """The address, and what keeps it valid if we know of anything."""
     address, owner = host_memory(given, size, writable, CL_INVALID_VALUE, argument)
-    allocation = context.heap.at(address)
+    allocation = context.heap.shared_at(address)
     require(
         size >= 0
         and (not allocation or address + int(size) <= allocation.address + allocation.size),
@@ -52,9 +66,18 @@ def _pointer(
 
 def _allocation(context: Context, given: Address, argument: str) -> Allocation:
     allocation = context.heap.at(given) if isinstance(given, int) else None
-    if not allocation or allocation.address != given:
+    if not allocation or allocation.kind != SVM or allocation.address != given:
         raise CLError(CL_INVALID_VALUE, f"{argument} is not a live result of clSVMAlloc in context")
     return allocation
+
+
+def validate_alignment(alignment: int) -> int:
+    require(
+        alignment >= 0 and alignment.bit_count() <= 1,
+        CL_INVALID_VALUE,
+        "alignment must be 0 or a power of two",
+    )
+    return int(alignment)
 
 
 @entry_point(since="2.0", spec="5.6.1")
@@ -68,25 +91,16 @@ def clSVMAlloc(context: Context, flags: int, size: int, alignment: int = 0) -> A
         CL_INVALID_VALUE,
         "in flags, CL_MEM_SVM_ATOMICS needs CL_MEM_SVM_FINE_GRAIN_BUFFER",
     )
-    require(
-        0 < size <= limits.max_allocation(),
-        CL_INVALID_BUFFER_SIZE,
-        f"size is {size}, and must be from 1 to CL_DEVICE_MAX_MEM_ALLOC_SIZE",
-    )
-    require(
-        alignment >= 0 and alignment.bit_count() <= 1,
-        CL_INVALID_VALUE,
-        "alignment must be 0 or a power of two",
-    )
-    return Address(context.heap.allocate(int(size), int(alignment) or 1, flags))
+    size = validate_size(size)
+    return Address(context.heap.allocate(SVM, size, validate_alignment(alignment), flags).address)
 
 
 @entry_point(since="2.0", spec="5.6.1")
 def clSVMFree(context: Context, svm_pointer: Address | None) -> None:
     """Free what clSVMAlloc returned, without waiting for commands. None does nothing."""
-    heap = live(Context, context).heap
+    live(Context, context)
     if svm_pointer is not None:
-        heap.free(_allocation(context, svm_pointer, "svm_pointer"))
+        context.free(_allocation(context, svm_pointer, "svm_pointer"))
 
 
 @entry_point(since="2.0", spec="5.6.1")
@@ -107,15 +121,21 @@ def clEnqueueSVMFree(
     doomed = {_allocation(queue.context, p, "an entry of svm_pointers") for p in pointers if p}
     made = enqueue(queue, FreeShared(list(doomed)), event_wait_list, event)
     for allocation in doomed:
-        queue.context.heap.free(allocation)
+        queue.context.free(allocation)
     return made
 
 
-def copy_shared(context: Context, dst_ptr: HostMemory, src_ptr: HostMemory, size: int) -> Command:
-    target, target_owner = _pointer(context, dst_ptr, size, True, "dst_ptr")
-    source, source_owner = _pointer(context, src_ptr, size, False, "src_ptr")
+def copy_shared(
+    context: Context,
+    dst_ptr: HostMemory,
+    src_ptr: HostMemory,
+    size: int,
+    kind: int = CL_COMMAND_SVM_MEMCPY,
+) -> Command:
+    target, target_owner = shared_range(context, dst_ptr, size, True, "dst_ptr")
+    source, source_owner = shared_range(context, src_ptr, size, False, "src_ptr")
     require_apart(line(target, size), line(source, size))
-    return Copy(CL_COMMAND_SVM_MEMCPY, target, source, size, target_owner, source_owner)
+    return Copy(kind, target, source, size, target_owner, source_owner)
 
 
 @entry_point(since="2.0", spec="5.6.1")
@@ -134,10 +154,17 @@ def clEnqueueSVMMemcpy(
     return enqueue_transfer(queue, command, blocking_copy, event_wait_list, event)
 
 
-def fill_shared(context: Context, svm_ptr: HostMemory, pattern: HostMemory, size: int) -> Command:
-    target, owner = _pointer(context, svm_ptr, size, True, "svm_ptr")
+def fill_shared(
+    context: Context,
+    svm_ptr: HostMemory,
+    pattern: HostMemory,
+    size: int,
+    kind: int = CL_COMMAND_SVM_MEMFILL,
+    argument: str = "",
+) -> Command:
+    target, owner = shared_range(context, svm_ptr, size, True, argument or "svm_ptr")
     data = validate_pattern(pattern, target, size)
-    return Fill(CL_COMMAND_SVM_MEMFILL, target, size, data, owner)
+    return Fill(kind, target, size, data, owner)
 
 
 @entry_point(since="2.0", spec="5.6.1")
@@ -167,7 +194,7 @@ def clEnqueueSVMMap(
 ) -> Event | None:
     """Let the host use coarse-grained memory. Other devices need this; a CPU only keeps order."""
     queue = live(CommandQueue, command_queue)
-    _pointer(queue.context, svm_ptr, size, False, "svm_ptr")
+    shared_range(queue.context, svm_ptr, size, False, "svm_ptr")
     require(size, CL_INVALID_VALUE, "size is 0")
     validate_map_flags(flags)
     return enqueue_map(queue, NoWork(CL_COMMAND_SVM_MAP), blocking_map, event_wait_list, event)
@@ -182,7 +209,7 @@ def clEnqueueSVMUnmap(
 ) -> Event | None:
     """Give coarse-grained memory back to the device."""
     queue = live(CommandQueue, command_queue)
-    _pointer(queue.context, svm_ptr, 0, False, "svm_ptr")
+    shared_range(queue.context, svm_ptr, 0, False, "svm_ptr")
     return enqueue(queue, NoWork(CL_COMMAND_SVM_UNMAP), event_wait_list, event)
 
 
@@ -199,7 +226,7 @@ def clEnqueueSVMMigrateMem(
     queue = live(CommandQueue, command_queue)
     require(svm_pointers, CL_INVALID_VALUE, "svm_pointers is empty")
     for pointer, size in zip(svm_pointers, sizes or [0] * len(svm_pointers), strict=False):
-        _pointer(queue.context, pointer, size, False, "an entry of svm_pointers")
+        shared_range(queue.context, pointer, size, False, "an entry of svm_pointers")
     validate_migration_flags(flags)
     return enqueue(queue, NoWork(CL_COMMAND_SVM_MIGRATE_MEM), event_wait_list, event)
 
@@ -211,9 +238,13 @@ def _may_reach_far(owner: object) -> bool:
     return not isinstance(owner, memoryview) or owner.nbytes >= HUGE
 
 
-@entry_point(since="2.0", spec="5.9.2")
-def clSetKernelArgSVMPointer(kernel: Kernel, arg_index: int, arg_value: HostMemory | None) -> None:
-    """Set a `global` or `constant` pointer to any place in shared memory."""
+def point_at(kernel: Kernel, index: int, address: int, owner: object) -> None:
+    kernel.set_pointer(index, kernel.args[index], address, owner)
+    if _may_reach_far(owner):
+        kernel.allow_huge_offsets()
+
+
+def set_pointer(kernel: Kernel, arg_index: int, arg_value: HostMemory | None) -> None:
     arg = parameter(kernel, arg_index)
     require(
         arg.kind == "buffer",
@@ -225,33 +256,36 @@ def clSetKernelArgSVMPointer(kernel: Kernel, arg_index: int, arg_value: HostMemo
         return
     writable = arg.address_space != "constant" and "const" not in arg.qualifiers
     address, owner = host_memory(arg_value, 0, writable, CL_INVALID_ARG_VALUE, "arg_value")
-    owner = kernel.context.heap.at(address) or owner
-    kernel.set_pointer(arg_index, arg, address, owner)
-    if _may_reach_far(owner):
-        kernel.allow_huge_offsets()
+    point_at(kernel, arg_index, address, kernel.context.heap.shared_at(address) or owner)
+
+
+@entry_point(since="2.0", spec="5.9.2")
+def clSetKernelArgSVMPointer(kernel: Kernel, arg_index: int, arg_value: HostMemory | None) -> None:
+    """Set a `global` or `constant` pointer to any place in shared memory."""
+    set_pointer(kernel, arg_index, arg_value)
 
 
 @entry_point(since="2.0", spec="5.9.2")
 def clSetKernelExecInfo(
     kernel: Kernel, param_name: int, param_value: Sequence[Address] | bool | HostMemory | None
 ) -> None:
-    """Say what shared memory a kernel reaches through pointers that it loads from memory.
+    """Say what memory a kernel reaches through pointers that it loads from memory.
 
-    CL_KERNEL_EXEC_INFO_SVM_PTRS takes a list of addresses, and _SVM_FINE_GRAIN_SYSTEM a bool.
+    The settings with PTRS in their names take a list of addresses, and the others a bool.
     """
     heap = live(Kernel, kernel).context.heap
-    listing = param_name == CL_KERNEL_EXEC_INFO_SVM_PTRS
+    listing = param_name in _LISTS_OF_POINTERS
     require(
-        listing or param_name == CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM,
+        listing or param_name in _BLANKET_PERMISSIONS,
         CL_INVALID_VALUE,
         "param_name must be one of the CL_KERNEL_EXEC_INFO_* values",
     )
     values = _numbers(param_value, _POINTER if listing else _BOOL)
     require(listing or len(values) == 1, CL_INVALID_VALUE, "param_value must be one cl_bool")
-    # None stands for memory that is no allocation of ours.
     owners = [heap.at(int(pointer)) for pointer in values] if listing else [None] * bool(values[0])
-    if listing or owners:
-        kernel.set_indirect(tuple(owners))
+    kernel.set_indirect(param_name, tuple(owners))
+    if owners and not listing:
+        heap.is_reached_indirectly = True
     if any(map(_may_reach_far, owners)):
         kernel.allow_huge_offsets()
 

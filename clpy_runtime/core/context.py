@@ -6,7 +6,7 @@ from typing import Any
 from clpy_runtime.core import log, settings
 from clpy_runtime.core.device import Device
 from clpy_runtime.core.objects import CLObject, Lease, call_back, count_of
-from clpy_runtime.core.svm import SharedHeap
+from clpy_runtime.core.svm import Allocation, SharedHeap
 
 
 class Context(CLObject):
@@ -31,6 +31,17 @@ class Context(CLObject):
     def notify(self, message: str) -> None:
         if self.alive and self._notify:
             call_back(self._notify, message)
+
+    def free(self, allocation: Allocation) -> None:
+        """Its memory lasts until the commands that name it have ended."""
+        self.heap.discard(allocation.address, allocation.size)
+        self.recall_leases()
+
+    def recall_leases(self) -> None:
+        """An argument is no reference, so no kernel may go on keeping memory that is given up."""
+        for kernel in self.lease_holders.copy():
+            self.lease_holders.pop(kernel, None)
+            kernel.owners = kernel.launch = None
 
     def _destroy(self) -> None:
         super()._destroy()

@@ -4,6 +4,7 @@ The arguments are kept as the very bytes that the machine code reads, so a launc
 and later changes can't reach it. What a launch needs besides is worked out once for each range.
 """
 
+from _weakref import ref  # The `weakref` module would slow a warm start.
 from collections.abc import Hashable
 
 from clpy_runtime.compiler.contract.abi import ArgInfo, KernelInfo
@@ -16,7 +17,7 @@ from clpy_runtime.core.launch import ADDRESS, INDIRECT, Launch, Range, Setup
 from clpy_runtime.core.memory import Buffer, MemObject
 from clpy_runtime.core.program import Program
 from clpy_runtime.core.sampler import Sampler
-from clpy_runtime.core.svm import Allocation
+from clpy_runtime.core.svm import SVM, Allocation
 
 _MAX_REMEMBERED_SETUPS = 64
 
@@ -41,6 +42,7 @@ class Kernel(ContextObject):
         "args",
         "block",
         "huge_offsets",
+        "indirect",
         "info",
         "launch",
         "local_sizes",
@@ -71,7 +73,8 @@ class Kernel(ContextObject):
         self.value_places: dict[int, memoryview] = {}
         self.memories: dict[int, MemObject] = {}  # an argument is not a reference to the object
         self.local_sizes: dict[int, int] = {}
-        self.pointees: dict[int, object] = {}  # the owners of SVM pointers
+        self.pointees: dict[int, object] = {}  # the owners of pointers, or weak references
+        self.indirect: dict[int, tuple[object, ...]] = {}  # see `set_indirect`
         self.owners: dict[int, object] | None = None  # see `gather_owners`
         self.overlapping: tuple[int, ...] = ()  # see `_note_overlaps`
         self.launch: Launch | None = None  # the latest, which serves again if nothing changes
@@ -88,6 +91,7 @@ class Kernel(ContextObject):
         twin.memories = self.memories.copy()
         twin.local_sizes = self.local_sizes.copy()
         twin.pointees = self.pointees.copy()
+        twin.indirect = self.indirect.copy()
         twin.huge_offsets = self.huge_offsets
         twin.setups = self.setups.copy()
         return twin
@@ -118,12 +122,18 @@ class Kernel(ContextObject):
     def set_pointer(self, index: int, arg: ArgInfo, address: int, owner: object) -> None:
         self.set_value(index, arg, ADDRESS.pack(address))
         self.memories.pop(index, None)
-        self.pointees[index] = owner
+        # SYCL keeps its kernels for ever, and they must not keep every array that they last saw.
+        is_weak = isinstance(owner, Allocation) and owner.kind != SVM
+        self.pointees[index] = ref(owner) if is_weak else owner
         self.owners = self.launch = None
 
-    def set_indirect(self, owners: tuple[object, ...]) -> None:
-        """Of the memory that the kernel reaches through pointers which are no arguments."""
-        self.pointees[INDIRECT] = owners
+    def set_indirect(self, setting: int, owners: tuple[object, ...]) -> None:
+        """Of the memory that the kernel reaches through pointers which are no arguments.
+
+        Each CL_KERNEL_EXEC_INFO_* setting replaces only its own. None stands for any memory.
+        """
+        self.indirect[setting] = owners
+        self.pointees[INDIRECT] = sum(self.indirect.values(), ())
         self.owners = self.launch = None
 
     def allow_huge_offsets(self) -> None:
@@ -162,24 +172,27 @@ class Kernel(ContextObject):
         Launches share the result, until an argument changes or some memory object is released.
         """
         owners = self.pointees.copy()
+        for index, owner in self.pointees.items():
+            if isinstance(owner, ref):
+                owners[index] = owner()
         for index, memory in self.memories.items():
             if not memory.alive:
                 return None
             owners[index] = memory.lease
         if len(owners) > 1:
-            self._note_overlaps()
+            self._note_overlaps(owners)
         self.owners = owners
         self.context.lease_holders[self] = None
         return owners
 
-    def _note_overlaps(self) -> None:
+    def _note_overlaps(self, owners: dict[int, object]) -> None:
         """Code may assume that the other arguments are distinct objects, as `restrict` says.
 
         An argument that has once overlapped another stays noted, so few variants are ever needed.
         """
         spans = [(each.address, each.size, index) for index, each in self.memories.items()]
-        for index, owner in self.pointees.items():
-            if isinstance(owner, Allocation):
+        for index in self.pointees:
+            if isinstance(owner := owners[index], Allocation):
                 spans.append((owner.address, owner.size, index))
             elif index != INDIRECT:  # Host memory may be anywhere.
                 spans.append((0, 1 << 64, index))
@@ -203,7 +216,7 @@ class Kernel(ContextObject):
 
     def _destroy(self) -> None:
         super()._destroy()
-        self.pointees, self.owners, self.launch = {}, None, None
+        self.pointees, self.indirect, self.owners, self.launch = {}, {}, None, None
         self.context.lease_holders.pop(self, None)
         self.setups.clear()
 

@@ -182,11 +182,8 @@ class MemObject(Leased):
         return self.address - self.parent.address if self.parent else 0
 
     def _expire(self) -> None:
-        """An argument is no reference, so no kernel may go on holding the lease."""
-        if holders := self.context.lease_holders:
-            for kernel in holders.copy():
-                holders.pop(kernel, None)
-                kernel.owners = kernel.launch = None
+        if self.context.lease_holders:
+            self.context.recall_leases()
         Leased._expire(self)
 
     def _destroy(self) -> None:

@@ -78,6 +78,7 @@ KINDS = {
         "e", after="if {0}: write.pack_int(MEMORY, {0}, 0)", returns="handle_of(result)"
     ),
     "allocation": Kind("", returns="result or 0"),
+    "allocated": Kind("e", after="write.ints({0}, (0,))", returns="result"),
     "function": Kind("", returns="write.function_address(result)"),
     "event": Kind("p", "{0} != 0", after=_STORE_EVENT),
     "required_event": Kind("p", before="read.not_null({0}, 'event')", after=_STORE_EVENT),

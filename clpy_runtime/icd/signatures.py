@@ -177,6 +177,18 @@ clCommandSVMMemcpyKHR recording address address size recorded
 clCommandSVMMemFillKHR recording address pattern size recorded
 clUpdateMutableCommandsKHR object updates
 clGetMutableCommandInfoKHR object info
+clHostMemAllocINTEL object properties size uint allocated
+clDeviceMemAllocINTEL object object properties size uint allocated
+clSharedMemAllocINTEL object object properties size uint allocated
+clMemFreeINTEL object address
+clMemBlockingFreeINTEL object address
+clGetMemAllocInfoINTEL object address info
+clSetKernelArgMemPointerINTEL object uint address
+clEnqueueMemFillINTEL object address pattern size wait event
+clEnqueueMemsetINTEL object address int size wait event
+clEnqueueMemcpyINTEL object uint address address size wait event
+clEnqueueMigrateMemINTEL object address size ulong wait event
+clEnqueueMemAdviseINTEL object address size uint wait event
 """
 
 ALIASES = {"clGetKernelSubGroupInfoKHR": "clGetKernelSubGroupInfo"}

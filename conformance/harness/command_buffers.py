@@ -3,12 +3,13 @@
 `Recording(lab).CopyBuffer(...)` takes the parameters that are particular to a clCommand* function.
 """
 
-import ctypes
+import functools
 
 import numpy as np
 import pytest
 
-from .binding import Error, cl, out
+from . import extensions
+from .binding import out
 from .device import limit, needs
 
 EXTENSION = "cl_khr_command_buffer"
@@ -31,32 +32,12 @@ def needs_version(extension, least=None):
         pytest.skip(f"the device has only version {version(extension)} of {extension}")
 
 
-def _word(value, kept):
-    """A list becomes an array of words."""
-    if isinstance(value, list):
-        value = np.array([_word(each, kept) for each in value], np.uintp)
-    if isinstance(value, np.ndarray):
-        kept.append(value)
-        return value.ctypes.data
-    return int(value or 0)
-
-
 def call(lab, name, *arguments, creates=False):
-    address = cl.GetExtensionFunctionAddressForPlatform(lab.platform, f"cl{name}KHR")
-    assert address, f"the platform has no cl{name}KHR"
-    status, kept = np.ones(1, np.int32), []
-    words = [_word(each, kept) for each in (*arguments, *[status] * creates)]
-    result_type = ctypes.c_void_p if creates else ctypes.c_int
-    result = ctypes.CFUNCTYPE(result_type, *[ctypes.c_size_t] * len(words))(address)(*words)
-    if code := int(status[0]) if creates else result:
-        raise Error(f"{name}KHR", code, result)
-    return result
+    return extensions.call(lab, f"{name}KHR", *arguments, creates=creates)
 
 
 def ask(lab, function, handle, number, dtype):
-    room, size = out(np.uint8, 256), out()
-    call(lab, function, handle, number, room.size, room, size)
-    return room[: size[0]].view(dtype).tolist()
+    return extensions.answer(functools.partial(call, lab, function), handle, number, dtype=dtype)
 
 
 class Recording:

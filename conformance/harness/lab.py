@@ -99,8 +99,12 @@ class Lab:
         """Like `call`, but returns the command's event."""
         event = out()
         self.call(function, event=event, **changes)
-        self._owned[int(event[0])] = "cl_event"
-        return int(event[0])
+        return self.adopt(int(event[0]), "cl_event")
+
+    def adopt(self, handle, type):
+        """It is released when the test ends."""
+        self._owned[handle] = type
+        return handle
 
     def release(self, handle):
         _RELEASES[self._owned.pop(handle)](handle)

@@ -154,9 +154,10 @@ wrong(
 )
 wrong(taking("host_origin"), CL_INVALID_VALUE, {"host_origin": (0, 1 << 63, 0), "ptr": Address(8)})
 wrong(taking("region"), CL_INVALID_VALUE, {"region": (2, 0, 1)}, {"region": (999, 1, 1)})
-wrong(taking("ptr"), CL_INVALID_VALUE, {"ptr": None}, {"ptr": bytearray(3)})
+TRANSFERS = " ".join(map(taking, ("blocking_read", "blocking_write")))
+wrong(TRANSFERS, CL_INVALID_VALUE, {"ptr": None}, {"ptr": bytearray(3)})
 wrong(taking("blocking_read"), CL_INVALID_VALUE, {"ptr": bytes(256)})
-wrong(taking("ptr"), CL_OUT_OF_RESOURCES, {"ptr": Address(8)})
+wrong(TRANSFERS, CL_OUT_OF_RESOURCES, {"ptr": Address(8)})
 wrong(
     "clEnqueueFillBuffer",
     CL_INVALID_VALUE,

@@ -1,7 +1,9 @@
 """Every error of every entry point is provoked, reaches the context, and leaves nothing behind."""
 
 import contextlib
+import importlib
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -10,10 +12,12 @@ from clpy_runtime.api import *
 from clpy_runtime.api._registry import ENTRY_POINTS
 from clpy_runtime.core.names import name_of
 from clpy_runtime.debug.catalogue import possible_errors
-from tests.api import mistakes_with_command_buffers  # noqa: F401 (it adds to MISTAKES)
 from tests.api.mistakes import MISTAKES, REFUSED
 from tests.api.mistakes_with_memory import MEMORIES
 from tests.api.valid_calls import valid_arguments
+
+for path in sorted(Path(__file__).parent.glob("mistakes_with_*.py")):
+    importlib.import_module(f"tests.api.{path.stem}")  # It adds to MISTAKES.
 
 
 @pytest.mark.parametrize("name", sorted(ENTRY_POINTS.keys() - REFUSED))

@@ -45,7 +45,9 @@ BY_PARAMETER = {
     "binaries": lambda w: [binary_of(w.program())],
     **_names("ptr dst_ptr src_ptr svm_ptr", lambda w: np.zeros(256, np.uint8)),
     **_names("pfn_notify user_func", _fixed(_ignore)),
-    **_names("blocking_read blocking_write blocking_map blocking_copy enable", _fixed(True)),
+    **_names(
+        "blocking blocking_read blocking_write blocking_map blocking_copy enable", _fixed(True)
+    ),
     **_names("origin src_origin dst_origin buffer_origin host_origin", _fixed((0, 0, 0))),
     **_names("properties options global_work_offset svm_pointer param_value", _fixed(None)),
     **_names("size global_work_size pipe_packet_size pipe_max_packets", _fixed(16)),
@@ -97,7 +99,14 @@ BY_FUNCTION = {
         "program": clCreateProgramWithIL(w.context, add_kernel()),
         "spec_id": 1,
     },
-    "clSetKernelArgSVMPointer": _fixed({"arg_index": 0, "arg_value": None}),
+    **_names(
+        "clSetKernelArgSVMPointer clSetKernelArgMemPointerINTEL",
+        _fixed({"arg_index": 0, "arg_value": None}),
+    ),
+    **_names(
+        "clMemFreeINTEL clMemBlockingFreeINTEL",
+        lambda w: {"ptr": clHostMemAllocINTEL(w.context, None, 8)},
+    ),
     "clSetKernelExecInfo": _fixed({"param_name": CL_KERNEL_EXEC_INFO_SVM_PTRS}),
 }
 

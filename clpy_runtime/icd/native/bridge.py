@@ -42,6 +42,7 @@ STATUS, NULL_POINTER, ERROR_CODE, NEVER, NEVER_WITH_EVENT = range(5)
 _CLEAN_UP = (
     *("clRelease", "clRetain", "clFinish", "clFlush", "clWaitFor", "clSVMFree"),
     *("clEnqueueUnmap", "clEnqueueSVMUnmap", "clEnqueueSVMFree"),
+    *("clMemFree", "clMemBlockingFree"),
     *("clEnqueueMarker", "clEnqueueBarrier", "clEnqueueWaitFor"),
 )
 
