@@ -21,6 +21,9 @@ class Command:
     @property
     def ended(self) -> int: ...
     @property
+    def own_work_ended(self) -> int:
+        """What `complete` was told, or 0."""
+    @property
     def crash(self) -> int:
         """A key of `process.CRASHES`, or 0."""
     @property
@@ -37,7 +40,7 @@ class Command:
 
         By the time it returns, `keep` has been dropped and a fault has been reported.
         """
-    def complete(self, status: int, /) -> bool:
+    def complete(self, status: int, started: int = ..., own_work_ended: int = ..., /) -> bool:
         """End a user command with COMPLETE or any negative status. False if it had ended."""
     def announce(self, status: int, /) -> None:
         """Have `next_announcement` return it once it has reached `status`. Hold it till then."""
@@ -54,9 +57,11 @@ class Stream:
     also follows the stream's latest barrier, and in an in-order stream the command before it, but
     their failure is not passed on. `keep` is any object: the command holds it until it has ended,
     and it must keep alive the memory and the code that are named by address.
+
+    Of the commands that wait for a thread, those of the highest `priority` get one first.
     """
 
-    def __new__(cls, team: Team, in_order: bool, /) -> Self: ...
+    def __new__(cls, team: Team, in_order: bool, priority: int = 0, /) -> Self: ...
     def launch(
         self,
         after: After,

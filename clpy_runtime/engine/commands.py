@@ -28,7 +28,7 @@ class Stream(native.Stream):
 
     __slots__ = ()
 
-    def __init__(self, team: native.Team, in_order: bool, /) -> None:
+    def __init__(self, team: native.Team, in_order: bool, priority: int = 0, /) -> None:
         _start_notifier()
 
     def fill(

@@ -59,9 +59,10 @@ class ImageDescriptor(NamedTuple):
     data: int
     row_pitch: int
     slice_pitch: int  # also the distance between the layers of an array, 1D or 2D
+    levels: int = 1  # of a mipmap
 
 
-IMAGE_DESCRIPTOR = struct.Struct("=6I3Q")
+IMAGE_DESCRIPTOR = struct.Struct("=6I4Q")
 IMAGE_FORMAT_OFFSETS = (0, 4)
 
 # A sampler is a 32-bit union of these flags. OpenCL C calls them CLK_ADDRESS_CLAMP and so on.

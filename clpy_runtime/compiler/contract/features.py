@@ -14,6 +14,7 @@ EXTENSIONS: dict[str, Version] = {
     "cl_intel_subgroups_char": (1, 0, 0),
     "cl_intel_subgroups_long": (1, 0, 0),
     "cl_intel_subgroups_short": (1, 0, 0),
+    "cl_intel_unified_shared_memory": (1, 1, 0),
     "cl_khr_3d_image_writes": (1, 0, 0),
     "cl_khr_byte_addressable_store": (1, 0, 0),
     "cl_khr_command_buffer": (0, 9, 8),

@@ -25,7 +25,20 @@ def release(command: Command, time: int, ending: List) -> None:
         start(command, time)
     else:
         set_status(command, SUBMITTED)
-        append(command.team.ready, command.link)
+        make_ready(command)
+
+
+def make_ready(command: Command) -> None:
+    """It overtakes commands of lower priority, but not the first, which threads may have joined."""
+    ready = command.team.ready
+    before = ready.first
+    if not before or before == ready.last or ready.last.command.priority >= command.priority:
+        append(ready, command.link)
+        return
+    while before.next.command.priority >= command.priority:
+        before = before.next
+    command.link.next = before.next
+    before.next = command.link
 
 
 def start(command: Command, time: int) -> None:

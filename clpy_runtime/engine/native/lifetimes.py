@@ -137,7 +137,7 @@ def user_command(module: PyObject, arguments: Arguments, count: int) -> PyObject
 
 
 def complete(command: Command, arguments: Arguments, count: int) -> PyObject:
-    if not py.are_integers(arguments, count, 1):
+    if not py.are_integers(arguments, count, 3 if count == 3 else 1):
         return PyObject(NULL)
     status = min(py.integer(arguments[0]), COMPLETE)
     lock()
@@ -146,6 +146,9 @@ def complete(command: Command, arguments: Arguments, count: int) -> PyObject:
         if not command.stream:  # the engine has had no reference to a user command until now
             py.Py_IncRef(command)
         command.outcome = status
+        if count == 3:
+            command.started = py.integer(arguments[1]) or command.started
+            command.own_work_ended = py.integer(arguments[2])
         graph.end(command)
         workers.summon_all()
     collect_ended()

@@ -29,12 +29,15 @@ def new_team(kind: int, arguments: PyObject, keywords: PyObject) -> PyObject:
 def new_stream(kind: int, arguments: PyObject, keywords: PyObject) -> PyObject:
     team = c.Cell()
     in_order = c.Cell()
-    if not py.PyArg_ParseTuple(arguments, b"O!p", interpreter.team_type, team, in_order):
+    priority = c.Cell()
+    team_type = interpreter.team_type
+    if not py.PyArg_ParseTuple(arguments, b"O!p|L", team_type, team, in_order, priority):
         return PyObject(NULL)
     stream = Stream(py.PyType_GenericAlloc(kind, 0))
     if stream:
         stream.team = Team(team.value)
         stream.in_order = in_order.value
+        stream.priority = priority.value
     return stream
 
 
@@ -160,6 +163,7 @@ COMMAND = py.type_specification(
         "submitted",
         "started",
         "ended",
+        "own_work_ended",
         "crash",
         "fault_address",
         "fault_kernel",

@@ -34,6 +34,9 @@ class Team(PyObject):
     searching: int  # workers that are awake and have no command
     sleeping: int
     alarm: threads.Semaphore = inline()
+    running: int  # threads that have a seat, callers included
+    guests: int  # how many of those are callers
+    expects_guest: int  # a caller has been helping, and will probably come for the next command too
 
 
 class Stream(PyObject):
@@ -41,6 +44,7 @@ class Stream(PyObject):
 
     team: Team
     in_order: int
+    priority: int  # It never changes.
     fence: Command  # what the next command must follow
     newest: Command
     submissions: int
@@ -75,6 +79,7 @@ class Command(PyObject):
     submitted: int
     started: int
     ended: int
+    own_work_ended: int  # of a manual command, if that was earlier
     crash: int
     fault_address: int
     fault_kernel: int
@@ -83,6 +88,7 @@ class Command(PyObject):
 
     # Its place among the others.
     team: Team
+    priority: int
     outcome: int  # the status that it will end with
     unfinished: int  # how many of the commands that it follows have not ended
     followers: List = inline()
@@ -108,6 +114,9 @@ class Command(PyObject):
     run: int
     items: int
     next_item: int  # atomic
+    shares: int  # see `shares`
+    free_shares: int  # a bit for each that no thread has taken
+    smallest_chunk: int
     seats: int  # how many more threads may join
     participants: int
     is_tiny: int  # probably over before another thread could wake
@@ -138,8 +147,10 @@ class Runner(Struct):
     command: Command
     awaited: Command
     alarm: threads.Semaphore = inline()
+    left: int  # atomic: the part of its share that it has not begun
 
     # Only its own thread touches these.
+    home: int  # the number of the share that it takes if it can
     is_equipped: int
     scratch: int
     scratch_size: int

@@ -76,6 +76,7 @@ def submit(stream: Stream, command: Command, arguments: Arguments, role: int) ->
         return command
     command.keep = py.share(arguments[1])
     command.team = command.team or stream.team
+    command.priority = stream.priority
     command.seats = min(command.items, command.team.size)
     is_small = command.total_bytes > 0 and command.total_bytes <= IMMEDIATE_BYTES
     runner = runners.this_runner() if is_small and not command.steps else NULL
