@@ -110,13 +110,20 @@ def core_quotas() -> Iterator[int]:
 
 def memory_size() -> int:
     """The machine's memory, or as much of it as this process's job allows."""
-    status = ctypes.create_string_buffer(_MEMORY_STATUS.pack(_MEMORY_STATUS.size, 0))
-    winapi.call("GlobalMemoryStatusEx", status)
     limits = ctypes.create_string_buffer(_JOB_LIMITS.size)
     with contextlib.suppress(OSError):  # The process may be in no job.
         winapi.call("QueryInformationJobObject", 0, _EXTENDED_LIMITS, limits, len(limits), 0)
     flags, of_process, of_job = _JOB_LIMITS.unpack(limits)
-    sizes = [_MEMORY_STATUS.unpack_from(status)[1]]
+    sizes = [_physical_memory()]
     sizes += [of_process] if flags & _LIMITS_PROCESS else []
     sizes += [of_job] if flags & _LIMITS_JOB else []
     return int(min(sizes))
+
+
+def _physical_memory() -> int:
+    """Wine answers 0 while another thread is making the process's first such call."""
+    while True:
+        status = ctypes.create_string_buffer(_MEMORY_STATUS.pack(_MEMORY_STATUS.size, 0))
+        winapi.call("GlobalMemoryStatusEx", status)
+        if size := _MEMORY_STATUS.unpack_from(status)[1]:
+            return int(size)
