@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 Hook = Callable[[], object]
 
+OWN_PROGRAM = ""  # It tells one host from another for the sake of helpers, which Windows lacks.
+
 ACCESS_VIOLATION, STACK_OVERFLOW = 0xC0000005, 0xC00000FD
 # What a crash was, by the number that `native.faults` gives it. Here that is an exception's code.
 CRASHES = {
