@@ -1,13 +1,17 @@
 """Operations in which lanes see each other's values. A sub-group is the lanes of one vector."""
 
+import operator
+
 from clpy_runtime.compiler.codegen.frame import Frame
-from clpy_runtime.compiler.codegen.text import Code, Operand, integer, literal
-from clpy_runtime.compiler.ir.nodes import I1, I32, Op, const
+from clpy_runtime.compiler.codegen.text import Cell, Code, Operand, integer, literal
+from clpy_runtime.compiler.ir.match import made_by
+from clpy_runtime.compiler.ir.nodes import I1, I32, Op, Value, const
 from clpy_runtime.compiler.ir.opcodes import identity
 
 _INTRINSICS = {"fmin": "minnum", "fmax": "maxnum"} | {
     name: name for name in ("smin", "smax", "umin", "umax")
 }
+_MOVES = {"add": operator.add, "sub": operator.sub, "xor": operator.xor}
 
 
 def combine(code: Code, opcode: str, x: Operand, y: Operand) -> Operand:
@@ -35,6 +39,45 @@ def _reduce_clusters(frame: Frame, opcode: str, values: Operand, size: Operand) 
             I1, size.lanes, f"icmp ugt {size}, {integer(I32, step, size.lanes).name}"
         )
         values = code.select(is_needed, combine(code, opcode, lower, upper), values)
+    return values
+
+
+def _shuffle(frame: Frame, values: Operand, source: Value) -> Operand:
+    code, element = frame.code, values.element
+    values = code.freeze(values)
+    is_one_permute = element.size == 4 and frame.width * 4 <= frame.target.register_size
+    if not is_one_permute and (relative := _relative_to_lane(frame, source)):
+        return _shuffle_by_distance(frame, values, *relative)
+    sources = code.binary("and", code.freeze(frame.get(source)), frame.width - 1)
+    if not sources.lanes:
+        return code.extract(values, sources)
+    indices = [code.extract(sources, lane) for lane in range(frame.width)]
+    if element is I1 or frame.width * element.size <= frame.target.register_size:
+        return code.vector([code.extract(values, each) for each in indices])
+    # LLVM would spill a vector of several registers anew for each lane.
+    table = Cell(code, element, frame.width)
+    table.set(values)
+    places = [code.address(table.pointer, each, element.size) for each in indices]
+    return code.vector([code.load(element, 0, each, element.size) for each in places])
+
+
+def _relative_to_lane(frame: Frame, source: Value) -> tuple[str, Value] | None:
+    """The opcode and the distance, if `source` is the lane's own number moved by a uniform one."""
+    if op := made_by(source, *_MOVES):
+        for own, distance in [op.args] if op.opcode == "sub" else [op.args, op.args[::-1]]:
+            if made_by(own, "lane") and frame.lanes(own) and not frame.lanes(distance):
+                return op.opcode, distance
+    return None
+
+
+def _shuffle_by_distance(frame: Frame, values: Operand, opcode: str, distance: Value) -> Operand:
+    """Moves by the bits of the distance add up, and each is a fixed shuffle within registers."""
+    code, width = frame.code, frame.width
+    bits = code.freeze(frame.get(distance))
+    for step in (1 << bit for bit in range(width.bit_length() - 1)):
+        picks = [_MOVES[opcode](lane, step) % width for lane in range(width)]
+        is_set = code.let(I1, 0, f"icmp ne {code.binary('and', bits, step)}, 0")
+        values = code.select(is_set, code.shuffle(values, None, picks), values)
     return values
 
 
@@ -80,9 +123,4 @@ def emit_across_lanes(frame: Frame, op: Op) -> Operand:
         case "scan":
             return scan(frame, op.attr.opcode, values, inclusive=op.attr.inclusive)
     assert op.opcode == "shuffle", op.opcode
-    values = code.freeze(values)
-    sources = code.binary("and", code.freeze(frame.get(op.args[1])), frame.width - 1)
-    if not sources.lanes:
-        return code.extract(values, sources)
-    picked = [code.extract(values, code.extract(sources, lane)) for lane in range(frame.width)]
-    return code.vector(picked)
+    return _shuffle(frame, values, op.args[1])
