@@ -29,7 +29,7 @@ _TIMES = {
     CL_PROFILING_COMMAND_QUEUED: Query("cl_ulong", lambda execution: execution.queued),
     CL_PROFILING_COMMAND_SUBMIT: Query("cl_ulong", lambda execution: execution.submitted),
     CL_PROFILING_COMMAND_START: Query("cl_ulong", lambda execution: execution.started),
-    CL_PROFILING_COMMAND_END: Query("cl_ulong", lambda execution: execution.ended),
+    CL_PROFILING_COMMAND_END: Query("cl_ulong", lambda each: each.own_work_ended or each.ended),
     # It differs from the end only for a kernel that enqueues others.
     CL_PROFILING_COMMAND_COMPLETE: Query("cl_ulong", lambda execution: execution.ended),
 }

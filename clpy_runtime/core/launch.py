@@ -70,7 +70,7 @@ class Setup:
         huge: bool,
     ) -> None:
         self.executable = executable  # it keeps the code and the program's variables in memory
-        self.info = executable.kernels[name]
+        self.info = executable.kernels.get(name) or executable.blocks[name]
         self.device = device
         self.work = work
         self.local_sizes = local_sizes  # by the index of the argument
@@ -167,6 +167,10 @@ class Launch(Command):
             setup.plan = plan
         return plan
 
+    def header(self, plan: Plan) -> bytes:
+        """What goes before the arguments, for a tool that has a plan of its own."""
+        return plan.header
+
     def start(self, stream: engine.Stream, after: After, keep: object) -> Execution:
         plan = self.setup.plan
         if plan is None or plan.variant.overlapping is not self.overlapping:
@@ -177,6 +181,8 @@ class Launch(Command):
     def pointer(self, index: int) -> Pointer | None:
         """None if that argument is NULL, or no pointer to global memory."""
         arg, owner = self.setup.info.args[index], self.owners.get(index)
+        if arg.kind == "pipe":  # Commands may share one without any order.
+            return None
         if memory := memory_of(owner):
             return Pointer(arg, memory.address, line(memory.address, memory.size), owner)
         address = ADDRESS.unpack_from(self.arguments, arg.offset)[0] if arg.kind == "buffer" else 0

@@ -10,16 +10,22 @@ from clpy_runtime.core.device import Device
 
 
 class CommandQueue(Leased):
-    __slots__ = ("device", "flags", "properties", "stream")
+    __slots__ = ("device", "flags", "priority", "properties", "stream")
 
     def __init__(
-        self, context: Context, device: Device, flags: int, properties: tuple[int, ...]
+        self,
+        context: Context,
+        device: Device,
+        flags: int,
+        properties: tuple[int, ...],
+        priority: int = 0,
     ) -> None:
         super().__init__(context)
         self.device = device
         self.flags = flags
         self.properties = properties
-        self.stream = engine.Stream(device.team(), self.in_order)
+        self.priority = priority
+        self.stream = engine.Stream(device.team(), self.in_order, priority)
         context.queues[self] = None
 
     @property
@@ -31,7 +37,7 @@ class CommandQueue(Leased):
         self.flags = flags
         if self.in_order != was_in_order:
             self.stream.finish()
-            self.stream = engine.Stream(self.device.team(), self.in_order)
+            self.stream = engine.Stream(self.device.team(), self.in_order, self.priority)
 
     def _destroy(self) -> None:
         del self.context.queues[self]

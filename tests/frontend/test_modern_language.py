@@ -37,8 +37,6 @@ def test_values(expected, line, version):
     not a compile-time constant  int a = 1; int b = a; @
     atomic functions  atomic_int a; @ a = 1;
     atomic_load()  atomic_int a; @ int x = a;
-    pipes are not supported  kernel void f(read_only pipe int p) {} @
-    blocks are not supported  void (^block)(void) = ^{};
 """)
 def test_errors(expected, line):
     assert expected in failure(in_kernel(line), "-cl-std=CL3.0")

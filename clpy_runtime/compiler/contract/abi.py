@@ -34,6 +34,7 @@ HEADER_FIELDS = (
     ),
     "variables",  # the address of the program's VariableBlock
     "local_arguments_size",  # in bytes, all of them together
+    "outbox",  # See `outbox.py`. It is last, so that each launch can put in its own.
 )
 HEADER = struct.Struct(f"={len(HEADER_FIELDS)}Q")
 

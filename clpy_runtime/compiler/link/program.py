@@ -49,7 +49,8 @@ class Program:
             for name, slot in module.variables.items():
                 if self.variables.get(name, slot) is not slot:
                     self.definitions[slot] = self.variables[name]
-        kernels = [self._describe(info) for each in self.modules for info in each.kernels.values()]
+        declared = {name: info for each in self.modules for name, info in each.kernels.items()}
+        kernels = [self._describe(info) for info in declared.values()]
         if len(self.modules) > 1:
             self._check_calls_between_units()
         self._place_variables(kernels)
@@ -90,6 +91,7 @@ class Program:
             observes_groups=cooperates or any(query in GROUP_QUERIES for query, _ in node.queries),
             cooperates=cooperates,
             has_loops="loop" in node.opcodes,
+            enqueues=any(query == "outbox" for query, _ in node.queries),
         )
 
     def _check_calls_between_units(self) -> None:

@@ -51,6 +51,9 @@ def dialect(version: tuple[int, int]) -> Dialect:
         "atomic_flag": Atomic(ctype.INT),
         "memory_order": ctype.UINT,
         "memory_scope": ctype.UINT,
+        "kernel_enqueue_flags_t": ctype.INT,
+        "clk_profiling_info": ctype.INT,
+        **{str(each): each for each in (*ctype.HANDLES, ctype.NDRANGE)},
     }
     enumerators |= builtins.ENUMERATORS
     return Dialect(version, frozenset(features.LANGUAGE_FEATURES), types, enumerators)

@@ -57,6 +57,7 @@ class Function:
     kernel: KernelInfo | None = None
     builtin: Overload | None = None  # what it means if it is declared and never defined
     calls: dict[Function, list[CallSite]] = field(default_factory=dict)
+    enqueues: list[Function] = field(default_factory=list)  # the kernels of blocks
 
     @property
     def internal(self) -> bool:

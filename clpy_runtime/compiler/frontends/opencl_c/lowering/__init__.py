@@ -26,14 +26,17 @@ def lower(
             module.internal.add(variable.slot.name)
     called = {callee for function in program.functions for callee in function.calls}
     # A header may bring thousands of functions. Only those that may be in use are lowered.
-    needed = [f for f in program.functions if f.is_kernel or not (alone or f.internal)]
+    named = [f for f in program.functions if not (f.kernel and f.kernel.is_block)]
+    needed = [f for f in named if f.is_kernel or not (alone or f.internal)]
     for function in needed:
         if function.body is None or function.symbol in module.functions:
             continue
         lowering = by(function, is_called=function in called)
         module.functions[function.symbol] = lowering.run(function.body)
-        needed += function.calls
+        needed += [*function.calls, *function.enqueues]
+        module.weak.update(each.symbol for each in function.enqueues)  # A unit may come twice.
         if function.internal:
             module.internal.add(function.symbol)
-    module.kernels = {each.name: each.kernel for each in program.functions if each.kernel}
+    lowered = (each for each in program.functions if each.symbol in module.functions)
+    module.kernels = {each.name: each.kernel for each in lowered if each.kernel}
     return module

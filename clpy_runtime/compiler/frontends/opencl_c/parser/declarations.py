@@ -10,6 +10,7 @@ from clpy_runtime.compiler.frontends.opencl_c.parser.specifiers import QUALIFIER
 from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import (
     ArrayDesignator,
     Attribute,
+    BlockLiteral,
     Node,
     Tagged,
 )
@@ -94,9 +95,7 @@ class DeclarationRules(Reader):
     def _parse_definition(self, spec: Any, declarator: Node) -> Node:
         """The parameters and the outermost block of a function share a scope."""
         with self._scope():
-            for each in declarator.args.params if declarator.args else ():
-                if name := getattr(each, "name", None):
-                    self._add_identifier(name, each.coord)
+            self._add_parameters(declarator.args)
             declared = []
             while self._starts_declaration():
                 declared += self._parse_declaration()
@@ -104,6 +103,25 @@ class DeclarationRules(Reader):
                 raise SourceError(declarator.coord, "invalid function definition")
             body = self._parse_block()
         return self._build_function_definition(spec, declarator, declared or None, body)
+
+    def _add_parameters(self, params: Node) -> None:
+        for each in params.params if params else ():
+            if name := getattr(each, "name", None):
+                self._add_identifier(name, each.coord)
+
+    def _parse_block_literal(self) -> Node:
+        """`^ result (parameters) { body }`, of which only the body is needed."""
+        caret = self._advance()
+        result = params = None
+        if self._peek_type() == "LPAREN":
+            params = self._parse_function_decl(c_ast.ID("", caret)).args
+        elif self._peek_type() != "LBRACE":
+            result = self._parse_type_name().type
+            if isinstance(result, c_ast.FuncDecl):
+                result, params = result.type, result.args
+        with self._scope():
+            self._add_parameters(params)
+            return BlockLiteral(result, params, self._parse_block(), caret)
 
     def _parse_parameter_declaration(self) -> Node:
         if not self._starts_declaration() and self._peek_type() != "ID":
@@ -144,6 +162,8 @@ class DeclarationRules(Reader):
         for _ in range(limits.NESTING):
             while (type := self._skip_attributes()) in QUALIFIERS:
                 self._at += 1
+            if type == "XOR" and parenthesised:  # A block is declared like a pointer.
+                type = self._peek().type = "TIMES"
             if type not in ("TIMES", "LPAREN"):
                 return type if type in ("ID", "TYPEID") else None, parenthesised
             parenthesised |= self._advance().type == "LPAREN"

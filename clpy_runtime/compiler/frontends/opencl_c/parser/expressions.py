@@ -138,7 +138,8 @@ class ExpressionRules(Reader):
         """pycparser asks before each postfix expression, but we have read any type by then."""
 
     def _starts_expression(self, tok: Token | None = None) -> bool:
-        return self._peek_type() in ("TAKES_TYPE", "_GENERIC") or super()._starts_expression(tok)
+        is_ours = self._peek_type() in ("TAKES_TYPE", "_GENERIC", "XOR")
+        return is_ours or super()._starts_expression(tok)
 
     def _parse_measure(self) -> Node:
         """`sizeof` and its like."""
@@ -188,6 +189,10 @@ class ExpressionRules(Reader):
             args = c_ast.ExprList([second, first] if is_cast else [first, second], token)
             self._expect("RPAREN")
             return c_ast.FuncCall(c_ast.ID(token.value, token), args, token)
+        if token.type == "XOR" and (
+            self._peek_type(2) in ("LPAREN", "LBRACE") or self._starts_declaration(self._peek(2))
+        ):
+            return self._parse_block_literal()
         if token.type == "_GENERIC":
             return self._parse_generic_selection()
         if token.type == "LPAREN" and self._peek_type(2) == "LBRACE":

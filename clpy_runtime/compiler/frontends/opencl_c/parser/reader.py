@@ -1,6 +1,7 @@
 """Give pycparser our tokens, say where and why it failed, and carry on after an error."""
 
 import contextlib
+import zlib
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
@@ -16,16 +17,14 @@ from clpy_runtime.compiler.frontends.opencl_c.tokens import (
     STRAY,
     STRING,
     Token,
+    encode,
 )
 from clpy_runtime.compiler.language import limits
 from clpy_runtime.compiler.language.ctype import Vector
 
 _SPELLINGS = {type: f"'{text}'" for text, type in (PUNCTUATORS | {"while": "WHILE"}).items()}
 _STATEMENT_ENDS = ("SEMI", "LBRACE", "RBRACE", "COLON")
-_UNSUPPORTED_TYPES = {
-    **dict.fromkeys(("pipe", "reserve_id_t"), "pipes"),
-    **dict.fromkeys(("queue_t", "ndrange_t", "clk_event_t"), "device-side queues"),
-}
+_LATER_TYPES = ("pipe", "reserve_id_t", "queue_t", "ndrange_t", "clk_event_t")
 # Versions of pycparser differ on the last two, so we parse all that may start with them.
 DECLARATION_STARTS = frozenset({*c_parser._DECL_START, "ATTRIBUTE", "TYPEOF"})
 BRACKETS = {"LPAREN": 1, "RPAREN": -1}
@@ -47,9 +46,22 @@ class Reader(c_parser.CParser):  # type: ignore[misc]
         self._bracketed: set[Node] = set()  # assignments that have parentheses of their own
         self.skipped_names: set[str] = set()  # may have been declared by text that was in error
         if dialect.version >= (2, 0):
-            for token in tokens:
-                if token.value == "generic":
-                    token.type = "CONST"
+            self._mark_later_keywords()
+
+    def _mark_later_keywords(self) -> None:
+        """If no type follows the first `pipe`, the program has its own use for the name."""
+        words = [(at, t) for at, t in enumerate(self._list) if t.value in ("generic", "pipe")]
+        has_pipes = next(
+            (self._list[at + 1].is_name for at, t in words if t.value == "pipe"), False
+        )
+        for _, token in words:
+            if token.value == "generic" or has_pipes:
+                token.type = "CONST"
+
+    def fingerprint(self) -> str:
+        """It tells this translation unit from others."""
+        text = " ".join([token.value for token in self._list])
+        return f"{zlib.crc32(encode(text)):08x}"
 
     # Tokens
 
@@ -119,8 +131,6 @@ class Reader(c_parser.CParser):  # type: ignore[misc]
 
     def _fail(self, message: str) -> NoReturn:
         token, last = self._peek(), self._list[self._at - 1]
-        if (token.type, self._peek_type(2)) in (("LPAREN", "XOR"), ("XOR", "LBRACE")):
-            raise SourceError(token, "blocks are not supported: this device can't enqueue kernels")
         could_be_type = token.type in ("ID", "TYPEID") or hints.is_from_cuda(last.value)
         if last.type == "ID" and could_be_type and not self._is_declared(last.value):
             self._unknown_type(last)
@@ -149,8 +159,8 @@ class Reader(c_parser.CParser):  # type: ignore[misc]
     def _unknown_type(self, name: Token) -> NoReturn:
         if name.value in self.skipped_names:
             raise SourceError(name, "")
-        if feature := _UNSUPPORTED_TYPES.get(name.value):
-            raise SourceError(name, f"{feature} are not supported by this device")
+        if name.value in _LATER_TYPES:
+            raise SourceError(name, f"'{name.value}' needs -cl-std=CL2.0 or later")
         hint = hints.translation(name.value) or suggestion(
             name.value, [*self._type_names, *KEYWORDS]
         )

@@ -63,6 +63,13 @@ class StatementExpression(NamedTuple):
     coord: Token
 
 
+class BlockLiteral(NamedTuple):
+    result: Node  # a declarator, or None if the body decides
+    params: Node
+    body: Node
+    coord: Token
+
+
 class VectorLiteral(NamedTuple):
     type: Node
     args: list[Node]

@@ -6,6 +6,7 @@ from clpy_runtime.compiler.contract import features
 from clpy_runtime.compiler.contract.abi import ALIGNMENT
 from clpy_runtime.compiler.frontends.opencl_c.dialect import dialect
 from clpy_runtime.compiler.language import builtins
+from clpy_runtime.compiler.language.builtins import enqueue, pipes
 
 _VERSIONS = ((1, 0), (1, 1), (1, 2), (2, 0), (3, 0), (3, 1))
 _KERNEL_EXEC = (
@@ -98,6 +99,7 @@ def predefined(version: tuple[int, int], flags: frozenset[str]) -> dict[str, str
     if version >= (2, 0):
         macros["ATOMIC_VAR_INIT"] = "(value) (value)"
         values["ATOMIC_FLAG_INIT"] = 0
+        values |= pipes.MACROS | enqueue.MACROS
     for signature, value in values.items():
         name, parenthesis, params = signature.partition("(")
         macros[name] = f"{parenthesis}{params} {value}"

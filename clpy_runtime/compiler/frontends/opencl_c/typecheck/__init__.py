@@ -6,6 +6,7 @@ or declaration that it is in; checking goes on with the next.
 """
 
 from collections.abc import Callable
+from functools import cache
 
 from clpy_runtime.compiler.frontends.opencl_c import tree
 from clpy_runtime.compiler.frontends.opencl_c.diagnostics import Log
@@ -41,7 +42,7 @@ QUERIES: dict[str, Callable[[str], bool]] = {
 
 
 def check(parser: Parser, dialect: Dialect, flags: frozenset[str], log: Log) -> tree.Program:
-    cx = Context(_RULES, dialect, flags, log, parser.skipped_names)
+    cx = Context(_RULES, dialect, flags, log, parser.skipped_names, cache(parser.fingerprint))
     for node in parser.declarations():
         dispatch.statement(cx, node)
     declarations.finish(cx)

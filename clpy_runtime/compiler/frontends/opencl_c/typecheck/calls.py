@@ -8,6 +8,7 @@ from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import Node
 from clpy_runtime.compiler.frontends.opencl_c.tokens import Token
 from clpy_runtime.compiler.frontends.opencl_c.tree import Expression
 from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
+    blocks,
     builtin_calls,
     conversions,
     dispatch,
@@ -21,11 +22,15 @@ from clpy_runtime.compiler.language.ctype import VOID
 
 
 def check(cx: Context, node: Node) -> Expression:
-    at = node.coord
-    if not isinstance(node.name, c_ast.ID):
-        raise SourceError(at, "only a function can be called")
-    name, operands = node.name.name, node.args.exprs if node.args else []
+    at, operands = node.coord, node.args.exprs if node.args else []
+    name = node.name.name if isinstance(node.name, c_ast.ID) else ""
     symbol = cx.lookup(name)
+    is_block = isinstance(symbol, tree.Variable) and isinstance(
+        symbol.qualified.type, types.Closure
+    )
+    if is_block or not name:
+        block = dispatch.value(cx, node.name)
+        return blocks.call(cx, at, block, [dispatch.value(cx, each) for each in operands])
     if isinstance(symbol, Invalid):
         raise SourceError(at, "")
     if symbol is None and (special := intrinsics.check(cx, at, operands)):

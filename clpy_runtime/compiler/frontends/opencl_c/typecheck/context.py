@@ -1,6 +1,6 @@
 """What type checking knows at one point of the program: scopes, and the current function."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -48,10 +48,22 @@ class Cases(NamedTuple):
 
 
 class Body:
-    """The state of the function being checked."""
+    """The state of the function or block being checked."""
 
-    def __init__(self, function: tree.Function) -> None:
+    def __init__(
+        self,
+        function: tree.Function,
+        outer: "Body | None" = None,
+        outer_scopes: Sequence[Mapping[str, Symbol]] = (),
+        *,
+        infers_result: bool = False,
+    ) -> None:
         self.function = function
+        self.outer = outer
+        self._outer_scopes = outer_scopes
+        self.infers_result = infers_result  # The first `return` will decide it.
+        # For each variable that a block captures: its copy, and the value that the copy gets.
+        self.captures: dict[tree.Variable, tuple[tree.Variable, tree.Expression]] = {}
         self.labels: dict[str, tree.Label] = {}
         # Each goto and each label is kept with the statement expressions around it.
         self.gotos: list[tuple[Token, tuple[Token, ...]]] = []
@@ -61,6 +73,9 @@ class Body:
         self.switch: Cases | None = None
         self.can_break = False
         self.continues: list[Token] | None = None  # of the innermost loop
+
+    def finds_outside(self, variable: tree.Variable) -> bool:
+        return any(scope.get(variable.name) is variable for scope in self._outer_scopes)
 
 
 class Rules(NamedTuple):
@@ -79,11 +94,14 @@ class Context:
         flags: frozenset[str],
         log: Log,
         skipped_names: set[str],
+        fingerprint: Callable[[], str],
     ) -> None:
         self.rules = rules
         self.dialect = dialect
         self.log = log
         self.skipped_names = skipped_names
+        self.fingerprint = fingerprint
+        self.block_count = 0
         self.program = tree.Program([], [])
         self.scopes: list[dict[str, Symbol]] = [{}]
         self.tags: list[dict[str, Tag]] = [{}]

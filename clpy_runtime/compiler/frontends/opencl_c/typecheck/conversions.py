@@ -126,7 +126,7 @@ def implicit(cx: Context, value: tree.Expression, type: CType, action: str) -> t
 
 
 def is_special_conversion(value: tree.Expression, type: CType) -> bool:
-    if isinstance(type, Pointer) or type is ctype.EVENT:
+    if isinstance(type, Pointer) or type is ctype.EVENT or type in ctype.HANDLES:
         return is_null(value)
     if type is ctype.SAMPLER:
         return is_integer(value.type)

@@ -9,6 +9,7 @@ from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import AlreadyChecke
 from clpy_runtime.compiler.frontends.opencl_c.tokens import Token
 from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
     attributes,
+    blocks,
     conversions,
     declarators,
     dispatch,
@@ -55,8 +56,13 @@ def declaration(cx: Context, node: Node) -> tree.Statement | None:
         return None
     if node.funcspec:
         raise SourceError(at, f"'{node.funcspec[0]}' can only be used on a function")
+    if isinstance(qualified.type, types.BlockType):
+        return blocks.declare(cx, node, qualified.type)
+    if isinstance(closure := qualified.type, types.Closure):
+        return blocks.declare(cx, node, types.BlockType(closure.signature))
     if isinstance(qualified.type, Opaque) and qualified.type.access:
-        raise SourceError(at, "an image can only be a parameter of a function")
+        noun = "a pipe" if isinstance(qualified.type, ctype.Pipe) else "an image"
+        raise SourceError(at, f"{noun} can only be a parameter of a function")
     found = attributes.of_declaration(cx, node)
     qualified, align = attributes.vectorised(cx, qualified, found), attributes.alignment(cx, found)
     if align > qualified.align:
@@ -89,7 +95,8 @@ def _automatic_variable(cx: Context, node: Node, qualified: Qualified) -> tree.S
         _require_kernel_scope(cx, at, "local")
         if node.init is not None:
             raise SourceError(at, "a __local variable cannot have an initialiser; assign to it")
-        if isinstance(types.innermost(qualified.type), Opaque):
+        element = types.innermost(qualified.type)
+        if isinstance(element, Opaque) and element not in ctype.HANDLES:
             raise SourceError(at, f"a '{qualified.type}' cannot be in the __local address space")
     elif qualified.space != "private":
         message = f"a variable in a function cannot be in the __{qualified.space} address space"

@@ -53,6 +53,8 @@ def resolve(cx: Context, node: Node, at: Token, *, pointed_to: bool = False) -> 
     if not isinstance(node, types.DECLARATORS):
         return _specified(cx, node)
     inner = resolve(cx, node.type, at, pointed_to=pointed_to or isinstance(node, c_ast.PtrDecl))
+    if isinstance(node, c_ast.PtrDecl) and node.coord and node.coord.value == "^":
+        return _qualify(cx, Qualified(_block(cx, inner.type, at), types.NO_SPACE), node.quals, at)
     if isinstance(node, c_ast.PtrDecl):
         return _qualify(cx, Qualified(_pointer(cx, inner, at), types.NO_SPACE), node.quals, at)
     if isinstance(node, c_ast.ArrayDecl):
@@ -100,6 +102,8 @@ def _qualify(cx: Context, qualified: Qualified, words: list[Node], at: Token) ->
         return qualified
     type, space, const, volatile, restrict, aligned = qualified
     access = None
+    if "pipe" in words:
+        type = _pipe(type, at)
     for word in words:
         if word == "const":
             const = True
@@ -125,22 +129,45 @@ def _qualify(cx: Context, qualified: Qualified, words: list[Node], at: Token) ->
 
 def _with_access(cx: Context, type: CType, access: str, at: Token) -> CType:
     if not (isinstance(type, Opaque) and type.access):
-        raise SourceError(at, f"the access qualifier {access} can only be used on an image")
+        raise SourceError(
+            at, f"the access qualifier {access} can only be used on an image or a pipe"
+        )
+    if isinstance(type, ctype.Pipe):
+        if access == "read_write":
+            raise SourceError(at, "a pipe is either read_only or write_only")
+        return ctype.pipe(type.packet, access)
     if access == "read_write" and not cx.dialect.has("read_write_images"):
         raise SourceError(at, "read_write images need -cl-std=CL2.0 or later")
     return ctype.image(type.name, access)
 
 
+def _pipe(packet: CType, at: Token) -> CType:
+    types.require_complete(packet, at, "a pipe's packet")
+    if isinstance(packet, Opaque):
+        raise SourceError(at, f"a pipe cannot carry a '{packet}'")
+    return ctype.pipe(packet)
+
+
+def _block(cx: Context, signature: CType, at: Token) -> CType:
+    types.require_blocks(cx.dialect, at)
+    if not isinstance(signature, types.FunctionType):
+        raise SourceError(at, "a block needs a list of parameters, as in 'void (^name)(void)'")
+    if signature.variadic:
+        raise SourceError(at, "a block cannot be variadic")
+    return types.BlockType(signature)
+
+
 def _pointer(cx: Context, target: Qualified, at: Token) -> Pointer:
+    types.refuse_block(target.type, at, "what a pointer points to")
     if isinstance(target.type, types.FunctionType):
         raise SourceError(at, "pointers to functions are not allowed in OpenCL C")
-    if types.is_image_or_sampler(target.type):
+    if types.is_only_passed(target.type):
         raise SourceError(at, f"a pointer to '{target.type}' is not allowed in OpenCL C")
     return Pointer(types.placed(target, cx.default_space))
 
 
 def _array(cx: Context, element: CType, length_node: Node, at: Token) -> Array:
-    if types.is_image_or_sampler(element):
+    if types.is_only_passed(element):
         raise SourceError(at, f"an array of '{element}' is not allowed in OpenCL C")
     types.require_complete(element, at, "an array's element")
     if length_node is None:
@@ -153,10 +180,9 @@ def _array(cx: Context, element: CType, length_node: Node, at: Token) -> Array:
 
 
 def _function(cx: Context, result: Qualified, param_list: Node, at: Token) -> types.FunctionType:
-    if isinstance(result.type, Array | types.FunctionType) or types.is_image_or_sampler(
-        result.type
-    ):
+    if isinstance(result.type, Array | types.FunctionType) or types.is_only_passed(result.type):
         raise SourceError(at, f"a function cannot return '{result.type}'")
+    types.refuse_block(result.type, at, "the result")
     if result.space not in (types.NO_SPACE, "private"):
         raise SourceError(at, "a return value cannot be qualified with an address space")
     nodes = list(param_list.params) if param_list else []
@@ -180,6 +206,7 @@ def _parameter(cx: Context, node: Node) -> types.Parameter:
         words = [each for each in declarator.dim_quals if each != "static"]
         declarator = c_ast.PtrDecl(words, declarator.type)
     qualified = resolve(cx, declarator, at)
+    types.refuse_block(qualified.type, at, "a parameter")
     if isinstance(qualified.type, Array):
         pointer = _pointer(cx, qualified._replace(type=qualified.type.element), at)
         qualified = Qualified(pointer, types.NO_SPACE)

@@ -9,6 +9,7 @@ from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError, su
 from clpy_runtime.compiler.frontends.opencl_c.lowering.constants import constant_value
 from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import (
     AlreadyChecked,
+    BlockLiteral,
     CompoundLiteral,
     GenericSelection,
     Node,
@@ -18,6 +19,7 @@ from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import (
 from clpy_runtime.compiler.frontends.opencl_c.tokens import NUMBER, STRING, Token, encode
 from clpy_runtime.compiler.frontends.opencl_c.tree import Expression
 from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
+    blocks,
     calls,
     conversions,
     declarations,
@@ -51,7 +53,8 @@ def _identifier(cx: Context, node: Node) -> Expression:
     name, at = node.name, node.coord
     symbol = cx.lookup(name)
     if isinstance(symbol, tree.Variable):
-        return symbol.named_at(at)
+        is_in_block = cx.body and cx.body.outer
+        return blocks.reach(cx.body, symbol, at) if is_in_block else symbol.named_at(at)
     if isinstance(symbol, tree.Constant):
         return tree.Constant(at, symbol.type, symbol.parts)
     if isinstance(symbol, Invalid) or (name in cx.skipped_names and cx.log.errors):
@@ -291,6 +294,7 @@ RULES: dict[type, Callable[[Context, Node], Expression]] = {
     c_ast.ArrayRef: _subscript,
     c_ast.Assignment: _assignment,
     c_ast.BinaryOp: _binary,
+    BlockLiteral: blocks.literal,
     c_ast.Cast: _cast,
     CompoundLiteral: declarations.compound_literal,
     c_ast.Constant: _constant,

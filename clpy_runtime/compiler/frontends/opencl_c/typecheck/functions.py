@@ -63,7 +63,7 @@ def _find_or_add(
     if not isinstance(overloads, Overloads):
         raise conflict(at, name, overloads.at)
     for old in overloads.functions:
-        same_params = _same_types(old.param_types, params)
+        same_params = same_types(old.param_types, params)
         if same_params and conversions.same_type(old.result, type.result):
             cx.define(name, overloads)
             return old
@@ -83,7 +83,7 @@ def _find_or_add(
     return function
 
 
-def _same_types(first: tuple[CType, ...], second: tuple[CType, ...]) -> bool:
+def same_types(first: tuple[CType, ...], second: tuple[CType, ...]) -> bool:
     return len(first) == len(second) and all(map(conversions.same_type, first, second))
 
 
@@ -98,19 +98,24 @@ def define(cx: Context, node: Node) -> None:
     if function.body is not None:
         raise redefinition(at, function.name, function.at)
     function.at = at
+    check_body(cx, Body(function), type, node.body)
+    if function.is_kernel:
+        function.kernel = kernels.describe(cx, function, type.params)
+
+
+def check_body(cx: Context, body: Body, type: types.FunctionType, node: Node) -> None:
+    function, at = body.function, body.function.at
     if type.result is not VOID:
         types.require_complete(type.result, at, "the result")
     errors = cx.log.errors
     with cx.scope():
         function.params = [_parameter(cx, each) for each in type.params]
-        cx.body = Body(function)
+        cx.body = body
         try:
-            function.body = _function_body(cx, cx.body, node.body)
+            function.body = _function_body(cx, body, node)
         finally:
-            cx.body = None
-    if function.is_kernel:
-        function.kernel = kernels.describe(cx, function, type.params)
-    if type.result is not VOID and cx.log.errors == errors and _can_finish(function.body):
+            cx.body = body.outer
+    if function.result is not VOID and cx.log.errors == errors and _can_finish(function.body):
         cx.log.warn(
             at, f"the non-void function '{function.name}' can end without returning a value"
         )

@@ -13,6 +13,8 @@ from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
     clang_builtins,
     conversions,
     dispatch,
+    enqueue,
+    pipes,
 )
 from clpy_runtime.compiler.frontends.opencl_c.typecheck.context import Context
 from clpy_runtime.compiler.language import builtins, ctype
@@ -42,6 +44,11 @@ def check(cx: Context, at: Token, operands: list[Node]) -> Expression | None:
         return _printf(cx, at, operands)
     if name in ("to_global", "to_local", "to_private"):
         return _to_space(cx, at, operands)
+    if pipes.is_function(name) or enqueue.is_function(name):
+        if cx.dialect.version < (2, 0):
+            raise SourceError(at, f"'{name}' needs -cl-std=CL2.0 or later")
+        family = pipes.check if pipes.is_function(name) else enqueue.check
+        return family(cx, at, [dispatch.value(cx, each) for each in operands])
     if name.startswith("as_"):
         type = ctype.SCALARS.get(name[3:]) or cx.dialect.types.get(name[3:])
         if isinstance(type, Scalar | Vector):

@@ -31,6 +31,7 @@ from clpy_runtime.compiler.language.ctype import (
 )
 
 _DEVICE_SIZED = ("size_t", "ptrdiff_t", "intptr_t", "uintptr_t")
+_ONLY_ON_THE_DEVICE = (ctype.EVENT, ctype.DEVICE_EVENT, ctype.RESERVE_ID, ctype.NDRANGE)
 
 
 def check_declaration(cx: Context, function: tree.Function, params: list[types.Parameter]) -> None:
@@ -58,7 +59,7 @@ def _problem(cx: Context, param: types.Parameter) -> str | None:
     written = declarators.spelling(cx, param.node.type, through_typedefs=True)
     if written in _DEVICE_SIZED or _holds_bool(type):
         return f"a kernel's parameter cannot be or hold '{written}': the host can't know its size"
-    if type is ctype.EVENT or isinstance(type, Atomic):
+    if type in _ONLY_ON_THE_DEVICE or isinstance(type, Atomic):
         return f"a kernel's parameter cannot have the type '{type}'"
     return None
 
@@ -127,6 +128,10 @@ def _argument(cx: Context, param: types.Parameter, offset: int) -> ArgInfo:
         }
     elif type is ctype.SAMPLER:
         kind = "sampler"
+    elif type is ctype.QUEUE:
+        kind = "queue"
+    elif isinstance(type, ctype.Pipe):
+        kind, space, access, qualifiers = "pipe", "global", type.access, {"pipe": True}
     elif isinstance(type, Opaque):
         kind, size, space, access = "image", abi.IMAGE_DESCRIPTOR.size, "global", type.access
     elif isinstance(type, Scalar | Vector):

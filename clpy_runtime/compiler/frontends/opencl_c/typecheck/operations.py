@@ -16,6 +16,7 @@ from clpy_runtime.compiler.frontends.opencl_c.typecheck.conversions import (
 from clpy_runtime.compiler.language import ctype
 from clpy_runtime.compiler.language.ctype import (
     BOOL,
+    HANDLES,
     INT,
     LONG,
     VOID,
@@ -144,6 +145,10 @@ def _on_pointers(
         distance = tree.Binary(at, LONG, "-", convert(left, LONG), convert(right, LONG))
         stride = conversions.integer(at, LONG, _stride(at, first) or 1)
         return tree.Binary(at, LONG, "/", distance, stride)
+    if operator in ("==", "!="):
+        for handle, other in ((first, right), (second, left)):
+            if handle in HANDLES and (other.type is handle or conversions.is_null(other)):
+                return _compare(at, operator, convert(left, handle), convert(right, handle))
     if operator in COMPARISONS and (type := _common_pointer(cx, at, left, right)):
         return _compare(at, operator, convert(left, type), convert(right, type))
     raise _invalid(at, operator, left, right)

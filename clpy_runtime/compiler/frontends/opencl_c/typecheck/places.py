@@ -41,7 +41,7 @@ def read(operand: Expression) -> Expression:
         return _pointer_to(operand.at, operand, _part(operand, type.element))
     if type is VOID and isinstance(operand, tree.Dereference):
         return tree.Convert(operand.at, VOID, operand.pointer)
-    if isinstance(type, Record):
+    if isinstance(type, Record) and type.members is None:
         types.require_complete(type, operand.at, "the object")
     elif isinstance(type, Atomic):
         raise SourceError(operand.at, f"an '{type}' can only be read with atomic_load()")
@@ -55,7 +55,7 @@ def address_of(at: Token, operand: Expression) -> Expression:
         operand.base.type, Vector
     ):
         raise SourceError(at, "cannot take the address of a vector's component")
-    if types.is_image_or_sampler(operand.type):
+    if types.is_only_passed(operand.type) or isinstance(operand.type, types.Closure):
         raise SourceError(at, f"cannot take the address of a '{operand.type}'")
     return _pointer_to(at, operand, operand.qualified)
 
@@ -84,7 +84,7 @@ def modifiable(at: Token, operand: Expression) -> Place:
         raise SourceError(at, f"cannot assign to a read-only object of type '{qualified}'", notes)
     if isinstance(type, Atomic):
         raise SourceError(at, f"an '{type}' can only be changed with the atomic functions")
-    if isinstance(type, Array) or types.is_image_or_sampler(type):
+    if isinstance(type, Array) or types.is_only_passed(type):
         raise SourceError(at, f"an object of type '{type}' is not assignable")
     if isinstance(operand, tree.Components) and len(set(operand.indices)) < len(operand.indices):
         raise SourceError(at, "cannot assign to a swizzle that has duplicate components")
@@ -151,7 +151,7 @@ def _starts_with_constant(value: Expression) -> bool:
 def member(cx: Context, base: Expression, name: Token) -> Expression:
     if isinstance(base.type, Vector):
         return _swizzle(base, base.type, name)
-    if not isinstance(base.type, Record):
+    if not isinstance(base.type, Record) or isinstance(base.type, types.Closure):
         hint = "; did you mean '->'?" if isinstance(base.type, Pointer) else ""
         raise SourceError(name, f"'{base.type}' is not a struct, a union or a vector{hint}")
     place = _in_memory(base)

@@ -132,7 +132,7 @@ def _member(cx: Context, node: Node, *, packed: bool, is_last: bool) -> Member |
         return None  # it only declares a tag or enumerators
     if not (is_last and isinstance(type, Array) and type.length is None):
         types.require_complete(type, at, f"the member '{node.name}'")
-    if isinstance(types.innermost(type), Opaque):
+    if isinstance(element := types.innermost(type), Opaque) and element not in ctype.HANDLES:
         raise SourceError(at, f"a member of a struct or union cannot have the type '{type}'")
     if qualified.space:
         raise SourceError(at, "a member cannot have an address space: it is where its struct is")

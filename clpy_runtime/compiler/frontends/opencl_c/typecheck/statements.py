@@ -22,6 +22,7 @@ from clpy_runtime.compiler.frontends.opencl_c.typecheck import (
     declarations,
     dispatch,
     functions,
+    types,
 )
 from clpy_runtime.compiler.frontends.opencl_c.typecheck.context import (
     Body,
@@ -175,8 +176,12 @@ def _continue(cx: Context, node: Node) -> Statement:
 
 
 def _return(cx: Context, node: Node) -> Statement:
-    at, function = node.coord, _body(cx).function
+    at, body = node.coord, _body(cx)
+    function = body.function
     value = None if node.expr is None else dispatch.value(cx, node.expr)
+    if body.infers_result:
+        function.result, body.infers_result = value.type if value else VOID, False
+        types.refuse_block(function.result, at, "the result")
     if function.result is VOID:
         if value and value.type is not VOID:
             raise SourceError(at, f"the void function '{function.name}' should not return a value")

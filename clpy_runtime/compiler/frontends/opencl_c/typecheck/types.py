@@ -4,7 +4,9 @@ from typing import NamedTuple, cast
 
 from pycparser import c_ast
 
+from clpy_runtime.compiler.frontends.opencl_c import tree
 from clpy_runtime.compiler.frontends.opencl_c.diagnostics import SourceError
+from clpy_runtime.compiler.frontends.opencl_c.dialect import Dialect
 from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import Node
 from clpy_runtime.compiler.frontends.opencl_c.tokens import Token
 from clpy_runtime.compiler.ir.nodes import Space
@@ -40,6 +42,40 @@ class FunctionType(CType):
         return f"{self.result} ({', '.join(str(each.qualified.type) for each in self.params)})"
 
 
+class BlockType(CType):
+    """What a declaration calls a block. No value has this type: see `Closure`."""
+
+    def __init__(self, signature: FunctionType) -> None:
+        self.signature = signature
+
+    def __str__(self) -> str:
+        params = ", ".join(str(each.qualified.type) for each in self.signature.params)
+        return f"{self.signature.result} (^)({params or 'void'})"
+
+
+class Closure(Record):
+    """The type of one block literal: a struct of what it captures."""
+
+    def __init__(self, signature: FunctionType, function: tree.Function) -> None:
+        super().__init__("struct", "block", [])
+        self.signature = signature
+        self.function = function
+        self.kernel: tree.Function | None = None  # It has one once it is enqueued.
+
+    def __str__(self) -> str:
+        return str(BlockType(self.signature))
+
+
+def require_blocks(dialect: Dialect, at: Token) -> None:
+    if not dialect.has("device_enqueue"):
+        raise SourceError(at, "blocks need -cl-std=CL2.0 or later")
+
+
+def refuse_block(type: CType, at: Token, what: str) -> None:
+    if isinstance(type, BlockType | Closure):
+        raise SourceError(at, f"{what} cannot be a block")
+
+
 def placed(qualified: Qualified, default: Space) -> Qualified:
     return qualified if qualified.space else Qualified(qualified.type, default, *qualified[2:])
 
@@ -58,11 +94,13 @@ def innermost(type: CType) -> CType:
     return type
 
 
-def is_image_or_sampler(type: CType) -> bool:
-    return isinstance(type, Opaque) and type is not ctype.EVENT
+def is_only_passed(type: CType) -> bool:
+    """Images, samplers and pipes can't be changed, pointed to or kept in an array."""
+    return isinstance(type, Opaque) and (type is ctype.SAMPLER or bool(type.access))
 
 
 def require_complete(type: CType, at: Token, what: str) -> None:
+    refuse_block(type, at, what)
     if (
         type is VOID
         or isinstance(type, FunctionType)
