@@ -15,12 +15,14 @@ from clpy_runtime.compiler.language.builtins import (
     collectives,
     common,
     conversions,
+    enqueue,
     geometric,
     images,
     integer,
     intel_sub_groups,
     math,
     memory,
+    pipes,
     relational,
     sub_groups,
     work_item,
@@ -55,6 +57,8 @@ _TABLES: tuple[Table, ...] = (
     collectives.TABLE,
     sub_groups.TABLE,
     intel_sub_groups.TABLE,
+    pipes.TABLE,
+    enqueue.TABLE,
     clang.TABLE,
 )
 
