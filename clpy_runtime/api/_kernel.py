@@ -11,16 +11,18 @@ from clpy_runtime.api._host import bytes_of
 from clpy_runtime.api._info import answer, fixed
 from clpy_runtime.api._program import executable
 from clpy_runtime.api._registry import Query, entry_point
-from clpy_runtime.api._validate import device_of, live, member, release
+from clpy_runtime.api._validate import describe, device_of, live, member, release
 from clpy_runtime.compiler.contract import features
 from clpy_runtime.compiler.contract.abi import ArgInfo, KernelInfo
 from clpy_runtime.core import limits
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.device import Device
+from clpy_runtime.core.device_queue import DeviceQueue
 from clpy_runtime.core.image import IMAGE_TYPES, Image
 from clpy_runtime.core.kernel import SCALAR_CODES, Kernel
 from clpy_runtime.core.memory import Buffer
 from clpy_runtime.core.observers import OBSERVERS
+from clpy_runtime.core.pipe import Pipe
 from clpy_runtime.core.program import Program
 from clpy_runtime.core.sampler import Sampler
 
@@ -42,6 +44,7 @@ _ACCESS_QUALIFIERS = {
 }
 _TYPE_QUALIFIERS = {
     "const": CL_KERNEL_ARG_TYPE_CONST,
+    "pipe": CL_KERNEL_ARG_TYPE_PIPE,
     "restrict": CL_KERNEL_ARG_TYPE_RESTRICT,
     "volatile": CL_KERNEL_ARG_TYPE_VOLATILE,
 }
@@ -225,6 +228,10 @@ def clSetKernelArg(
             None if arg_value is None else member(Buffer, arg_value, kernel.context, "arg_value")
         )
         kernel.set_buffer(arg_index, arg, buffer)
+    elif kind == "pipe":
+        kernel.set_buffer(arg_index, arg, member(Pipe, arg_value, kernel.context, "arg_value"))
+    elif kind == "queue":
+        kernel.set_value(arg_index, arg, _queue_bytes(kernel, arg, arg_value))
     elif kind == "image":
         image = member(Image, arg_value, kernel.context, "arg_value")
         _validate_image(arg, image)
@@ -265,6 +272,16 @@ def _warn_of_other_kind(arg: ArgInfo, dtype: Any) -> None:
             RuntimeWarning,
             stacklevel=5 + bool(OBSERVERS),  # That is the caller of the API.
         )
+
+
+def _queue_bytes(kernel: Kernel, arg: ArgInfo, queue: object) -> bytes:
+    if not (isinstance(queue, DeviceQueue) and queue.alive and queue.context is kernel.context):
+        raise CLError(
+            CL_INVALID_DEVICE_QUEUE,
+            f"arg_value for {_declaration(arg)} must be an on-device queue of the kernel's "
+            f"context: {describe(queue)}",
+        )
+    return queue.number.to_bytes(arg.size, "little")
 
 
 def _local_size(arg: ArgInfo, value: object, size: int | None) -> int:

@@ -8,12 +8,14 @@ from clpy_runtime.core.command_buffer import CommandBuffer, MutableCommand
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.context import Context, ContextObject
 from clpy_runtime.core.device import Device, Platform
+from clpy_runtime.core.device_queue import DeviceQueue
 from clpy_runtime.core.event import Event, UserEvent
 from clpy_runtime.core.image import Image
 from clpy_runtime.core.kernel import Kernel
 from clpy_runtime.core.memory import Buffer, MemObject
 from clpy_runtime.core.names import name_of
 from clpy_runtime.core.objects import CLObject
+from clpy_runtime.core.pipe import Pipe
 from clpy_runtime.core.program import Program
 from clpy_runtime.core.queue import CommandQueue
 from clpy_runtime.core.sampler import Sampler
@@ -30,9 +32,11 @@ KINDS: dict[type[CLObject], tuple[int, str, str]] = {
     Device: (CL_INVALID_DEVICE, "device", "device"),
     Context: (CL_INVALID_CONTEXT, "context", "context"),
     CommandQueue: (CL_INVALID_COMMAND_QUEUE, "command_queue", "command-queue"),
+    DeviceQueue: (CL_INVALID_COMMAND_QUEUE, "command_queue", "queue on the device"),
     MemObject: (CL_INVALID_MEM_OBJECT, "memobj", "memory object"),
     Buffer: (CL_INVALID_MEM_OBJECT, "buffer", "buffer"),
     Image: (CL_INVALID_MEM_OBJECT, "image", "image"),
+    Pipe: (CL_INVALID_MEM_OBJECT, "pipe", "pipe"),
     Sampler: (CL_INVALID_SAMPLER, "sampler", "sampler"),
     Program: (CL_INVALID_PROGRAM, "program", "program"),
     Kernel: (CL_INVALID_KERNEL, "kernel", "kernel"),

@@ -14,7 +14,7 @@ from clpy_runtime.core.context import ContextObject
 from clpy_runtime.core.device import Device
 from clpy_runtime.core.image import Image
 from clpy_runtime.core.launch import ADDRESS, INDIRECT, Launch, Range, Setup
-from clpy_runtime.core.memory import Buffer, MemObject
+from clpy_runtime.core.memory import MemObject
 from clpy_runtime.core.program import Program
 from clpy_runtime.core.sampler import Sampler
 from clpy_runtime.core.svm import SVM, Allocation
@@ -103,7 +103,7 @@ class Kernel(ContextObject):
         if arg.kind == "value" and index not in self.value_places:
             self.value_places[index] = memoryview(self.block)[arg.offset : arg.offset + arg.size]
 
-    def set_buffer(self, index: int, arg: ArgInfo, buffer: Buffer | None) -> None:
+    def set_buffer(self, index: int, arg: ArgInfo, buffer: MemObject | None) -> None:
         if buffer and self.memories.get(index) is buffer:  # many clients set all before each launch
             return
         ADDRESS.pack_into(self.block, arg.offset, buffer.address if buffer else 0)

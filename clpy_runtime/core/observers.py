@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 from clpy_runtime.core.commands import Access, After, Command, Execution
+from clpy_runtime.core.launch import Launch
 from clpy_runtime.core.queue import CommandQueue
 
 OBSERVERS: list["Observer"] = []  # the newest first
@@ -60,6 +61,13 @@ class Observer:
         self, queue: CommandQueue, command: Command, after: After, execution: Execution
     ) -> None:
         """`command` is the program's own, whatever stands in for it. It may have ended already."""
+
+    def replace_member(self, queue: CommandQueue, launch: Launch) -> Command:
+        """As `replace`, for each launch of a `Family`. It is called on the notifier thread."""
+        return launch
+
+    def member_started(self, queue: CommandQueue, launch: Launch, execution: Execution) -> None:
+        """It follows the launch that enqueued it, and ends before its family does."""
 
 
 class StandIn(Command):
