@@ -98,7 +98,7 @@ wrong(
     CL_INVALID_IMAGE_DESCRIPTOR,
     {"image_desc": None},
     described(image_type=CL_MEM_OBJECT_BUFFER),
-    described(num_mip_levels=1),
+    described(num_mip_levels=9),
     described(image_row_pitch=16),
     described(image_row_pitch=12) | COPIED,
     described(image_row_pitch=18) | COPIED,
@@ -133,7 +133,7 @@ wrong(
     "clCreateSamplerWithProperties",
     CL_INVALID_VALUE,
     {"sampler_properties": [CL_SAMPLER_FILTER_MODE, CL_ADDRESS_NONE]},
-    {"sampler_properties": [CL_SAMPLER_LOD_MIN, 0]},
+    {"sampler_properties": [CL_SAMPLER_CONTEXT, 0]},
     {"sampler_properties": [CL_SAMPLER_NORMALIZED_COORDS, 0] * 2},
 )
 
