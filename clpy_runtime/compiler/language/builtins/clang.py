@@ -161,6 +161,10 @@ def fill_bytes(b: Builder, g: Instance, target: Parts, byte: Parts, size: Parts)
     return target
 
 
+def copy_bytes_and_advance(b: Builder, g: Instance, *args: Parts) -> Parts:
+    return [b.offset(copy_bytes(False, b, g, *args)[0], args[2][0])]
+
+
 def _byte(b: Builder, g: Instance, param: int, pointer: Parts, index: Value) -> Value:
     return b.resize(b.load(b.offset(pointer[0], index), I8, g.access(param, 1))[0], I32)
 
@@ -175,6 +179,29 @@ def compare_bytes(b: Builder, g: Instance, first: Parts, second: Parts, size: Pa
     return whole.results
 
 
+def compare_strings(b: Builder, g: Instance, first: Parts, second: Parts, most: Parts) -> Parts:
+    with b.block((I32,)) as whole:
+        with b.count(_ZERO, most[0]) as index:
+            byte = _byte(b, g, 0, first, index)
+            difference = b.op("sub", byte, _byte(b, g, 1, second, index))
+            with b.when(b.op("or", b.op("ne", difference, 0), b.op("eq", byte, 0))):
+                b.break_(whole, (difference,))
+        b.break_(whole, (Const(I32, 0),))
+    return whole.results
+
+
+def find_byte(b: Builder, g: Instance, start: Parts, byte: Parts, size: Parts) -> Parts:
+    wanted = b.op("and", byte[0], 0xFF)
+    with b.block((PTR,)) as whole:
+        with (
+            b.count(_ZERO, size[0]) as index,
+            b.when(b.op("eq", _byte(b, g, 0, start, index), wanted)),
+        ):
+            b.break_(whole, (b.offset(start[0], index),))
+        b.break_(whole, (Const(PTR, 0),))
+    return whole.results
+
+
 def string_length(b: Builder, g: Instance, text: Parts) -> Parts:
     with b.loop((_ZERO,), (I64,)) as loop:
         (index,) = loop.params
@@ -182,6 +209,20 @@ def string_length(b: Builder, g: Instance, text: Parts) -> Parts:
             b.break_(loop, (index,))
         b.continue_(loop, (b.op("add", index, 1),))
     return loop.results
+
+
+def align(how: str, b: Builder, g: Instance, x: Parts, alignment: Parts) -> Parts:
+    """A pointer moves by an offset, so that the analyses still know what it points into."""
+    is_pointer = x[0].type is PTR
+    number = b.cast("bitcast", x[0], I64) if is_pointer else x[0]
+    low_bits = b.op("sub", b.resize(alignment[0], number.type), 1)
+    excess = b.op("and", number, low_bits)
+    if how == "is_aligned":
+        return [b.op("eq", excess, 0)]
+    step = b.op("sub", 0, excess)
+    if how == "align_up":
+        step = b.op("and", step, low_bits)
+    return [b.offset(x[0], step) if is_pointer else b.op("add", number, step)]
 
 
 def _trap(b: Builder, g: Instance) -> Parts:
@@ -257,6 +298,7 @@ _WITHOUT_PREFIX: Table = {
         for name, forms in _for_floats(suffix, type).items()
     },
     "fpclassify": [Form("int(int, int, int, int, int, T)", _classify, FLOATS)],
+    "flt_rounds": [Form("int()", lambda b, g: [Const(I32, 1)])],  # C's code for "to nearest"
     "isinf_sign": [Form("int(T)", _sign_of_infinity, FLOATS)],
     **{name: [Form("void()", _trap)] for name in ("trap", "debugtrap")},
 }
