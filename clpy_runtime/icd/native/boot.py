@@ -36,6 +36,9 @@ MESSAGE_SIZE = 2048
 SETTINGS = Table(*memoryview(BLANK_SETTINGS).cast("q"))
 MARK_SIZE = len(MARK)
 ADD_TO_PATH = b"import sys, _signal\n" + embedding.SET_UP + b"sys.path += sys.argv[1:]"
+SPEED_UP_IMPORTS = b"""try: from clpy_runtime._toolchain import own_imports
+except Exception: pass
+else: own_imports.install()"""
 
 
 class Boot(Struct):
@@ -136,6 +139,7 @@ def start_private_python() -> bool:
     # The first import of _signal takes SIGINT, so have it happen now, and undo it.
     embedding.keeping_interrupt_action(python(b"PyRun_SimpleString"), ADD_TO_PATH)
     call(python(b"PyGC_Disable"))  # importing makes many objects, and no garbage
+    call(python(b"PyRun_SimpleString"), SPEED_UP_IMPORTS)
     call(python(b"Py_DecRef"), import_start())  # here, where the stack is large
     call(python(b"PyErr_Clear"))  # `call_start` will meet any failure again.
     call(python(b"PyRun_SimpleString"), b"import gc; gc.freeze(); gc.enable()")
