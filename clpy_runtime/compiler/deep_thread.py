@@ -21,7 +21,18 @@ _LARGE_FRAME_WORDS = 1 << 17
 _busy = _thread.allocate_lock()
 _job_thread: int | None = None
 _exiting_thread: int | None = None
-process.on_fork(before=_busy.acquire, in_parent=_busy.release, in_child=_busy.release)
+
+
+def _unless_in_job(action: Callable[[], object]) -> Callable[[], object]:
+    return lambda: _thread.get_ident() == _job_thread or action()
+
+
+# A fork waits for the job, unless it is the job that forks.
+process.on_fork(
+    before=_unless_in_job(_busy.acquire),
+    in_parent=_unless_in_job(_busy.release),
+    in_child=_unless_in_job(_busy.release),
+)
 
 
 def run_job(work: Callable[[], T]) -> T:

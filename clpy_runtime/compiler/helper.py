@@ -11,7 +11,7 @@ from _pickle import dumps, loads
 
 from clpy_runtime._toolchain.system.helpers import Channel, connect_to_host
 from clpy_runtime.compiler import warm_up
-from clpy_runtime.compiler.contract.requests import Include, Letter
+from clpy_runtime.compiler.contract.requests import Fork, Include, Letter
 from clpy_runtime.compiler.deep_thread import run_job
 
 _FRONT_END = "clpy_runtime.compiler.frontends.opencl_c"
@@ -19,17 +19,20 @@ _SPARE_IDLE_SECONDS = 10
 _FEWEST_BLOCKS_TO_COLLECT = 200_000
 
 
-def main(*, is_spare: bool) -> None:
-    """A spare helper leaves when it has been idle for a while, to give its memory back."""
+def main(*, role: str) -> None:
+    """The "first" helper stays. A "spare" leaves when it is idle, to give its memory back.
+
+    An "early" one was started on a guess, and is a spare until its first request.
+    """
     channel = connect_to_host()
     warm_up.start()
     try:
-        run_job(lambda: _serve(channel, is_spare))
+        run_job(lambda: _serve(channel, role))
     finally:
         os._exit(0)
 
 
-def _serve(channel: Channel, is_spare: bool) -> None:
+def _serve(channel: Channel, role: str) -> None:
     importlib.import_module(_FRONT_END)  # It comes first, since it does not wait for LLVM.
     from clpy_runtime.compiler.service import Service
 
@@ -46,11 +49,17 @@ def _serve(channel: Channel, is_spare: bool) -> None:
             return error
 
     service = Service(read_file)
+    warm_up.finish()
     channel.send(dumps(os.getpid()))  # This tells the host that the compiler works here.
     gc.freeze()
     blocks_in_use = sys.getallocatedblocks()
-    while not (is_spare and channel.is_silent_for(_SPARE_IDLE_SECONDS)):
-        channel.send(dumps(answer(loads(channel.receive()))))
+    while role == "first" or not channel.is_silent_for(_SPARE_IDLE_SECONDS):
+        role = "first" if role == "early" else role
+        if not isinstance(letter := loads(channel.receive()), Fork):
+            channel.send(dumps(answer(letter)))
+        elif (own := channel.fork()) is not channel:
+            channel, role = own, "spare"
+            channel.send(dumps(os.getpid()))
         if sys.getallocatedblocks() > blocks_in_use * 1.5 + _FEWEST_BLOCKS_TO_COLLECT:
             gc.collect()
             blocks_in_use = sys.getallocatedblocks()

@@ -1,14 +1,15 @@
-"""Builds that nobody is waiting for yet. Threads of ours hand them to the helper processes."""
+"""Builds that the host's threads don't wait for. Threads of ours hand them to the helpers."""
 
 import threading
 from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
+from clpy_runtime import engine
 from clpy_runtime._toolchain import services
 from clpy_runtime._toolchain.system import process
 from clpy_runtime.compiler.contract.abi import BuildError
-from clpy_runtime.core import compilers
+from clpy_runtime.core import compilers, log
 
 _STACK_SIZE = 1 << 20
 
@@ -17,25 +18,25 @@ class Job(NamedTuple):
     work: Callable[[], object]
     seconds: float  # It will take about so long.
     if_lost: Callable[[], object] = int  # A forked child calls this, and doesn't do the work.
+    exit_seconds: float = 0  # Exit may wait so long for it.
 
 
 class _Queue:
-    def __init__(self) -> None:
+    def __init__(self, spared_helpers: int) -> None:
         self.changed = threading.Condition()
         self.needed: deque[Job] = deque()
         self.guesses: deque[Job] = deque()
         self.unfinished: list[Job] = []  # These are needed, and may be running.
-        self._threads = 0
+        self._spared_helpers, self._threads = spared_helpers, 0
 
-    def add(self, job: Job, *, is_guess: bool) -> None:
+    def add(self, job: Job, *, is_guess: bool = False) -> None:
         with self.changed:
+            if self._threads < max(compilers.most_helpers() - self._spared_helpers, 1):
+                services.start_thread(self._work, _STACK_SIZE)
+                self._threads += 1
             (self.guesses if is_guess else self.needed).append(job)
             if not is_guess:
                 self.unfinished.append(job)
-            # One helper is left for those who wait.
-            if self._threads < max(compilers.most_helpers() - 1, 1):
-                services.start_thread(self._work, _STACK_SIZE)
-                self._threads += 1
 
     def _work(self) -> None:
         while job := self._next():
@@ -59,22 +60,52 @@ class _Queue:
 
 def start(job: Job, *, is_guess: bool = False) -> None:
     """A guess waits until no other job does."""
-    _queue.add(job, is_guess=is_guess)
+    _unhurried.add(job, is_guess=is_guess)
 
 
-def finish(seconds: float | None = None) -> None:
-    """Wait for all but the guesses. With `seconds`, wait only if that is likely to be enough."""
-    with _queue.changed:
-        if seconds is None or sum(job.seconds for job in _queue.unfinished) <= seconds:
-            _queue.changed.wait_for(lambda: not _queue.unfinished, seconds)
+def build_for_launch(kernel: str, build: Callable[[], object]) -> engine.Command:
+    """A command for launches to follow. It ends, or fails, when `build` does."""
+
+    def work() -> None:
+        status = engine.FAULTED
+        try:
+            build()
+            status = engine.COMPLETE
+        except Exception as error:  # Few programs look at an event's status.
+            log.print_once(f"kernel {kernel} could not be turned into machine code: {error}")
+        finally:
+            built.complete(status)
+
+    built = engine.user_command()
+    _add_awaited(work)
+    return built
+
+
+def _add_awaited(work: Callable[[], object]) -> None:
+    """A forked child has the launches too, so it does the work again."""
+    _awaited.add(Job(work, 0, if_lost=lambda: _add_awaited(work)))
+
+
+def finish(*, is_exiting: bool) -> bool:
+    """Wait for all but the guesses, or at exit for those that can end in time. True if all did."""
+    with _unhurried.changed:
+        jobs = _unhurried.unfinished
+        if not is_exiting:
+            _unhurried.changed.wait_for(lambda: not jobs)
+        elif worthwhile := [job for job in jobs if job.seconds / 2 < job.exit_seconds]:
+            _unhurried.needed = deque(job for job in _unhurried.needed if job in worthwhile)
+            seconds = max(job.exit_seconds for job in worthwhile)
+            _unhurried.changed.wait_for(lambda: not any(job in jobs for job in worthwhile), seconds)
+        return not jobs
 
 
 def _leave_jobs_to_parent() -> None:
-    global _queue
-    lost, _queue = _queue.unfinished, _Queue()
+    global _awaited, _unhurried
+    lost = _awaited.unfinished + _unhurried.unfinished
+    _awaited, _unhurried = _Queue(spared_helpers=0), _Queue(spared_helpers=1)
     for job in lost:
         job.if_lost()
 
 
-_queue = _Queue()
+_awaited, _unhurried = _Queue(spared_helpers=0), _Queue(spared_helpers=1)
 process.on_fork(in_child=_leave_jobs_to_parent)

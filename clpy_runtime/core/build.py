@@ -5,9 +5,10 @@ launched, for the variant that the launch needs. Both steps are cached, and when
 compiler is started or imported.
 """
 
+import functools
 import marshal
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from clpy_runtime import engine
 from clpy_runtime.compiler.contract.abi import (
@@ -29,6 +30,8 @@ from clpy_runtime.core.source import Source
 UNIFORM_GROUPS = "-cl-uniform-work-group-size"
 
 _WORD = struct.Struct("=Q")
+
+Translation = tuple[Facts, Mapping[str, bytes | None]]  # The second has the included files.
 
 
 class Product:
@@ -55,6 +58,7 @@ class Executable(Product):
         self.debug_folder = _debug_folder(source)
         self._is_new = source.seconds > 0
         self._loaded: dict[tuple[str, Checks], dict[Variant, LoadedKernel]] = {}
+        self._builds: dict[tuple[str, Variant, bool], engine.Command] = {}
         self._variables: dict[Device, engine.Memory] = {}
         if len(self.kernels) == 1:
             self.expect(*self.kernels)
@@ -83,11 +87,20 @@ class Executable(Product):
             prefetch.expect(self.source, self.kernels[name], self.width)
 
     def load(
-        self, name: str, variant: Variant, checks: Checks = None, *, may_be_quick: bool = False
+        self,
+        name: str,
+        variant: Variant,
+        checks: Checks = None,
+        *,
+        may_be_quick: bool = False,
+        may_defer: bool = False,
     ) -> LoadedKernel:
-        """Raises BuildError if code can't be generated, and OSError if it can't be loaded."""
-        loaded, recipe = self.variants(name, checks), Recipe(self.source, name, variant, checks)
-        if variant not in loaded:
+        """With `may_defer`, the code may be unbuilt, and a launch must follow its `awaited`.
+
+        Raises BuildError if code can't be generated, and OSError if it can't be loaded.
+        """
+        variants, recipe = self.variants(name, checks), Recipe(self.source, name, variant, checks)
+        if variant not in variants:
             # The tools' own builds are only stepped through on request, since they are slow anyway.
             if not variant.reference and (checks is None or settings.is_under_debugger()):
                 recipe = recipe._replace(debug_folder=self.debug_folder)
@@ -95,10 +108,24 @@ class Executable(Product):
                 from clpy_runtime.core import prefetch
 
                 prefetch.cancel(self.source, name)
-            loaded.setdefault(variant, tiers.load(recipe, may_be_quick=may_be_quick))
-        elif loaded[variant].code.is_provisional and not may_be_quick:
-            tiers.promote_now(recipe, loaded[variant])
-        return loaded[variant]
+            variants.setdefault(variant, tiers.load(recipe))
+        loaded = variants[variant]
+        if tiers.suits(loaded.code, may_be_quick=may_be_quick):
+            return loaded
+        improve = functools.partial(tiers.improve, recipe, loaded, may_be_quick=may_be_quick)
+        key = name, variant, may_be_quick
+        if may_defer and key not in self._builds:
+            if improve(may_build=False):
+                return loaded
+            from clpy_runtime.core import background, compilers
+
+            if compilers.works_in_background():
+                self._builds[key] = background.build_for_launch(name, improve)
+        # After a failure, the launch builds for itself, and so can report the error.
+        if may_defer and (build := self._builds.get(key)) and build.status >= engine.COMPLETE:
+            return loaded._replace(awaited=(build,))
+        improve()
+        return loaded
 
 
 def _debug_folder(source: Source) -> str:
@@ -123,9 +150,8 @@ def build_binary(binary: Binary, inputs: Sequence[Product] = ()) -> Product:
 
 
 def _build(binary: Binary, inputs: Sequence[Product] = (), *, read_disk: bool) -> Product:
-    key = cache.make_key(repr((binary.type, read_disk)).encode(), encode_units(binary.units))
-    source, entry = Source(binary), cache.load(key)
-    if known := entry and _recall(entry):
+    source, key = Source(binary), _key(binary, read_disk=read_disk)
+    if known := _recall(key, read_file) or (not read_disk and _recall_source(binary)):
         facts, files = known
     else:
         from clpy_runtime.core import compilers
@@ -138,15 +164,31 @@ def _build(binary: Binary, inputs: Sequence[Product] = (), *, read_disk: bool) -
     return kind(source, facts)
 
 
+def _key(binary: Binary, *, read_disk: bool) -> str:
+    return cache.make_key(repr((binary.type, read_disk)).encode(), encode_units(binary.units))
+
+
 def _memorise(facts: Facts, files: Mapping[str, bytes | None]) -> bytes:
     """A cache entry. Unlike a pickle it holds only plain values, and reading it runs nothing."""
     return marshal.dumps((_digests(files), *plain(facts)), MARSHAL_VERSION)
 
 
-def _recall(entry: bytes) -> tuple[Facts, Mapping[str, bytes | None]] | None:
+def _recall_source(binary: Binary) -> Translation | None:
+    """Many programs store a binary in their first run, and load it in their second."""
+    if [unit.language for unit in binary.units] != ["opencl-c"]:
+        return None
+    (unit,) = binary.units
+    key = _key(binary._replace(units=(unit._replace(files={}),)), read_disk=True)
+    known = _recall(key, unit.files.get)
+    return known and (known[0]._replace(log=""), {})
+
+
+def _recall(key: str, read: Callable[[str], bytes | None]) -> Translation | None:
     """The cached result, unless an included file has changed, or one now exists that didn't."""
+    if not (entry := cache.load(key)):
+        return None
     digests, log, rows, variables, uniform = marshal.loads(entry)
-    files = {path: read_file(path) for path in digests}
+    files = {path: read(path) for path in digests}
     if _digests(files) != digests:
         return None
     kernels = (KernelInfo(*row) for row in rows)

@@ -9,7 +9,6 @@ any other.
 import contextlib
 import functools
 import os
-import re
 import stat
 from _blake2 import blake2b  # `hashlib` would load OpenSSL, which takes longer than a warm build
 from collections.abc import Iterator
@@ -69,9 +68,11 @@ def load(key: str) -> bytes | None:
     return payload if data[:_CHECKSUM_SIZE] == _checksum(key, payload) else None
 
 
-def store(key: str, payload: bytes) -> None:
+def store(key: str, payload: bytes) -> bool:
+    """Whether it could be stored."""
     if not settings.cache_enabled():
-        return
+        return False
+    is_stored = False
     data = _checksum(key, payload) + payload
     with contextlib.suppress(OSError), files.PrivateFolder(directory(), create=True) as folder:
         # Counted first, so that what a dying process leaves behind is counted too.
@@ -80,10 +81,12 @@ def store(key: str, payload: bytes) -> None:
         try:
             folder.append(temporary, data)
             folder.rename(temporary, key)
+            is_stored = True
         except OSError:
             folder.remove(temporary)
         if used > settings.cache_limit():
             _evict(folder, int(settings.cache_limit() * _FULLNESS_AFTER_EVICTION))
+    return is_stored
 
 
 def entries() -> list[Entry]:
@@ -110,6 +113,8 @@ def _blocks(size: int) -> int:
 
 
 def _scan(folder: files.PrivateFolder) -> list[Entry]:
+    import re
+
     found = []
     for name in filter(re.compile(_ENTRY_NAME).fullmatch, folder.names()):
         with contextlib.suppress(FileNotFoundError):

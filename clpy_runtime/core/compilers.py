@@ -22,13 +22,12 @@ from clpy_runtime.compiler.contract.requests import (
     Translate,
     Translated,
 )
-from clpy_runtime.core import settings
+from clpy_runtime.core import head_start, settings
 from clpy_runtime.core.connections import Helper, HelperGone, InProcess, translation
 from clpy_runtime.core.source import Source
 from clpy_runtime.core.waiting import waiting_for
 
 _MOST_HELPERS = 8
-_SHORT_SECONDS = 0.15  # Starting a helper takes about as long.
 _WAIT_BEFORE_GROWING = 0.05
 _STACK_SIZE = 1 << 20
 
@@ -65,15 +64,21 @@ class _Pool:
         if isinstance(request, Optimise):
             programs = ()
         is_urgent = seconds is None
-        is_long = (seconds or 0) > _SHORT_SECONDS and bool(self.helpers)
+        # With tiers, the host goes on while code is generated, and may soon want another helper.
+        wants_spare = not isinstance(request, Translate) and settings.tier() == "auto"
         most, deadline = most_helpers(), time.monotonic() + source.seconds
         with self._changed:
             self._waiting, self._urgent = self._waiting + 1, self._urgent + is_urgent
             try:
                 while most and (self.helpers or self.can_start):
                     can_grow = self.can_start and len(self.helpers) < most
-                    # Long work in the background leaves the first helper to those who wait.
-                    spares_first = is_long and (can_grow or len(self.helpers) > 1)
+                    free = [each for each in self.helpers if not each.is_busy]
+                    if can_grow and wants_spare and len(free) == 1:
+                        self._fork(*free)
+                        wants_spare = False
+                        continue
+                    # Work in the background leaves the first helper to those who wait.
+                    spares_first = not is_urgent and (can_grow or len(self.helpers) > 1)
                     allowed = self.helpers[spares_first:]
                     informed = [each for each in allowed if each.knows(*programs)]
                     patience = deadline - time.monotonic() if informed else 0
@@ -85,17 +90,17 @@ class _Pool:
                         idle.is_busy = True
                         return idle
                     else:
-                        self._wait_or_grow(allowed, patience, can_grow=can_grow)
+                        self._wait_or_grow(patience, can_grow=can_grow)
                 return None
             finally:
                 self._waiting, self._urgent = self._waiting - 1, self._urgent - is_urgent
                 self._changed.notify_all()
 
-    def _wait_or_grow(self, allowed: list[Helper], patience: float, *, can_grow: bool) -> None:
-        starting = sum(not each.process_id for each in allowed)
-        if not can_grow or starting >= min(self._waiting, len(allowed) or 1):
+    def _wait_or_grow(self, patience: float, *, can_grow: bool) -> None:
+        starting = sum(not each.process_id for each in self.helpers)
+        if not can_grow or starting >= min(self._waiting, len(self.helpers) or 1):
             self._changed.wait(patience if patience > 0 else None)
-        elif allowed and self._waited < _WAIT_BEFORE_GROWING:
+        elif self.helpers and self._waited < _WAIT_BEFORE_GROWING:
             began, rest = time.monotonic(), _WAIT_BEFORE_GROWING - self._waited
             self._changed.wait(min(rest, patience) if patience > 0 else rest)
             self._waited += time.monotonic() - began
@@ -103,20 +108,35 @@ class _Pool:
             self._start()
 
     def _start(self) -> None:
-        """Whoever asked takes the first helper that is free, which may not be this one."""
+        try:
+            if early := head_start.take():
+                self._welcome(Helper(early), is_proof=False)
+            else:
+                self._welcome(Helper(head_start.start_helper("spare" if self.helpers else "first")))
+        except OSError:
+            self.can_start = False
 
-        def welcome() -> None:
+    def _fork(self, helper: Helper) -> None:
+        """If it fails, a helper is started afresh when one is needed."""
+        try:
+            with contextlib.suppress(OSError):
+                self._welcome(helper.fork(), is_proof=False)
+        finally:
+            self._give_back(helper)
+
+    def _welcome(self, helper: Helper, *, is_proof: bool = True) -> None:
+        """Whoever asked takes the first helper that is free, which may not be this one.
+
+        `is_proof` means that if this one fails to start, so would any other.
+        """
+
+        def await_greeting() -> None:
             helper.await_greeting()
-            self.can_start &= helper.is_usable
+            self.can_start &= helper.is_usable or not is_proof
             self._give_back(helper)
 
         try:
-            helper = Helper("spare" if self.helpers else "first")
-        except OSError:
-            self.can_start = False
-            return
-        try:
-            services.start_thread(welcome, _STACK_SIZE)
+            services.start_thread(await_greeting, _STACK_SIZE)
         except MemoryError:
             helper.channel.close()
             raise

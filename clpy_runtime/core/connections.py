@@ -2,17 +2,16 @@
 
 import contextlib
 import os
-import sys
 import time
 import weakref
 from _pickle import dumps, loads
 from typing import TYPE_CHECKING, Any
 
-from clpy_runtime._toolchain import cpu, services
-from clpy_runtime._toolchain.generated import PACKAGE
+from clpy_runtime._toolchain import cpu
 from clpy_runtime._toolchain.system import helpers
 from clpy_runtime.compiler.contract.files import read_file
 from clpy_runtime.compiler.contract.requests import (
+    Fork,
     Include,
     Letter,
     Optimise,
@@ -26,14 +25,6 @@ from clpy_runtime.core.source import Source
 if TYPE_CHECKING:
     from clpy_runtime.compiler.service import Service
 
-# It imports the very package that the host has, and finds the dependencies as the host would.
-_SCRIPT = """import gc, sys  # This is clpy-runtime's compiler.
-gc.disable()
-sys.path.insert(0, sys.argv[2])
-import clpy_runtime
-sys.path[:] = sys.path[1:] + sys.argv[3:-1]
-from clpy_runtime.compiler.helper import main
-main(is_spare=sys.argv[1] == "spare")"""
 _MOST_PROGRAMS = 64  # Each compiler keeps the front end's results for so many.
 
 
@@ -97,15 +88,20 @@ class InProcess(_Compiler):
 
 
 class Helper(_Compiler):
-    def __init__(self, role: str) -> None:
-        """Raises OSError."""
+    def __init__(self, channel: helpers.Channel) -> None:
         super().__init__()
-        folders = [os.path.abspath(each) for each in sys.path if each and isinstance(each, str)]
-        self.channel = helpers.start_helper(
-            services.extension, _SCRIPT, role, os.path.dirname(PACKAGE), *folders
-        )
+        self.channel = channel
         self.process_id = 0  # It is known once the helper has loaded the compiler.
         self.is_usable = False  # It is alive, and no answer is on its way.
+
+    def fork(self) -> "Helper":
+        """This takes a few milliseconds, and the new one knows our programs. Raises OSError."""
+        self.is_usable = False
+        self.channel.send(dumps(Fork()))
+        twin = Helper(self.channel.branch())
+        self.is_usable = True
+        twin._sources = self._sources.copy()
+        return twin
 
     def await_greeting(self) -> None:
         with contextlib.suppress(OSError):

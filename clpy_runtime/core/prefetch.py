@@ -1,14 +1,14 @@
 """Build quick code for kernels that the program is likely to launch, before it does.
 
 Many programs create all their kernels and then launch them. Others launch each as they create it,
-and a guess would only repeat that work. So a kernel's turn comes when the program goes on to build
-or create another without having launched it.
+and a guess would only repeat that work. So guessing begins when two kernels await their launches.
 
 The range is not known yet, so the code is a general variant, which stands in for the real one.
 """
 
 import threading
 import weakref
+from collections import deque
 
 from clpy_runtime._toolchain.system import process
 from clpy_runtime.compiler.contract.abi import KernelInfo
@@ -25,16 +25,16 @@ class _Guess:
     """It doesn't keep its program alive."""
 
     def __init__(self, source: Source, kernel: KernelInfo, width: int) -> None:
-        self._source, self._kernel = weakref.ref(source), kernel.name
+        self.source, self._kernel = weakref.ref(source), kernel.name
         self.variant = general_variant(kernel, width)._replace(quick=True)
+        if any(self.variant.group_size):  # Then this is most likely the very variant of its launch.
+            self.variant = self.variant._replace(overlapping=())
         self.seconds = source.seconds * _QUICK_OVER_FRONT_END
-        self.is_wanted = True
+        self.is_wanted, self.is_queued = True, False
         self.building = threading.Lock()
         self.entry: Entry | None = None
 
-    def build(self) -> None:
-        if not self.is_wanted or not (source := self._source()):
-            return
+    def build(self, source: Source) -> None:
         # A launch that comes while a helper is getting ready is better served by its own build.
         compilers.prepare(source, self.seconds)
         with self.building:
@@ -43,7 +43,9 @@ class _Guess:
 
 
 _guesses: weakref.WeakKeyDictionary[Source, dict[str, _Guess | None]] = weakref.WeakKeyDictionary()
+_unbuilt: deque[_Guess] = deque()
 _latest: _Guess | None = None
+_choosing = threading.Lock()
 
 
 def expect(source: Source, kernel: KernelInfo, width: int) -> None:
@@ -53,10 +55,27 @@ def expect(source: Source, kernel: KernelInfo, width: int) -> None:
         return
     # Code for images and samplers of any kind is large and slow.
     uses_images = any(arg.kind in ("image", "sampler") for arg in kernel.args)
-    guesses[kernel.name] = None if uses_images else _Guess(source, kernel, width)
-    earlier, _latest = _latest, guesses[kernel.name]
+    guess = guesses[kernel.name] = None if uses_images else _Guess(source, kernel, width)
+    earlier, _latest = _latest, guess
     if earlier and earlier.is_wanted:
-        background.start(background.Job(earlier.build, earlier.seconds), is_guess=True)
+        with _choosing:
+            new = [each for each in (earlier, guess) if each and not each.is_queued]
+            _unbuilt.extend(new)
+        for each in new:
+            each.is_queued = True
+            background.start(background.Job(_build_one, each.seconds), is_guess=True)
+
+
+def _build_one() -> None:
+    """The oldest kernel may be launched at any moment, and another helper is free for that."""
+    with _choosing:
+        while _unbuilt and not _unbuilt[0].is_wanted:
+            _unbuilt.popleft()
+        if not _unbuilt:
+            return
+        _unbuilt.remove(guess := _unbuilt[len(_unbuilt) > 1])
+    if guess.is_wanted and (source := guess.source()):
+        guess.build(source)
 
 
 def cancel(source: Source, kernel: str) -> None:
@@ -71,13 +90,17 @@ def claim(recipe: Recipe) -> Entry | None:
     if not guess or not serves(guess.variant, recipe.variant):
         return None
     with waiting_for(f"kernel {recipe.kernel}"), guess.building:
-        return guess.entry
+        entry = guess.entry
+    if entry and guess.variant != recipe.variant:
+        return recipe.remember(entry._replace(draft=b""))  # That is the wrong variant's.
+    return entry
 
 
 def _forget_guesses() -> None:
-    global _latest
-    _latest = None
+    global _latest, _choosing
+    _latest, _choosing = None, threading.Lock()
     _guesses.clear()
+    _unbuilt.clear()
 
 
 process.on_fork(in_child=_forget_guesses)

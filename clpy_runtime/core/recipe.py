@@ -1,9 +1,11 @@
 """One piece of machine code: what it is made from, and its entry in the cache."""
 
+import _thread
 import marshal
 from typing import Any, NamedTuple
 
 from clpy_runtime import engine
+from clpy_runtime._toolchain.system import process
 from clpy_runtime.compiler.contract.abi import ENTRY_POINT, Variant
 from clpy_runtime.compiler.contract.facts import MARSHAL_VERSION
 from clpy_runtime.compiler.contract.schedule import Forced
@@ -17,6 +19,7 @@ class LoadedKernel(NamedTuple):
     code: engine.Code
     scratch_size: int
     notes: Any = None  # Checked code has the sanitizer's `Notes`.
+    awaited: tuple[engine.Command, ...] = ()  # The code is there when these have ended.
 
 
 class Entry(NamedTuple):
@@ -28,7 +31,7 @@ class Entry(NamedTuple):
     schedule: Forced = ()
     rivals: tuple[Forced, ...] = ()  # These schedules may be faster, and have yet to be timed.
     tried: tuple[Forced, ...] = ()
-    was_hot: bool = False  # A process has found this quick code hot.
+    hot_runs: int = 0  # So many processes have found this quick code hot.
 
     def load(self, recipe: "Recipe") -> LoadedKernel:
         """Raises OSError."""
@@ -39,6 +42,16 @@ class Entry(NamedTuple):
             notes = notes_from_plain(self.notes)
         code = engine.Code(self.library, ENTRY_POINT, recipe.kernel, recipe.debug_folder)
         return LoadedKernel(code, self.scratch_size, notes)
+
+
+class _Generation:
+    def __init__(self) -> None:
+        self.running = _thread.allocate_lock()
+        self.entry: Entry | None = None
+
+
+_generations: dict[str, _Generation] = {}  # Those that are under way, by their keys.
+process.on_fork(in_child=_generations.clear)
 
 
 class Recipe(NamedTuple):
@@ -73,6 +86,27 @@ class Recipe(NamedTuple):
 
         `quick` is the same variant's quick code, whose draft may save work.
         """
+        key, own = self._key(), _Generation()
+        with own.running:
+            while _generations.setdefault(key, own) is not own:
+                if entry := self.await_generation():
+                    return entry
+            try:
+                own.entry = self.remember(self._generate(seconds, quick))
+            finally:
+                _generations.pop(key, None)
+        return own.entry
+
+    def await_generation(self) -> Entry | None:
+        """The result of another thread's `generate`, if one is under way and succeeds."""
+        from clpy_runtime.core.waiting import waiting_for
+
+        if not (other := _generations.get(self._key())):
+            return None
+        with waiting_for(f"kernel {self.kernel}"), other.running:
+            return other.entry
+
+    def _generate(self, seconds: float | None, quick: Entry | None) -> Entry:
         from clpy_runtime.compiler.contract.requests import Generate, Optimise
         from clpy_runtime.core import compilers
 
@@ -80,15 +114,13 @@ class Recipe(NamedTuple):
             request = Generate(
                 self.source.number, self.kernel, self.variant, self.checks, self.debug_folder
             )
-            return self.remember(
-                Entry(*compilers.generate(self.source, self.kernel, request, seconds))
-            )
+            return Entry(*compilers.generate(self.source, self.kernel, request, seconds))
         rest = Optimise(quick.draft, quick.scratch_size)
         code = compilers.generate(self.source, self.kernel, rest, seconds)
         code = code._replace(
             seconds=quick.seconds + code.seconds, schedule=quick.schedule, rivals=quick.rivals
         )
-        return self.remember(Entry(*code))
+        return Entry(*code)
 
     def obtain(self) -> Entry:
         return self.recall() or self.generate()

@@ -9,25 +9,39 @@ import sys
 from _weakref import ref
 
 from clpy_runtime import engine
+from clpy_runtime._toolchain import own_imports
 from clpy_runtime.compiler.contract.abi import KernelInfo
-from clpy_runtime.core import settings
+from clpy_runtime.core import head_start, settings
 from clpy_runtime.core.recipe import Entry, LoadedKernel, Recipe
-from clpy_runtime.core.tuning import Tuner
+from clpy_runtime.engine.blank import BlankCode
 
-_GROUPS_PER_THREAD = 8
+if not own_imports.is_own_interpreter():
+    # It takes the thread that first imports it for the main one, and exit waits for that to end.
+    # So it must not be left to the thread that hears of hot code.
+    import threading  # noqa: F401
+
+_GROUPS_PER_THREAD = 4
+# With so many work-items for each thread, quick code loses more than its shorter build gains.
+_MANY_ITEMS, _MANY_LOOPING_ITEMS = 1 << 25, 1 << 21
 _LEAST_HEAT = 0.001  # Quick code is hot when it has run for so many seconds,
 _HEAT_SHARE = 0.01  # and for this share of the time that its best code would take to build.
-_BEST_OVER_QUICK = 3  # The best code takes about so many times as long to build.
-_EXIT_SECONDS = 0.5
+_BEST_OVER_QUICK = 2  # The best code takes about so many times as long to build.
+# Exit waits so long for the best code, by the number of earlier runs that ended too soon for it.
+_EXIT_SECONDS = (0, 0.5, 2)
 
 
-def suits_quick_code(kernel: KernelInfo, groups: int, threads: int) -> bool:
+def suits_quick_code(kernel: KernelInfo, groups: int, threads: int, items: int = 0) -> bool:
     """Code is swapped between work-groups, so a few long ones would run slowly to their end."""
-    return not kernel.has_loops or groups >= _GROUPS_PER_THREAD * threads
+    if kernel.has_loops:
+        return groups >= _GROUPS_PER_THREAD * threads and items < _MANY_LOOPING_ITEMS * threads
+    return items < _MANY_ITEMS * threads
 
 
-def load(recipe: Recipe, *, may_be_quick: bool) -> LoadedKernel:
-    """Raises BuildError if code can't be generated, and OSError if it can't be loaded."""
+def load(recipe: Recipe) -> LoadedKernel:
+    """Ordinary code that the cache lacks is left blank, for `improve`.
+
+    Raises BuildError if code can't be generated, and OSError if it can't be loaded.
+    """
     is_special = recipe.variant.reference or recipe.variant.forced or recipe.debug_folder
     if recipe.checks is not None or is_special:
         return recipe.obtain().load(recipe)
@@ -35,82 +49,105 @@ def load(recipe: Recipe, *, may_be_quick: bool) -> LoadedKernel:
     if tier == "quick":
         return recipe.quick.obtain().load(recipe)
     best = (recipe.tuned.recall() if settings.tunes() else None) or recipe.recall()
-    quick = _quick_entry(recipe) if not best and tier == "auto" and may_be_quick else None
-    # If an earlier run found it hot and ended too soon, this one would do the same.
-    if quick and not quick.was_hot:
-        loaded = quick.load(recipe)
-        loaded.code.is_provisional = True
-        _Promotion(recipe, quick, loaded).watch()
-        return loaded
-    best = best or recipe.generate(quick=quick)
+    if not best and tier == "auto":
+        return LoadedKernel(BlankCode(), 0)
+    best = best or recipe.generate()
     loaded = best.load(recipe)
     _tune(recipe, best, loaded)
     return loaded
 
 
-def promote_now(recipe: Recipe, loaded: LoadedKernel) -> None:
-    """For a launch that the provisional code doesn't suit."""
-    _promote(recipe, recipe.recall() or recipe.generate(quick=recipe.quick.recall()), loaded)
+def suits(code: engine.Code, *, may_be_quick: bool) -> bool:
+    is_blank = isinstance(code, BlankCode) and code.is_blank
+    return not is_blank and (may_be_quick or not code.is_provisional)
 
 
-def _promote(recipe: Recipe, best: Entry, loaded: LoadedKernel) -> None:
-    code = best.load(recipe).code
-    if loaded.code.is_provisional:  # Another thread may have been quicker.
-        loaded.code.replace(code, max(best.scratch_size - loaded.scratch_size, 0))
-        _tune(recipe, best, loaded)
+def improve(
+    recipe: Recipe, loaded: LoadedKernel, *, may_be_quick: bool, may_build: bool = True
+) -> bool:
+    """Make the code suit a launch. False if that needs a build. Raises BuildError or OSError."""
+    quick = recipe.quick.recall()
+    # Some programs end without running their exit hooks, and would never get the best code.
+    if quick and quick.hot_runs >= len(_EXIT_SECONDS):
+        may_be_quick = False
+    if not (may_build or (quick and may_be_quick)):
+        return False
+    if may_be_quick and (quick := quick or _new_quick_code(recipe)):
+        code = quick.load(recipe).code
+        if not suits(loaded.code, may_be_quick=True):  # Another thread may have been quicker.
+            loaded.code.replace(code, quick.scratch_size)
+            loaded.code.is_provisional = True
+            _Promotion(recipe, quick, loaded.code).watch()
+    else:
+        _promote(recipe, recipe.recall() or _new_best_code(recipe, quick), loaded.code)
+    return True
 
 
-def _tune(recipe: Recipe, best: Entry, loaded: LoadedKernel) -> None:
-    if settings.tunes() and not recipe.variant.width:
-        Tuner(recipe, best, loaded).watch()
-
-
-def _quick_entry(recipe: Recipe) -> Entry | None:
+def _new_quick_code(recipe: Recipe) -> Entry | None:
     """None if there would be no helper to optimise it in the background."""
-    if entry := recipe.quick.recall():
-        return entry
     from clpy_runtime.core import compilers, prefetch
 
     if not compilers.works_in_background():
         return None
-    if stand_in := prefetch.claim(recipe):
-        return recipe.quick.remember(stand_in._replace(draft=b""))  # That is the wrong variant's.
-    return recipe.quick.generate()
+    return prefetch.claim(recipe.quick) or recipe.quick.generate()
+
+
+def _new_best_code(recipe: Recipe, quick: Entry | None) -> Entry:
+    return recipe.generate(quick=quick or recipe.quick.await_generation())
+
+
+def _promote(recipe: Recipe, best: Entry, code: engine.Code) -> None:
+    better = best.load(recipe).code
+    if not suits(code, may_be_quick=False):  # Another thread may have been quicker.
+        code.replace(better, best.scratch_size)
+        _tune(recipe, best, LoadedKernel(code, 0))
+
+
+def _tune(recipe: Recipe, best: Entry, loaded: LoadedKernel) -> None:
+    if best.rivals and settings.tunes() and not recipe.variant.width:
+        from clpy_runtime.core.tuning import Tuner
+
+        Tuner(recipe, best, loaded).watch()
 
 
 class _Promotion:
     """It doesn't keep the quick code loaded. The cache gets the best code even if that has gone."""
 
-    def __init__(self, recipe: Recipe, quick: Entry, loaded: LoadedKernel) -> None:
-        self._recipe, self._quick, self._code = recipe, quick, ref(loaded.code)
+    def __init__(self, recipe: Recipe, quick: Entry, code: engine.Code) -> None:
+        self._recipe, self._quick, self._code = recipe, quick, ref(code)
         self._seconds = quick.seconds * _BEST_OVER_QUICK
         _finish_at_exit()
 
     def watch(self) -> None:
+        heat = 0 if self._quick.hot_runs else max(_LEAST_HEAT, self._seconds * _HEAT_SHARE)
         if (code := self._code()) and code.is_provisional:
-            code.when_hot(max(_LEAST_HEAT, self._seconds * _HEAT_SHARE), self._start)
+            code.when_hot(heat, self._start)
 
     def _start(self) -> None:
         from clpy_runtime.core import background
 
-        self._recipe.quick.remember(self._quick._replace(was_hot=True))
-        background.start(background.Job(self._optimise, self._seconds, if_lost=self.watch))
+        earlier = self._quick.hot_runs
+        background.start(
+            background.Job(self._optimise, self._seconds, self.watch, _EXIT_SECONDS[earlier])
+        )
+        self._recipe.quick.remember(self._quick._replace(hot_runs=earlier + 1))
 
     def _optimise(self) -> None:
         if self._code() or settings.cache_enabled():
             best = self._recipe.recall() or self._recipe.generate(self._seconds, self._quick)
             if code := self._code():
-                _promote(self._recipe, best, LoadedKernel(code, self._quick.scratch_size))
+                _promote(self._recipe, best, code)
 
 
-def settle(seconds: float | None = None) -> None:
+def settle(*, is_exiting: bool = False) -> None:
     """Wait until all the code that has proved hot has been replaced. See `background.finish`."""
     engine.report_hot_code()
-    if background := sys.modules.get("clpy_runtime.core.background"):
-        background.finish(seconds)
+    background = sys.modules.get("clpy_runtime.core.background")
+    if background and not background.finish(is_exiting=is_exiting):
+        head_start.repeat_next_time()
 
 
 @functools.cache  # Once is enough.
 def _finish_at_exit() -> None:
     """A helper ends with us, so without this a short program would start afresh in each run."""
-    atexit.register(lambda: settle(_EXIT_SECONDS if settings.cache_enabled() else 0))
+    atexit.register(settle, is_exiting=True)

@@ -6,9 +6,13 @@ from importlib.machinery import PathFinder
 
 from clpy_runtime._toolchain import AFTER_USING_LLVM, services
 from clpy_runtime.compiler import deep_thread
+from clpy_runtime.core import head_start
 from clpy_runtime.icd import DEPENDENCIES
-from clpy_runtime.icd.loader import bridge
-from clpy_runtime.icd.marshal import marshaller
+
+head_start.start_if_new()  # The helper gets ready while the rest is imported.
+
+from clpy_runtime.icd.loader import bridge  # noqa: E402
+from clpy_runtime.icd.marshal import marshaller  # noqa: E402
 
 _library_by_loader: dict[int, int] = {}
 

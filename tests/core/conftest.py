@@ -3,11 +3,14 @@ from pathlib import Path
 
 import pytest
 
+from clpy_runtime.core import compilers, tiers
+from tests.api.world import World
+
 # It leaves `evaluate(expression)`, which builds and runs a new kernel.
 PRELUDE = """
 import os, signal, sys, threading, time
 from clpy_runtime.api import *
-from clpy_runtime.core import compilers, connections
+from clpy_runtime.core import compilers, connections, head_start
 
 context = clCreateContextFromType()
 queue = clCreateCommandQueue(context, clGetDeviceIDs()[0])
@@ -44,3 +47,32 @@ def either_place(request, monkeypatch):
 @pytest.fixture(scope="session")
 def builder(c_program):
     return c_program(Path(__file__).with_name("builder.c"))
+
+
+@pytest.fixture
+def world(monkeypatch, tmp_path):
+    """It has tiers, and an empty cache."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("CLPY_TIER", "auto")
+    monkeypatch.setenv("CLPY_COMPILERS", "2")
+    monkeypatch.setenv("CLPY_TUNE", "off")
+    world = World()
+    world.out = world.buffer(4 << 16)
+    yield world
+    world.close()
+    tiers.settle()
+
+
+@pytest.fixture
+def builds(monkeypatch):
+    """Each kernel that is generated, its tier, and whether that was done in the background."""
+    log, generate = [], compilers.generate
+
+    def logging(source, kernel, request, seconds):
+        code = generate(source, kernel, request, seconds)
+        is_quick = isinstance(request, compilers.Generate) and request.variant.quick
+        log.append((kernel, "quick" if is_quick else "best", seconds is not None))
+        return code
+
+    monkeypatch.setattr(compilers, "generate", logging)
+    return log

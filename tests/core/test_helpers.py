@@ -100,7 +100,7 @@ def test_a_daemon_may_close_our_descriptors_and_reuse_their_numbers(host, tmp_pa
     "obstacle",
     [
         "sys.base_exec_prefix = '/nowhere'",
-        "connections._SCRIPT = 'import missing'",
+        "head_start._SCRIPT = 'import missing'",
         "import ctypes; ctypes.CDLL(None).prctl(36, 1, 0, 0, 0)",
     ],
     ids=["no interpreter", "a broken one", "a subreaper"],
@@ -128,7 +128,7 @@ def test_ctrl_c_abandons_a_build(host):
 
 def test_a_compiler_that_crashes_fails_only_the_build(host):
     script = """
-        connections._SCRIPT = connections._SCRIPT.replace(
+        head_start._SCRIPT = head_start._SCRIPT.replace(
             "main(", "from clpy_runtime.compiler import driver; import os\\n"
             "driver.link = lambda *_: os._exit(1); main("
         )
@@ -173,7 +173,7 @@ def test_a_long_build_holds_up_no_other_threads_work(host):
 def test_a_spare_helper_leaves_when_it_is_idle(host):
     script = """
         evaluate(1)
-        connections._SCRIPT = connections._SCRIPT.replace(
+        head_start._SCRIPT = head_start._SCRIPT.replace(
             "main(", "sys.modules[main.__module__]._SPARE_IDLE_SECONDS = 0.2; main("
         )
         compilers._pool.helpers[0].is_busy = True

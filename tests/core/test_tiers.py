@@ -11,8 +11,8 @@ from clpy_runtime.compiler import driver
 from clpy_runtime.compiler.contract.abi import Unit, Variant
 from clpy_runtime.compiler.contract.variants import general_variant, serves
 from clpy_runtime.compiler.pipeline import KernelBuild
-from clpy_runtime.core import background, compilers, prefetch, tiers
-from tests.api.world import World, eventually, set_args
+from clpy_runtime.core import background, prefetch, tiers
+from tests.api.world import eventually, set_args
 from tests.running import run
 
 ITEMS = 1 << 16
@@ -32,44 +32,15 @@ kernel = clCreateKernel(program, "k")
 clSetKernelArg(kernel, 0, clCreateBuffer(context, 0, 4 * {ITEMS}))
 clSetKernelArg(kernel, 1, (2000).to_bytes(4, "little"))
 from clpy_runtime.core import tiers
-optimise = tiers._Promotion._optimise
+tiers._EXIT_SECONDS = (0, 60, 60)
+optimise, watch, watched = tiers._Promotion._optimise, tiers._Promotion.watch, []
+tiers._Promotion.watch = lambda self: (watched.append(1), watch(self))
 if sys.argv[1] != "normal":  # The process ends before the work in the background does.
     tiers._Promotion._optimise = lambda _: time.sleep(1000 * (sys.argv[1] == "stuck"))
 clEnqueueNDRangeKernel(queue, kernel, None, {ITEMS})
-(loaded,) = program.executables[0].variants("k").values()
-print("quick" if loaded.code.is_provisional else "best", end=" ")
-print("built" if "clpy_runtime.core.compilers" in sys.modules else "cached")
 clFinish(queue)
-tiers._EXIT_SECONDS = 60
+(loaded,) = program.executables[0].variants("k").values()
 """
-
-
-@pytest.fixture
-def world(monkeypatch, tmp_path):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    monkeypatch.setenv("CLPY_TIER", "auto")
-    monkeypatch.setenv("CLPY_COMPILERS", "2")
-    monkeypatch.setenv("CLPY_TUNE", "off")
-    world = World()
-    world.out = world.buffer(4 * ITEMS)
-    yield world
-    world.close()
-    tiers.settle()
-
-
-@pytest.fixture
-def builds(monkeypatch):
-    """Each kernel that is generated, its tier, and whether that was done in the background."""
-    log, generate = [], compilers.generate
-
-    def logging(source, kernel, request, seconds):
-        code = generate(source, kernel, request, seconds)
-        is_quick = isinstance(request, compilers.Generate) and request.variant.quick
-        log.append((kernel, "quick" if is_quick else "best", seconds is not None))
-        return code
-
-    monkeypatch.setattr(compilers, "generate", logging)
-    return log
 
 
 def spin(world, turns, size=ITEMS, group=None, kernel=None):
@@ -115,11 +86,19 @@ def test_the_best_code_comes_first_without_a_background(world, builds, monkeypat
     assert builds == [("k", "best", False)]
 
 
-@pytest.mark.parametrize(("ending", "second"), [("normal", "cached"), ("abrupt", "built")])
+@pytest.mark.parametrize(
+    ("endings", "history"),
+    [
+        ("stuck normal normal", ["quick", "quick", "best"]),
+        ("abrupt abrupt abrupt abrupt", ["quick", "quick", "quick", "best"]),
+    ],
+)
 @pytest.mark.usefixtures("world")
-def test_a_program_of_short_runs_gets_the_best_code(run, ending, second):
-    runs = [run(sys.executable, "-c", SHORT_RUN, ending).stdout.strip() for _ in range(2)]
-    assert runs == ["quick built", f"best {second}"]
+def test_a_program_of_short_runs_gets_the_best_code(run, endings, history):
+    """The first exit would hang if it waited, and abrupt ones leave the work to a launch."""
+    script = SHORT_RUN + "print('quick' if watched else 'best')"
+    runs = [run(sys.executable, "-c", script, ending).stdout.strip() for ending in endings.split()]
+    assert runs == history
 
 
 @pytest.mark.usefixtures("world")
@@ -153,15 +132,11 @@ def test_kernels_that_are_created_together_are_built_ahead(world, builds, monkey
         kernel void unused(global int *x) {}""")
     names = ("tiled", "grouped", "last")
     tiled, grouped, last = (set_args(clCreateKernel(program, n), world.out) for n in names)
-    eventually(lambda: len(builds) == 2)
+    eventually(lambda: len(builds) == 3)
     for kernel, group in ((tiled, None), (grouped, 10), (grouped, 50), (last, None)):
         world.launch(kernel, 1000, group)
     assert set(world.read(world.out)[:1000]) == {(1 + 9 + 49) * 2}
-    assert builds == [
-        ("tiled", "quick", True),
-        ("grouped", "quick", True),
-        ("last", "quick", False),
-    ]
+    assert sorted(builds) == [(name, "quick", True) for name in sorted(names)]
 
 
 def test_a_kernel_that_is_launched_at_once_is_not_guessed_at(world, monkeypatch):

@@ -61,6 +61,10 @@ class Letter(NamedTuple):
     variables: Mapping[str, str]  # The host's CLPY_* variables.
 
 
+class Fork(NamedTuple):
+    """Has a helper fork another, which knows all its programs. That one answers, with its id."""
+
+
 class Include(NamedTuple):
     """A helper asks for a file, since the host's working folder and rights may have changed."""
 

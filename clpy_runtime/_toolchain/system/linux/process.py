@@ -5,6 +5,8 @@ from collections.abc import Callable
 
 Hook = Callable[[], object]
 
+OWN_PROGRAM = "/proc/self/exe"
+
 # What a crash was, by the number that `native.faults` gives it. Here that is a signal's.
 CRASHES = {
     4: "reached an illegal instruction",

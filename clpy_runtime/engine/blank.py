@@ -1,0 +1,18 @@
+"""Code that is still being built, and that launches can already name."""
+
+from clpy_runtime.engine.code import Code
+from clpy_runtime.engine.loader import native
+
+
+class BlankCode(Code):
+    """Each launch of it must follow a command that ends only after `replace` has been called."""
+
+    __slots__ = ()
+
+    def __init__(self) -> None:
+        self.handle, self.is_provisional, self._others = 0, False, ()
+        self.handle = native.adopt_kernel(0, 0, 0)
+
+    @property
+    def is_blank(self) -> bool:
+        return not self._others
