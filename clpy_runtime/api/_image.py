@@ -19,8 +19,8 @@ from clpy_runtime.compiler.contract import features
 from clpy_runtime.core import image_formats, limits
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.context import Context
-from clpy_runtime.core.image import IMAGE_TYPES, Image, Layout, lay_out
-from clpy_runtime.core.image_formats import SUPPORTED_FORMATS, ImageFormat, pixel_size
+from clpy_runtime.core.image import IMAGE_TYPES, Image, Layout, lay_out, lay_out_mipmap
+from clpy_runtime.core.image_formats import ImageFormat, pixel_size, supported_formats
 from clpy_runtime.core.memory import Buffer, MemObject, copy_now
 
 
@@ -51,7 +51,7 @@ _QUERIES = {
     CL_IMAGE_DEPTH: Query("size_t", lambda image: image.layout.length("depth")),
     CL_IMAGE_ARRAY_SIZE: Query("size_t", lambda image: image.layout.length("array_size")),
     CL_IMAGE_BUFFER: Query("handle", lambda image: image.parent),
-    CL_IMAGE_NUM_MIP_LEVELS: fixed("cl_uint", 0),
+    CL_IMAGE_NUM_MIP_LEVELS: Query("cl_uint", lambda image: image.layout.mip_levels),
     CL_IMAGE_NUM_SAMPLES: fixed("cl_uint", 0),
 }
 
@@ -62,16 +62,32 @@ def _validate_format(image_format: ImageFormat) -> ImageFormat:
         CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
         "image_format must be a channel order, and a channel type that goes with it",
     )
-    require(
-        tuple(image_format) in SUPPORTED_FORMATS,
-        CL_IMAGE_FORMAT_NOT_SUPPORTED,
-        "image_format is not one of those that clGetSupportedImageFormats lists",
-    )
     return ImageFormat(*image_format)
+
+
+def _require_supported(image_format: ImageFormat, image_type: int) -> None:
+    require(
+        image_format in supported_formats(image_type),
+        CL_IMAGE_FORMAT_NOT_SUPPORTED,
+        "image_format is not one of those that clGetSupportedImageFormats lists for the image type",
+    )
+
+
+def _with_levels(layout: Layout, levels: int) -> Layout:
+    if levels in (0, 1):
+        return layout._replace(mip_levels=levels)
+    most = max(map(layout.length, ("width", "height", "depth"))).bit_length()
+    require(
+        1 < levels <= most,
+        CL_INVALID_IMAGE_DESCRIPTOR,
+        f"num_mip_levels is {levels}, and an image of this size has at most {most}",
+    )
+    return _within_limit(lay_out_mipmap(layout, levels))
 
 
 def _validate_layout(image_format: ImageFormat, desc: ImageDesc, padded: bool, code: int) -> Layout:
     """The layout of the memory that the image comes from. `code` is the error for a bad pitch."""
+    _require_supported(image_format, desc.image_type)
     sizes = [1, 1, 1]
     for index, (axis, limit) in enumerate(IMAGE_TYPES[desc.image_type].limits.items()):
         sizes[index] = int(getattr(desc, f"image_{axis}"))
@@ -101,6 +117,10 @@ def _validate_layout(image_format: ImageFormat, desc: ImageDesc, padded: bool, c
         code,
         "image_slice_pitch must be a whole number of rows, and hold a slice",
     )
+    return _within_limit(layout)
+
+
+def _within_limit(layout: Layout) -> Layout:
     require(
         layout.size <= limits.max_allocation(),
         CL_INVALID_IMAGE_SIZE,
@@ -125,7 +145,9 @@ def _from_host(
     )
     if flags & CL_MEM_USE_HOST_PTR:
         return Image(context, flags, layout, given, None, properties)
-    packed = lay_out(layout.type, layout.format, layout.extent)
+    packed = lay_out(layout.type, layout.format, layout.extent)._replace(
+        mip_levels=layout.mip_levels
+    )
     storage = new_storage(packed.size)
     copy_now(packed.box(storage.address), layout.box(given.address))
     return Image(context, flags, packed, storage, None, properties)
@@ -148,16 +170,19 @@ def _create(
         "image_desc must be given, with one of the six CL_MEM_OBJECT_IMAGE* types",
     )
     require(
-        not desc.num_mip_levels and not desc.num_samples,
-        CL_INVALID_IMAGE_DESCRIPTOR,
-        "num_mip_levels and num_samples in image_desc must be 0",
+        not desc.num_samples, CL_INVALID_IMAGE_DESCRIPTOR, "num_samples in image_desc must be 0"
     )
-    buffer = desc.mem_object
+    buffer, levels = desc.mem_object, int(desc.num_mip_levels)
+    require(
+        levels <= 1 or (buffer is None and host_ptr is None),
+        CL_INVALID_IMAGE_DESCRIPTOR,
+        "with num_mip_levels above 1, an image can't come from host_ptr or a mem_object",
+    )
     if buffer is None and desc.image_type != CL_MEM_OBJECT_IMAGE1D_BUFFER:
         validate_host_ptr(flags, host_ptr)
         padded = host_ptr is not None
         layout = _validate_layout(image_format, desc, padded, CL_INVALID_IMAGE_DESCRIPTOR)
-        return _from_host(context, properties, flags, layout, host_ptr)
+        return _from_host(context, properties, flags, _with_levels(layout, levels), host_ptr)
 
     if not (isinstance(buffer, Buffer) and buffer.alive and buffer.context is context):
         raise CLError(
@@ -176,6 +201,7 @@ def _create(
         CL_INVALID_IMAGE_SIZE,
         f"the image needs {layout.size} bytes, and mem_object has {buffer.size}",
     )
+    layout = _with_levels(layout, levels)
     return Image(context, inherited, layout, buffer.storage_at(0), buffer, properties)
 
 
@@ -206,6 +232,7 @@ def clCreateImage(
     """Create an image. `flags` and `host_ptr` mean what they do for a buffer.
 
     A 1D image buffer shares the bytes of `image_desc.mem_object`, and a 2D image may do so.
+    With `image_desc.num_mip_levels` above 1 the image is a mipmap, and starts with no contents.
     """
     return _create(context, (), flags, image_format, image_desc, host_ptr)
 
@@ -260,7 +287,7 @@ def clCreateImage3D(
 
 @entry_point(since="1.0", spec="5.3.2")
 def clGetSupportedImageFormats(context: Context, flags: int, image_type: int) -> list[ImageFormat]:
-    """List the formats that kernels can use as `flags` says. They are the same for all types."""
+    """List the formats that kernels can use as `flags` says. Only 2D images have depths."""
     live(Context, context)
     validate_flags(flags & ~CL_MEM_KERNEL_READ_AND_WRITE)
     require(
@@ -271,7 +298,7 @@ def clGetSupportedImageFormats(context: Context, flags: int, image_type: int) ->
     read_write_images = "__opencl_c_read_write_images" in features.LANGUAGE_FEATURES
     if flags & CL_MEM_KERNEL_READ_AND_WRITE and not read_write_images:
         return []
-    return list(SUPPORTED_FORMATS)
+    return list(supported_formats(image_type))
 
 
 @entry_point(since="1.0", spec="5.3.8", queries=_QUERIES)

@@ -2,6 +2,7 @@
 
 An origin and a region count pixels along (x, y, z). The layers of an array take the axis after the
 image's last: y for a 1D array, z for a 2D one. On an unused axis the origin is 0 and the region 1.
+For a mipmapped image, the origin has one more coordinate after those: the level.
 """
 
 import struct
@@ -17,21 +18,37 @@ from clpy_runtime.core.commands import Command, CopyBox, FillBox
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.context import Context
 from clpy_runtime.core.event import Event
-from clpy_runtime.core.image import Image, lay_out
+from clpy_runtime.core.image import Image, Layout, lay_out
 from clpy_runtime.core.image_formats import color_layout, pack_pixel
 from clpy_runtime.core.memory import Box, Buffer
 from clpy_runtime.core.queue import CommandQueue
 
 
+def _level(image: Image, origin: Sequence[int], argument: str) -> tuple[int, Layout, Sequence[int]]:
+    """The address and layout of the level that `origin` names, and the origin within it."""
+    axis, count = image.layout.level_axis, image.layout.mip_levels
+    if not axis or origin is None or len(origin) <= axis:
+        return image.address, image.layout, origin
+    number = int(origin[axis])
+    require(
+        0 <= number < count,
+        CL_INVALID_MIP_LEVEL,
+        f"{argument}[{axis}] names level {number}, and the image has the levels 0 to {count - 1}",
+    )
+    start, layout = image.layout.level(number)
+    return image.address + start, layout, [*origin[:axis], *origin[axis + 1 :]]
+
+
 def pixels(image: Image, origin: Sequence[int], region: Sequence[int], argument: str) -> Box:
+    address, layout, origin = _level(image, origin, argument)
     start, size = triple(origin, argument, 0), triple(region, "region", 1)
-    extent = image.layout.extent
+    extent = layout.extent
     require(
         all(at + count <= limit for at, count, limit in zip(start, size, extent, strict=True)),
         CL_INVALID_VALUE,
         f"{argument} {start} and region {size} reach outside an image of {extent}",
     )
-    return image.layout.box(image.address, start, size)
+    return layout.box(address, start, size)
 
 
 def _host_pixels(image: Image, region: Sequence[int], row_pitch: int, slice_pitch: int) -> Box:
@@ -223,12 +240,14 @@ def clEnqueueCopyBufferToImage(
 
 def _color_bytes(image: Image, fill_color: Sequence[float] | HostMemory) -> bytes:
     layout = color_layout(image.layout.format)
+    is_depth = image.layout.format[0] == CL_DEPTH  # Then one float is enough.
     try:
         if isinstance(fill_color, tuple | list):
-            return layout.pack(*fill_color)
-        return layout.pack(*layout.unpack(bytes_of(fill_color, CL_INVALID_VALUE, "fill_color")))
+            return layout.pack(*fill_color, *[0] * (3 if is_depth and len(fill_color) == 1 else 0))
+        given = bytes_of(fill_color, CL_INVALID_VALUE, "fill_color")
+        return layout.pack(*layout.unpack(given + bytes(12 if is_depth and len(given) == 4 else 0)))
     except (struct.error, OverflowError):
-        reason = "fill_color must be four 32-bit floats, or integers for an integer format"
+        reason = "fill_color must be four 32-bit floats, integers for an integer format, or a depth"
         raise CLError(CL_INVALID_VALUE, reason) from None
 
 
@@ -254,7 +273,10 @@ def clEnqueueFillImage(
     event_wait_list: WaitList = None,
     event: bool = False,
 ) -> Event | None:
-    """Fill a region with an (r, g, b, a) colour, converted as a kernel's write would convert it."""
+    """Fill a region with an (r, g, b, a) colour, converted as a kernel's write would convert it.
+
+    For a depth image the colour is (depth,).
+    """
     queue = live(CommandQueue, command_queue)
     command = fill_image(queue.context, image, fill_color, origin, region)
     return enqueue(queue, command, event_wait_list, event)

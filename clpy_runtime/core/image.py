@@ -3,7 +3,9 @@
 from typing import NamedTuple
 
 from clpy_runtime.compiler.contract.abi import IMAGE_DESCRIPTOR, ImageDescriptor, Size3
+from clpy_runtime.compiler.contract.mipmaps import level_extent, level_start
 from clpy_runtime.core.constants import (
+    CL_DEPTH,
     CL_MEM_OBJECT_IMAGE1D,
     CL_MEM_OBJECT_IMAGE1D_ARRAY,
     CL_MEM_OBJECT_IMAGE1D_BUFFER,
@@ -37,6 +39,8 @@ IMAGE_TYPES = {
         "image3d_t", {"width": MAX_IMAGE_3D, "height": MAX_IMAGE_3D, "depth": MAX_IMAGE_3D}
     ),
 }
+_DEPTH_TYPES = {"image2d_t": "image2d_depth_t", "image2d_array_t": "image2d_array_depth_t"}
+KERNEL_TYPES = {*(each.kernel_type for each in IMAGE_TYPES.values()), *_DEPTH_TYPES.values()}
 _SLICE_AXES = {
     CL_MEM_OBJECT_IMAGE1D_ARRAY: 1,
     CL_MEM_OBJECT_IMAGE2D_ARRAY: 2,
@@ -52,6 +56,12 @@ class Layout(NamedTuple):
     extent: Size3  # in the order of an origin's coordinates; 1 for an axis that the type lacks
     row_pitch: int
     slice_pitch: int  # also the distance between the layers of an array
+    mip_levels: int = 0  # 0 and 1 both mean that there is only the one
+
+    @property
+    def level_axis(self) -> int:
+        """Which coordinate of an origin names a mipmap's level. 0 if the image is no mipmap."""
+        return len(IMAGE_TYPES[self.type].limits) if self.mip_levels > 1 else 0
 
     @property
     def slice_axis(self) -> int:
@@ -66,6 +76,12 @@ class Layout(NamedTuple):
         """The "width", "height", "depth" or "array_size". 0 for an axis that the type lacks."""
         axes = tuple(IMAGE_TYPES[self.type].limits)
         return self.extent[axes.index(axis)] if axis in axes else 0
+
+    def level(self, number: int) -> tuple[int, "Layout"]:
+        """Where a level of a mipmap starts, in bytes, and its own layout from there."""
+        axes = sum(axis != "array_size" for axis in IMAGE_TYPES[self.type].limits)
+        start = level_start(self.extent[0], number) * pixel_size(self.format)
+        return start, self._replace(extent=level_extent(self.extent, axes, number), mip_levels=0)
 
     def box(self, address: int, origin: Size3 = (0, 0, 0), region: Size3 | None = None) -> Box:
         x, y, z = origin
@@ -88,6 +104,13 @@ def lay_out(
     return Layout(image_type, image_format, extent, row, slice_ or row * rows)
 
 
+def lay_out_mipmap(layout: Layout, levels: int) -> Layout:
+    """Widen the rows to hold all the levels."""
+    start, last = layout.level(levels - 1)
+    row = start + last.extent[0] * pixel_size(layout.format)
+    return lay_out(layout.type, layout.format, layout.extent, row)._replace(mip_levels=levels)
+
+
 class Image(MemObject):
     __slots__ = ("descriptor", "layout")
 
@@ -105,7 +128,7 @@ class Image(MemObject):
         width, height, depth, layers = (
             layout.length(axis) or 1 for axis in ("width", "height", "depth", "array_size")
         )
-        place = self.address, layout.row_pitch, layout.slice_pitch
+        place = self.address, layout.row_pitch, layout.slice_pitch, layout.mip_levels or 1
         self.descriptor = IMAGE_DESCRIPTOR.pack(  # as a kernel sees it
             *ImageDescriptor(*layout.format, width, height, depth, layers, *place)
         )
@@ -114,7 +137,13 @@ class Image(MemObject):
     def type(self) -> int:
         return self.layout.type
 
+    @property
+    def kernel_type(self) -> str:
+        name = IMAGE_TYPES[self.type].kernel_type
+        return _DEPTH_TYPES[name] if self.layout.format[0] == CL_DEPTH else name
+
     def _describe(self) -> str:
-        name, axes = IMAGE_TYPES[self.type]
-        sizes = "x".join(map(str, self.layout.extent[: len(axes)]))
-        return f"{sizes} {name}, {self.layout.format}"
+        layout = self.layout
+        sizes = "x".join(map(str, layout.extent[: len(IMAGE_TYPES[self.type].limits)]))
+        levels = f" of {layout.mip_levels} levels" if layout.level_axis else ""
+        return f"{sizes} {self.kernel_type}{levels}, {layout.format}"

@@ -3,7 +3,7 @@
 import functools
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from clpy_runtime.core.constants import *
@@ -51,21 +51,31 @@ CHANNELS = {
     CL_BGRA: "bgra",
     CL_INTENSITY: "r",
     CL_LUMINANCE: "r",
+    CL_DEPTH: "r",
+    CL_sRGBA: "rgba",
+    CL_sBGRA: "bgra",
 }
 
-SUPPORTED_FORMATS = dict.fromkeys(  # an ordered set
+_SUPPORTED_FORMATS = tuple(
     ImageFormat(order, kind)
     for order in CHANNELS
     for kind in _VALID_TYPES[order]
     if kind in CHANNEL_CODES
 )
 
+_DEPTH_IMAGE_TYPES = (CL_MEM_OBJECT_IMAGE2D, CL_MEM_OBJECT_IMAGE2D_ARRAY)
 _HALF_OVERFLOW = 65520.0  # the least value that rounds to infinity
 
 
 def is_valid(image_format: ImageFormat) -> bool:
     order, kind = image_format
     return kind in _VALID_TYPES.get(order, ())
+
+
+@functools.cache
+def supported_formats(image_type: int) -> Collection[ImageFormat]:
+    has_depth = image_type in _DEPTH_IMAGE_TYPES
+    return dict.fromkeys(each for each in _SUPPORTED_FORMATS if has_depth or each[0] != CL_DEPTH)
 
 
 @functools.cache
@@ -84,8 +94,14 @@ def pack_pixel(image_format: ImageFormat, color: bytes) -> bytes:
     """Convert a colour as write_image* does: round to the nearest value, and saturate."""
     order, kind = image_format
     rgba = dict(zip("rgba", color_layout(image_format).unpack(color), strict=True))
+    if order in (CL_sRGBA, CL_sBGRA):
+        rgba |= {channel: _to_srgb(rgba[channel]) for channel in "rgb"}
     channels = [_convert(rgba[channel], kind) for channel in CHANNELS[order]]
     return struct.pack(f"={len(channels)}{CHANNEL_CODES[kind]}", *channels)
+
+
+def _to_srgb(linear: float) -> float:
+    return 12.92 * linear if linear < 0.0031308 else 1.055 * math.pow(linear, 1 / 2.4) - 0.055
 
 
 def _convert(value: float, kind: int) -> float:

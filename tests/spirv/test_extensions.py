@@ -1,10 +1,13 @@
 """The instructions of extensions that clang 15 can't make, and what SYCL compilers add."""
 
 import numpy as np
+import pyopencl as cl
 import pytest
 
 from tests.spirv.modules import checked, in_kernel, module, table
 from tests.spirv.test_instructions import result
+from tools.spirv import assemble
+from tools.spirv_text import text_of
 
 PLACE = {
     "notes": "OpDecorate %id BuiltIn LocalInvocationIndex",
@@ -61,3 +64,25 @@ def test_the_saturating_intrinsics_of_llvm_need_no_definition(rt, name, expected
     out = np.full(1, 7, np.int32)
     rt.run(checked(module(**parts, functions=declared)), (1,), out, np.int32(1))
     assert out[0] == expected
+
+
+def test_a_read_and_a_size_may_name_a_level_without_a_sampler(rt):
+    text = text_of(
+        """%size = OpImageQuerySizeLod %int2 %image %one; %width = OpCompositeExtract %int %size 0
+        %texel = OpImageRead %int4 %image %corner Lod %one; %red = OpCompositeExtract %int %texel 0
+        %r = OpIAdd %int %red %width; OpStore %out %r""",
+        declarations="""%picture = OpTypeImage %void 2D 0 0 0 0 Unknown ReadOnly
+        %corner = OpConstantComposite %int2 %i2 %i1""",
+    )
+    text = text.replace("%global %int\n", "%global %int %picture\n")
+    text = text.replace("%entry =", "%image = OpFunctionParameter %picture\n%entry =")
+    description = cl.ImageDescriptor()
+    description.image_type, description.shape = cl.mem_object_type.IMAGE2D, (7, 4)
+    description.num_mip_levels = 2
+    format = cl.ImageFormat(cl.channel_order.R, cl.channel_type.UNSIGNED_INT32)
+    image = cl.Image(rt.context, 0, format, desc=description, _through_create_image=True)
+    level = 100 * np.arange(6, dtype=np.uint32)
+    cl.enqueue_copy(rt.queue, image, level, origin=(0, 0, 1), region=(3, 2))
+    out = np.zeros(1, np.int32)
+    rt.run(checked(assemble(text)), (1,), out, np.int32(1), image)
+    assert out[0] == 500 + 3

@@ -5,7 +5,10 @@ twice the memory of the first level, and in return a kernel finds any level with
 The library's `mipmaps.cl` reads what is described here.
 """
 
-from clpy_runtime.compiler.contract.abi import Size3
+from clpy_runtime.compiler.contract.abi import IMAGE_DESCRIPTOR, Size3
+
+MOST_LEVELS = 16
+LEVELS_OFFSET = IMAGE_DESCRIPTOR.size - 8  # of `ImageDescriptor.levels`, which comes last
 
 _BLENDS_LEVELS = 0x40
 # The bounds of the level of detail are fixed-point numbers. The upper one is kept inverted, so that
