@@ -166,6 +166,11 @@ def launch_to_record(
     queue: CommandQueue, kernel: Kernel, sizes: Sequence[Any], executable: Executable
 ) -> tuple[Range, Command | None]:
     """`sizes` are the offset and the global and local size. No command while it lacks arguments."""
+    require(
+        not kernel.info.enqueues,
+        CL_INVALID_OPERATION,
+        f"kernel {kernel.name} uses device-side enqueue, which a command-buffer can't record",
+    )
     offset, global_size, local_size = sizes
     global_size = 0 if global_size is None else global_size
     work = _validate_work(_tuple(offset), _tuple(global_size), _tuple(local_size))
@@ -182,6 +187,22 @@ def launch_to_record(
 def _no_code(kernel: Kernel, error: Exception) -> CLError:
     reason = f"kernel {kernel.name} could not be turned into machine code: {error}"
     return CLError(CL_OUT_OF_RESOURCES, reason)
+
+
+def _enqueue_afresh(
+    queue: CommandQueue, kernel: Kernel, setup: Setup, kind: int, wait_list: WaitList, event: bool
+) -> Event | None:
+    owners = kernel.owners or _owners(kernel)
+    command: Command
+    command = launch = Launch(kind, setup, bytes(kernel.block), owners, kernel.overlapping)
+    if setup.info.enqueues:
+        from clpy_runtime.core.family import Family  # Few programs need it.
+
+        command = Family(queue, launch)
+    try:
+        return enqueue(queue, command, wait_list, event)
+    except (BuildError, OSError) as error:
+        raise _no_code(kernel, error) from None
 
 
 @entry_point(since="1.0", spec="5.10")
@@ -217,12 +238,15 @@ def clEnqueueNDRangeKernel(
     if setup is None:
         global_size = 0 if global_work_size is None else global_work_size
         sizes = _tuple(global_work_offset), _tuple(global_size), _tuple(local_work_size)
-        key = queue.device, *sizes
+        # Under this key the quick look-up above never finds a kernel that enqueues.
+        key = (queue.device, sizes) if kernel.info.enqueues else (queue.device, *sizes)
         setup = kernel.setups.get(key) or _set_up(
             queue, kernel, key, _validate_work(*sizes), _validate_ready(queue, kernel)
         )
         if setup is None:
             return enqueue(queue, NoWork(kind), event_wait_list, event)
+        if setup.info.enqueues:
+            return _enqueue_afresh(queue, kernel, setup, kind, event_wait_list, event)
     launch = kernel.launch
     if launch is None or launch.setup is not setup or launch.owners is not kernel.owners:
         owners = kernel.owners or _owners(kernel)
@@ -249,11 +273,7 @@ def clEnqueueTask(
         queue, kernel, queue.device, _ONE_ITEM, _validate_ready(queue, kernel)
     )
     assert setup
-    launch = Launch(CL_COMMAND_TASK, setup, bytes(kernel.block), kernel.owners or _owners(kernel))
-    try:
-        return enqueue(queue, launch, event_wait_list, event)
-    except (BuildError, OSError) as error:
-        raise _no_code(kernel, error) from None
+    return _enqueue_afresh(queue, kernel, setup, CL_COMMAND_TASK, event_wait_list, event)
 
 
 @entry_point(since="1.0", spec="5.10")

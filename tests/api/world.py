@@ -37,6 +37,11 @@ class World:
     def new_queue(self, flags=0, device=None):
         return clCreateCommandQueue(self.context, device or self.device, flags)
 
+    def device_queue(self, flags=0):
+        flags |= CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE
+        properties = [CL_QUEUE_PROPERTIES, flags]
+        return clCreateCommandQueueWithProperties(self.context, self.device, properties)
+
     def buffer(self, content=256, flags=0):
         """`content` is a size or an array."""
         if isinstance(content, int):

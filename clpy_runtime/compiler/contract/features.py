@@ -3,7 +3,14 @@
 Version = tuple[int, int, int]
 
 OPENCL_VERSION: Version = (3, 1, 0)
-LANGUAGE_VERSIONS: tuple[Version, ...] = ((1, 0, 0), (1, 1, 0), (1, 2, 0), (3, 0, 0), (3, 1, 0))
+LANGUAGE_VERSIONS: tuple[Version, ...] = (
+    (1, 0, 0),
+    (1, 1, 0),
+    (1, 2, 0),
+    (2, 0, 0),
+    (3, 0, 0),
+    (3, 1, 0),
+)
 
 EXTENSIONS: dict[str, Version] = {
     "cl_ext_float_atomics": (1, 0, 0),
@@ -20,6 +27,7 @@ EXTENSIONS: dict[str, Version] = {
     "cl_khr_command_buffer": (0, 9, 8),
     "cl_khr_command_buffer_mutable_dispatch": (0, 9, 5),
     "cl_khr_create_command_queue": (1, 0, 0),
+    "cl_khr_device_enqueue_local_arg_types": (1, 0, 0),
     "cl_khr_device_uuid": (1, 0, 0),
     "cl_khr_expect_assume": (1, 0, 0),
     "cl_khr_extended_bit_ops": (1, 0, 0),
@@ -35,6 +43,7 @@ EXTENSIONS: dict[str, Version] = {
     "cl_khr_integer_dot_product": (2, 0, 0),
     "cl_khr_local_int32_base_atomics": (1, 0, 0),
     "cl_khr_local_int32_extended_atomics": (1, 0, 0),
+    "cl_khr_priority_hints": (1, 0, 0),
     "cl_khr_spirv_linkonce_odr": (1, 0, 0),
     "cl_khr_spirv_no_integer_wrap_decoration": (1, 0, 0),
     "cl_khr_spirv_queries": (1, 0, 0),
@@ -47,6 +56,7 @@ EXTENSIONS: dict[str, Version] = {
     "cl_khr_subgroup_shuffle": (1, 0, 0),
     "cl_khr_subgroup_shuffle_relative": (1, 0, 0),
     "cl_khr_suggested_local_work_size": (1, 0, 0),
+    "cl_khr_throttle_hints": (1, 0, 0),
 }
 
 LANGUAGE_FEATURES: tuple[str, ...] = (
@@ -55,12 +65,14 @@ LANGUAGE_FEATURES: tuple[str, ...] = (
     "__opencl_c_atomic_order_seq_cst",
     "__opencl_c_atomic_scope_all_devices",
     "__opencl_c_atomic_scope_device",
+    "__opencl_c_device_enqueue",
     "__opencl_c_fp64",
     "__opencl_c_generic_address_space",
     "__opencl_c_images",
     "__opencl_c_int64",
     "__opencl_c_integer_dot_product_input_4x8bit",
     "__opencl_c_integer_dot_product_input_4x8bit_packed",
+    "__opencl_c_pipes",
     "__opencl_c_program_scope_global_variables",
     "__opencl_c_read_write_images",
     "__opencl_c_subgroups",

@@ -98,8 +98,6 @@ def _split(text: str) -> list[str]:
 
 def _language_version(name: str) -> tuple[int, int]:
     known = {f"CL{major}.{minor}": (major, minor) for major, minor, _ in features.LANGUAGE_VERSIONS}
-    if "__opencl_c_generic_address_space" in features.LANGUAGE_FEATURES:
-        known["CL2.0"] = (2, 0)  # accepted, but not advertised: it lacks pipes and device enqueue
     if name.upper() not in known:
         raise OptionError(f"-cl-std={name} is not one of {', '.join(sorted(known))}")
     return known[name.upper()]
