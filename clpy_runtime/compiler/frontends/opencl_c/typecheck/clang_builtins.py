@@ -106,10 +106,10 @@ def _untyped(pointer: Expression) -> Pointer:
     return Pointer(ctype.Qualified(VOID, pointer.type.target.space))
 
 
-def _copy(cx: Context, at: Token, operands: list[Node], *, may_overlap: bool = False) -> Expression:
+def _copy(lower: WholeLowering, cx: Context, at: Token, operands: list[Node]) -> Expression:
     target, source = _pointer(cx, at, operands[0], writes=True), _pointer(cx, at, operands[1])
     args = [target, source, _passed(cx, operands[2], ctype.SIZE_T)]
-    return _custom_call(at, _untyped(target), args, partial(clang.copy_bytes, may_overlap))
+    return _custom_call(at, _untyped(target), args, lower)
 
 
 def _fill(cx: Context, at: Token, operands: list[Node]) -> Expression:
@@ -120,10 +120,28 @@ def _fill(cx: Context, at: Token, operands: list[Node]) -> Expression:
     return _custom_call(at, _untyped(target), args, clang.fill_bytes)
 
 
-def _compare(cx: Context, at: Token, operands: list[Node]) -> Expression:
+def _compare(lower: WholeLowering, cx: Context, at: Token, operands: list[Node]) -> Expression:
+    """`strcmp` has no operand for the limit."""
     args = [_pointer(cx, at, each) for each in operands[:2]]
-    args.append(_passed(cx, operands[2], ctype.SIZE_T))
-    return _custom_call(at, INT, args, clang.compare_bytes)
+    no_limit = conversions.integer(at, ctype.SIZE_T, -1)
+    args.append(_passed(cx, operands[2], ctype.SIZE_T) if len(operands) == 3 else no_limit)
+    return _custom_call(at, INT, args, lower)
+
+
+def _find(cx: Context, at: Token, operands: list[Node]) -> Expression:
+    start = _pointer(cx, at, operands[0])
+    args = [start, _passed(cx, operands[1], INT), _passed(cx, operands[2], ctype.SIZE_T)]
+    return _custom_call(at, _untyped(start), args, clang.find_byte)
+
+
+def _align(how: str, cx: Context, at: Token, operands: list[Node]) -> Expression:
+    x, alignment = dispatch.value(cx, operands[0]), _passed(cx, operands[1], ctype.SIZE_T)
+    if not (isinstance(x.type, Pointer) or x.type in ctype.INTEGERS):
+        raise SourceError(x.at, f"'{at.value}' needs a pointer or an integer, not '{x.type}'")
+    if (known := constant_value(alignment)) and known[0].bits.bit_count() != 1:
+        raise SourceError(alignment.at, "an alignment must be a power of 2")
+    result = BOOL if how == "is_aligned" else x.type
+    return _custom_call(at, result, [x, alignment], partial(clang.align, how))
 
 
 def _string_length(cx: Context, at: Token, operands: list[Node]) -> Expression:
@@ -243,7 +261,7 @@ def _hint(cx: Context, at: Token, operands: list[Node]) -> Expression:
     return tree.Constant(at, VOID, ())
 
 
-def _assume_aligned(cx: Context, at: Token, operands: list[Node]) -> Expression:
+def _first_operand(cx: Context, at: Token, operands: list[Node]) -> Expression:
     return dispatch.value(cx, operands[0])
 
 
@@ -327,7 +345,7 @@ _ELEMENTWISE = {
 # By name without the prefix: the number of arguments, and how to check the call.
 HANDLERS: dict[str, tuple[int, _Handler]] = {
     "assume": (1, _hint),
-    "assume_aligned": (2, _assume_aligned),
+    **dict.fromkeys(("assume_aligned", "annotation"), (2, _first_operand)),
     "addressof": (
         1,
         lambda cx, at, nodes: places.address_of(at, dispatch.expression(cx, nodes[0])),
@@ -338,15 +356,22 @@ HANDLERS: dict[str, tuple[int, _Handler]] = {
     "convertvector": (2, _convert_vector),
     "expect": (2, _expect),
     "expect_with_probability": (3, _expect),
-    **dict.fromkeys(("memcpy", "memcpy_inline"), (3, _copy)),
-    "memmove": (3, partial(_copy, may_overlap=True)),
+    **dict.fromkeys(
+        ("memcpy", "memcpy_inline"), (3, partial(_copy, partial(clang.copy_bytes, False)))
+    ),
+    "memmove": (3, partial(_copy, partial(clang.copy_bytes, True))),
+    "mempcpy": (3, partial(_copy, clang.copy_bytes_and_advance)),
+    "memchr": (3, _find),
     **dict.fromkeys(("memset", "memset_inline"), (3, _fill)),
     "bzero": (2, _fill),
-    **dict.fromkeys(("memcmp", "bcmp"), (3, _compare)),
+    **dict.fromkeys(("memcmp", "bcmp"), (3, partial(_compare, clang.compare_bytes))),
+    "strcmp": (2, partial(_compare, clang.compare_strings)),
+    "strncmp": (3, partial(_compare, clang.compare_strings)),
+    **{how: (2, partial(_align, how)) for how in ("is_aligned", "align_up", "align_down")},
     "strlen": (1, _string_length),
     "nontemporal_load": (1, _plain_load),
     "nontemporal_store": (2, _plain_store),
-    "object_size": (2, _unknown_size),
+    **dict.fromkeys(("object_size", "dynamic_object_size"), (2, _unknown_size)),
     **dict.fromkeys(("LINE", "COLUMN", "FILE", "FUNCTION"), (0, _place_of_call)),
     **{f"{each}_overflow": (3, partial(_overflow, each)) for each in ("add", "sub", "mul")},
     "offsetof": (2, _offsetof),
