@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from clpy_runtime.api._errors import CLError
-from clpy_runtime.api._pipe import clCreatePipe as clCreatePipe, clGetPipeInfo as clGetPipeInfo
+from clpy_runtime.api._pipe import clCreatePipe as clCreatePipe
+from clpy_runtime.api._pipe import clGetPipeInfo as clGetPipeInfo
 from clpy_runtime.api._queue import clSetDefaultDeviceCommandQueue as clSetDefaultDeviceCommandQueue
 from clpy_runtime.api._registry import entry_point
 from clpy_runtime.api._validate import live
