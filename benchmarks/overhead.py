@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Run overhead.c and small_launch.py on several runtimes in turn, and print the best figures.
+"""Run overhead.c, replay.c and small_launch.py on each runtime in turn, and print the best figures.
 
     overhead.py ours=VENDORS_DIR pocl=VENDORS_DIR intel=VENDORS_DIR
 
@@ -16,6 +16,12 @@ from collections import defaultdict
 from pathlib import Path
 
 import processes
+
+
+def compiled(name, folder):
+    program, source = f"{folder}/{name}", Path(__file__).with_name(f"{name}.c")
+    subprocess.run(["cc", "-O2", source, "-o", program, "-lOpenCL"], check=True)
+    return program
 
 
 def run_once(command, environment):
@@ -37,8 +43,7 @@ def main():
     from_python = [sys.executable, Path(__file__).with_name("small_launch.py")]
     table = defaultdict(lambda: defaultdict(list))
     with tempfile.TemporaryDirectory() as scratch:
-        program, source = f"{scratch}/overhead", Path(__file__).with_name("overhead.c")
-        subprocess.run(["cc", "-O2", source, "-o", program, "-lOpenCL"], check=True)
+        program, replay = (compiled(name, scratch) for name in ("overhead", "replay"))
         for round in range(options.rounds + 1):
             for label, vendors in runtimes.items():
                 environment = processes.environment(label, vendors, f"{scratch}/{label}")
@@ -48,6 +53,7 @@ def main():
                     figures = {"cold_first_result_ms": first_result, "cold_peak_memory_mb": peak}
                 else:
                     figures |= {"peak_memory_mb": peak} | run_once(from_python, environment)[0]
+                    figures |= run_once([replay], environment)[0]
                 for name, value in figures.items():
                     table[name][label].append(value)
     print(f"{'':22}" + "".join(f"{label:>10}" for label in runtimes))
