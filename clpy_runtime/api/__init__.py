@@ -11,9 +11,6 @@ from clpy_runtime.api import _tools
 
 # "as" tells type checkers that a name is exported.
 from clpy_runtime.api._absent import (
-    clCreatePipe as clCreatePipe,
-    clGetPipeInfo as clGetPipeInfo,
-    clSetDefaultDeviceCommandQueue as clSetDefaultDeviceCommandQueue,
     clSetProgramReleaseCallback as clSetProgramReleaseCallback,
 )
 from clpy_runtime.api._buffer import (
@@ -148,6 +145,7 @@ from clpy_runtime.api._mutable_dispatch import (
     clGetMutableCommandInfoKHR as clGetMutableCommandInfoKHR,
     clUpdateMutableCommandsKHR as clUpdateMutableCommandsKHR,
 )
+from clpy_runtime.api._pipe import clCreatePipe as clCreatePipe, clGetPipeInfo as clGetPipeInfo
 from clpy_runtime.api._platform import (
     clGetPlatformIDs as clGetPlatformIDs,
     clGetPlatformInfo as clGetPlatformInfo,
@@ -177,6 +175,7 @@ from clpy_runtime.api._queue import (
     clReleaseCommandQueue as clReleaseCommandQueue,
     clRetainCommandQueue as clRetainCommandQueue,
     clSetCommandQueueProperty as clSetCommandQueueProperty,
+    clSetDefaultDeviceCommandQueue as clSetDefaultDeviceCommandQueue,
 )
 from clpy_runtime.api._sampler import (
     clCreateSampler as clCreateSampler,
@@ -226,6 +225,8 @@ from clpy_runtime.core.kernel import Kernel as Kernel
 from clpy_runtime.core.memory import Buffer as Buffer, MemObject as MemObject
 from clpy_runtime.core.program import Program as Program
 from clpy_runtime.core.queue import CommandQueue as CommandQueue
+from clpy_runtime.core.pipe import Pipe as Pipe
+from clpy_runtime.core.device_queue import DeviceQueue as DeviceQueue
 from clpy_runtime.core.sampler import Sampler as Sampler
 
 _tools.start_those_asked_for()

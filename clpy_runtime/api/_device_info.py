@@ -5,9 +5,9 @@ from clpy_runtime._toolchain import cpu
 from clpy_runtime.api import _platform
 from clpy_runtime.api._info import CL_MAKE_VERSION, NameVersion, fixed, with_versions
 from clpy_runtime.api._registry import Query
-from clpy_runtime.compiler.contract import abi, features
+from clpy_runtime.compiler.contract import abi, features, outbox
 from clpy_runtime.compiler.frontends.spirv import environment
-from clpy_runtime.core import cache, limits
+from clpy_runtime.core import cache, device_queue, limits, pipe
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.device import PLATFORM
 
@@ -263,18 +263,22 @@ _COMMAND_BUFFERS = {
     CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR: fixed("cl_ulong", MUTABLE_FIELDS),
 }
 
-# Optional features that the device lacks. The spec says how each query must then answer.
-_ABSENT = {
-    CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES: fixed("cl_ulong", 0),
-    CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES: fixed("cl_ulong", 0),
-    CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE: fixed("cl_uint", 0),
-    CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE: fixed("cl_uint", 0),
-    CL_DEVICE_MAX_ON_DEVICE_QUEUES: fixed("cl_uint", 0),
-    CL_DEVICE_MAX_ON_DEVICE_EVENTS: fixed("cl_uint", 0),
-    CL_DEVICE_PIPE_SUPPORT: fixed("cl_bool", False),
-    CL_DEVICE_MAX_PIPE_ARGS: fixed("cl_uint", 0),
-    CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS: fixed("cl_uint", 0),
-    CL_DEVICE_PIPE_MAX_PACKET_SIZE: fixed("cl_uint", 0),
+_DEVICE_ENQUEUE = {
+    CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES: fixed(
+        "cl_ulong", CL_DEVICE_QUEUE_SUPPORTED | CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT
+    ),
+    CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES: fixed("cl_ulong", QUEUE_PROPERTIES),
+    CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE: fixed("cl_uint", device_queue.PREFERRED_SIZE),
+    CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE: fixed("cl_uint", device_queue.MAX_SIZE),
+    CL_DEVICE_MAX_ON_DEVICE_QUEUES: fixed("cl_uint", device_queue.MOST_QUEUES),
+    CL_DEVICE_MAX_ON_DEVICE_EVENTS: fixed("cl_uint", outbox.MOST_EVENTS),
+}
+
+_PIPES = {
+    CL_DEVICE_PIPE_SUPPORT: fixed("cl_bool", True),
+    CL_DEVICE_MAX_PIPE_ARGS: fixed("cl_uint", pipe.MAX_ARGUMENTS),
+    CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS: fixed("cl_uint", pipe.MAX_ACTIVE_RESERVATIONS),
+    CL_DEVICE_PIPE_MAX_PACKET_SIZE: fixed("cl_uint", pipe.MAX_PACKET_SIZE),
 }
 
 DEVICE_QUERIES = (
@@ -287,5 +291,6 @@ DEVICE_QUERIES = (
     | _LANGUAGE
     | _SPIR_V
     | _COMMAND_BUFFERS
-    | _ABSENT
+    | _DEVICE_ENQUEUE
+    | _PIPES
 )

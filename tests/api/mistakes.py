@@ -11,9 +11,6 @@ MISTAKES = []
 
 # The calls of features that the device lacks, and how even a valid one fails.
 REFUSED = {
-    "clCreatePipe": CL_INVALID_OPERATION,
-    "clGetPipeInfo": CL_INVALID_MEM_OBJECT,
-    "clSetDefaultDeviceCommandQueue": CL_INVALID_OPERATION,
     "clSetProgramReleaseCallback": CL_INVALID_OPERATION,
     "clCreateProgramWithBuiltInKernels": CL_INVALID_VALUE,
 }
@@ -189,12 +186,10 @@ wrong(
     *properties([CL_CONTEXT_PLATFORM, None], [CL_CONTEXT_PLATFORM, 8]),
 )
 
-ON_DEVICE = CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE
 for code, bits in [
     (CL_INVALID_VALUE, 1 << 20),
     (CL_INVALID_VALUE, CL_QUEUE_ON_DEVICE),
     (CL_INVALID_VALUE, CL_QUEUE_ON_DEVICE_DEFAULT),
-    (CL_INVALID_QUEUE_PROPERTIES, ON_DEVICE),
 ]:
     wrong("clCreateCommandQueue clSetCommandQueueProperty", code, *properties(bits))
     wrong("clCreateCommandQueueWithProperties", code, *properties([CL_QUEUE_PROPERTIES, bits]))
