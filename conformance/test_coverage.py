@@ -24,7 +24,6 @@ CANNOT_BE_PROVOKED = {
     "INVALID_GLOBAL_WORK_SIZE": "needs a device whose size_t is narrower than the host's",
     "MAX_SIZE_RESTRICTION_EXCEEDED": "depends on an optional SPIR-V decoration being enforced",
     "INVALID_GL_OBJECT": "belongs to OpenGL sharing",
-    "INVALID_MIP_LEVEL": "belongs to the extensions for mipmaps and OpenGL",
 }
 QUERY_GROUPS = """platform_info device_info context_info command_queue_info mem_info image_info
     pipe_info sampler_info program_info program_build_info kernel_info kernel_arg_info

@@ -247,6 +247,12 @@ _SPIR_V = {
         "char[]", " ".join(f"SPIR-V_{major}.{minor}" for major, minor in environment.VERSIONS)
     ),
     CL_DEVICE_ILS_WITH_VERSION: fixed("cl_name_version[]", _ILS),
+    CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR: fixed(
+        "cl_ulong",
+        CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR
+        | CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR
+        | CL_DEVICE_KERNEL_CLOCK_SCOPE_SUB_GROUP_KHR,
+    ),
     CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS: fixed("char*[]", environment.INSTRUCTION_SETS),
     CL_DEVICE_SPIRV_EXTENSIONS: fixed("char*[]", environment.EXTENSIONS),
     CL_DEVICE_SPIRV_CAPABILITIES: fixed("cl_uint[]", tuple(environment.CAPABILITIES)),

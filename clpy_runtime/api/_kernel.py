@@ -18,7 +18,7 @@ from clpy_runtime.core import limits
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.device import Device
 from clpy_runtime.core.device_queue import DeviceQueue
-from clpy_runtime.core.image import IMAGE_TYPES, Image
+from clpy_runtime.core.image import KERNEL_TYPES, Image
 from clpy_runtime.core.kernel import SCALAR_CODES, Kernel
 from clpy_runtime.core.memory import Buffer
 from clpy_runtime.core.observers import OBSERVERS
@@ -299,9 +299,9 @@ def _local_size(arg: ArgInfo, value: object, size: int | None) -> int:
 
 
 def _validate_image(arg: ArgInfo, image: Image) -> None:
-    given = IMAGE_TYPES[image.type].kernel_type
+    given = image.kernel_type
     # A typedef hides the type's name, and then any image is accepted.
-    if any(arg.type_name == other != given for other, _ in IMAGE_TYPES.values()):
+    if arg.type_name in KERNEL_TYPES and arg.type_name != given:
         raise CLError(
             CL_INVALID_MEM_OBJECT,
             f"arg_value is an {given}, and the parameter is {_declaration(arg)}",

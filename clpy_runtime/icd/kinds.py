@@ -30,6 +30,7 @@ KINDS = {
     "address": Kind("p", "Address({0}) if {0} else None"),
     "string": Kind("p", "read.string({0})"),
     "size3": Kind("p", "read.words({0}, 3)"),
+    "origin": Kind("p", "read.origin(find({name}), {0})"),  # Its name is the image's parameter.
     "region": Kind("p", "read.words({0}, 2)"),
     "format": Kind("p", "read.image_format({0})"),
     "description": Kind("p", "read.image_description({0})"),

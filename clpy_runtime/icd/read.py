@@ -134,6 +134,11 @@ def image_description(address: int) -> ImageDesc | None:
     return ImageDesc(*fields)
 
 
+def origin(image: object, address: int) -> tuple[int, ...] | None:
+    """Three numbers, or four if a mipmap's level comes after those."""
+    return words(address, 4 if isinstance(image, Image) and image.layout.level_axis == 3 else 3)
+
+
 def color(image: object, address: int) -> bytes | None:
     """Four numbers, but only one for a depth image."""
     is_depth = isinstance(image, Image) and image.layout.format[0] == CL_DEPTH

@@ -59,13 +59,13 @@ clFinish object
 clEnqueueReadBuffer object object uint size size address wait event
 clEnqueueWriteBuffer object object uint size size address wait event
 clEnqueueCopyBuffer object object object size size size wait event
-clEnqueueReadImage object object uint size3 size3 size size address wait event
-clEnqueueWriteImage object object uint size3 size3 size size address wait event
-clEnqueueCopyImage object object object size3 size3 size3 wait event
-clEnqueueCopyImageToBuffer object object object size3 size3 size wait event
-clEnqueueCopyBufferToImage object object object size size3 size3 wait event
+clEnqueueReadImage object object uint origin:a1 size3 size size address wait event
+clEnqueueWriteImage object object uint origin:a1 size3 size size address wait event
+clEnqueueCopyImage object object object origin:a1 origin:a2 size3 wait event
+clEnqueueCopyImageToBuffer object object object origin:a1 size3 size wait event
+clEnqueueCopyBufferToImage object object object size origin:a2 size3 wait event
 clEnqueueMapBuffer object object uint ulong size size wait mapped
-clEnqueueMapImage object object uint ulong size3 size3 pitches wait mapped
+clEnqueueMapImage object object uint ulong origin:a1 size3 pitches wait mapped
 clEnqueueUnmapMemObject object object address wait event
 clEnqueueNDRangeKernel object object range local_size wait event
 clEnqueueTask object object wait event
@@ -111,7 +111,7 @@ clLinkProgram object objects:device_list string objects:input_programs callback 
 clUnloadPlatformCompiler object
 clGetKernelArgInfo object uint info
 clEnqueueFillBuffer object object pattern size size wait event
-clEnqueueFillImage object image_and_color size3 size3 wait event
+clEnqueueFillImage object image_and_color origin:a1 size3 wait event
 clEnqueueMigrateMemObjects object objects:mem_objects ulong wait event
 clEnqueueMarkerWithWaitList object wait event
 clEnqueueBarrierWithWaitList object wait event
@@ -167,11 +167,11 @@ clEnqueueCommandBufferKHR objects:queues object wait event
 clCommandBarrierWithWaitListKHR recording recorded
 clCommandCopyBufferKHR recording object object size size size recorded
 clCommandCopyBufferRectKHR recording object object size3 size3 size3 size size size size recorded
-clCommandCopyBufferToImageKHR recording object object size size3 size3 recorded
-clCommandCopyImageKHR recording object object size3 size3 size3 recorded
-clCommandCopyImageToBufferKHR recording object object size3 size3 size recorded
+clCommandCopyBufferToImageKHR recording object object size origin:a4 size3 recorded
+clCommandCopyImageKHR recording object object origin:a3 origin:a4 size3 recorded
+clCommandCopyImageToBufferKHR recording object object origin:a3 size3 size recorded
 clCommandFillBufferKHR recording object pattern size size recorded
-clCommandFillImageKHR recording image_and_color size3 size3 recorded
+clCommandFillImageKHR recording image_and_color origin:a3 size3 recorded
 clCommandNDRangeKernelKHR recording object range local_size recorded
 clCommandSVMMemcpyKHR recording address address size recorded
 clCommandSVMMemFillKHR recording address pattern size recorded
