@@ -76,7 +76,10 @@ _GROUP_QUERIES = {
     CL_KERNEL_LOCAL_MEM_SIZE: Query("cl_ulong", lambda kernel: kernel.local_memory_size),
     CL_KERNEL_PRIVATE_MEM_SIZE: Query("cl_ulong", lambda kernel: kernel.info.private_size),
     CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: Query(
-        "size_t", lambda kernel: kernel.info.required_sub_group_size or limits.float_lanes()
+        "size_t",
+        lambda kernel: (
+            kernel.info.required_sub_group_size or kernel.info.lockstep or limits.float_lanes()
+        ),
     ),
     # LLVM spills to the stack, and doesn't say how much.
     CL_KERNEL_SPILL_MEM_SIZE_INTEL: fixed("cl_ulong", 0),
