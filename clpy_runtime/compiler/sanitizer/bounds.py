@@ -115,9 +115,15 @@ class Bounds(Check):
 
     def _leaves_part(self, origin: Origin, size: int) -> Value:
         b = self.b
-        starts = b.op("usub_sat", origin.part_size, size - 1)
+        starts = self._starts(origin.part_size, size)
         is_outside = b.op("ule", starts, b.op("sub", origin.position, origin.part_start))
         return b.op("and", b.op("ne", origin.part_size, 0), is_outside)
+
+    def _starts(self, room: Value, size: int) -> Value:
+        """At how many positions `size` bytes fit. For a variable this has to be a constant."""
+        if isinstance(room, Const):
+            return Const(I64, max(room.bits - size + 1, 0))
+        return self.b.op("usub_sat", room, size - 1) if size > 1 else room
 
     # Hooks
 
@@ -143,7 +149,7 @@ class Bounds(Check):
     def permits(self, access: Op) -> Value:
         b, origin = self.b, self.origin(access.args[0])
         size = origin.readable if action_of(access) == "read" else origin.writable
-        starts = b.op("usub_sat", size, access_size(access) - 1)
+        starts = self._starts(size, access_size(access))
         # Devices align every object, so it is the position that has to be aligned.
         aligned = b.op("eq", b.op("and", origin.position, access.attr.align - 1), 0)
         return b.op("and", b.op("ult", origin.position, starts), aligned)
