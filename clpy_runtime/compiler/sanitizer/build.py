@@ -32,23 +32,22 @@ from clpy_runtime.compiler.sanitizer.arithmetic import Arithmetic
 from clpy_runtime.compiler.sanitizer.bounds import Bounds
 from clpy_runtime.compiler.sanitizer.counting import Counting
 from clpy_runtime.compiler.sanitizer.definedness import Definedness
+from clpy_runtime.compiler.sanitizer.flow import Flow
 from clpy_runtime.compiler.sanitizer.images import Images
 from clpy_runtime.compiler.sanitizer.instrument import CHECKED, Context, Instrumenter, Survey
 from clpy_runtime.compiler.sanitizer.meetings import Meetings
-from clpy_runtime.compiler.sanitizer.outputs import Flow, find_outputs
-from clpy_runtime.compiler.sanitizer.races import Races
+from clpy_runtime.compiler.sanitizer.outputs import find_outputs
+from clpy_runtime.compiler.sanitizer.races import Races, Watching
 from clpy_runtime.compiler.sanitizer.records import FIRST_ARGUMENT, Notes, Variable
 from clpy_runtime.compiler.sanitizer.remarks import Remarked, remarked
 from clpy_runtime.compiler.sanitizer.timeout import Timeout
-
-_MOST_IN_LINE = 24  # accesses; with more, the build would take longer than the quick ways save
 
 
 def generate(
     linked: driver.Linked, name: str, variant: Variant, checks: frozenset[str]
 ) -> tuple[KernelCode, Notes]:
     """Raises BuildError."""
-    (kernel,) = (each for each in linked.kernels if each.name == name)
+    (kernel,) = (each.in_lockstep(variant.lockstep) for each in linked.kernels if each.name == name)
     checked, notes = driver.run_job(lambda: instrument(linked, kernel, checks))
     (entry,) = checked.kernels
     if records.COUNTS in checks:  # It needs the items of a warp one after another.
@@ -70,11 +69,14 @@ def instrument(
     reached = (node.source for node in callers_first(root))
     sources = [source for source in reached if source in names]
     shared = _shared_variables(program, sources)
-    flow = Flow(kernel, {names[each]: each for each in sources})
-    survey.reads_of_inputs = flow.reads_of_inputs()
-    watched = _shared_accesses(sources) - len(survey.reads_of_inputs)
-    survey.inlines = not root.uses_sub_groups and watched <= _MOST_IN_LINE
+    if root.uses_sub_groups or kernel.lockstep:
+        survey.sub_group_size = kernel.sub_group_size
     survey.numbers = {slot: n for n, slot in enumerate(shared, FIRST_ARGUMENT + len(kernel.args))}
+    aliases = {
+        slot: survey.numbers[own] for slot, own in program.definitions.items() if own in shared
+    }
+    flow = Flow(kernel, {names[each]: each for each in sources}, survey.numbers | aliases)
+    watching = Watching(survey, sources, flow)
     # With a byte to spare, a pointer to the end of one variable is not the start of the next.
     survey.stand_ins = {
         slot: Slot(slot.name, slot.size + 1, slot.align, "local", slot.location)
@@ -82,9 +84,10 @@ def instrument(
         if slot.space == "local"
     }
     functions = {
-        names[each] + CHECKED: _instrumenter(survey, each)[0].function() for each in sources
+        names[each] + CHECKED: _instrumenter(survey, watching, each)[0].function()
+        for each in sources
     }
-    entry = _entry(survey, kernel, root.source, shared)
+    entry = _entry(survey, watching, kernel, root.source, shared)
 
     module = Module()
     module.functions = _helpers("helpers.cl", records) | functions | {entry.name: entry}
@@ -98,10 +101,10 @@ def instrument(
         survey.unshared,
         survey.calls,
         find_outputs(survey, kernel, flow, _param_types(linked, kernel)),
-        survey.granules,
+        flow.granules,
         survey.searches,
-        frozenset(survey.acquires),
-        kernel.sub_group_size if root.uses_sub_groups else 1,
+        bool(watching.acquires),
+        survey.sub_group_size,
     )
     info = records.checked_info(kernel)._replace(name=entry.name)
     return driver.Linked((info,), checked), notes
@@ -122,12 +125,9 @@ def _shared_variables(program: Program, functions: Sequence[Function]) -> list[S
     return list(dict.fromkeys(local + of_program))
 
 
-def _shared_accesses(functions: Sequence[Function]) -> int:
-    ops = walk([each.body for each in functions])
-    return sum(isinstance(op.attr, Access) and op.attr.space != "private" for op in ops)
-
-
-def _instrumenter(survey: Survey, source: Function) -> tuple[Instrumenter, Bounds]:
+def _instrumenter(
+    survey: Survey, watching: Watching, source: Function
+) -> tuple[Instrumenter, Bounds]:
     """The other checks rely on `Bounds` to keep their own accesses in bounds."""
     b = Instrumenter(survey, source)
     b.checks.append(bounds := Bounds(b))
@@ -141,7 +141,7 @@ def _instrumenter(survey: Survey, source: Function) -> tuple[Instrumenter, Bound
     if "timeout" in survey.checks:
         b.checks.append(Timeout(b))
     if "races" in survey.checks:
-        b.checks.append(Races(b, bounds))
+        b.checks.append(Races(b, bounds, watching))
     if survey.checks & {"races", "divergence"}:
         b.checks.append(Meetings(b))
     if records.COUNTS in survey.checks:
@@ -149,9 +149,11 @@ def _instrumenter(survey: Survey, source: Function) -> tuple[Instrumenter, Bound
     return b, bounds
 
 
-def _entry(survey: Survey, kernel: KernelInfo, source: Function, shared: list[Slot]) -> Function:
+def _entry(
+    survey: Survey, watching: Watching, kernel: KernelInfo, source: Function, shared: list[Slot]
+) -> Function:
     """The new kernel. It gives each argument its origin, and calls the old one's checked copy."""
-    b, bounds = _instrumenter(survey, source)
+    b, bounds = _instrumenter(survey, watching, source)
     entry = Function(f"{kernel.name}.entry", [PTR, *types_of(source.params)], [])
     state, *params = entry.params
     b.bind(source.params, params)
@@ -214,6 +216,6 @@ def _helpers(file: str, contract: ModuleType) -> dict[str, Function]:
     options = " ".join(f"-D{name}={number}" for name, number in numbers.items())
     unit = Unit("opencl-c", source.encode(), options, {}, {})
     functions = opencl_c.translate(unit, library=True).module.functions
-    for function in (each for each in functions.values() if "cold" in each.hints):
+    for function in (each for each in functions.values() if each.hints == {"cold"}):
         function.hints |= {"rare"}
     return functions

@@ -5,6 +5,7 @@
 // lane by lane; nothing goes in line there.
 
 #define HOOK __attribute__((cold))
+#define BUSY_HOOK __attribute__((cold, noinline))  // It is not marked as rare.
 #define INLINE __attribute__((always_inline))
 
 // How far an atomic reaches, and so whose published accesses it acquires.
@@ -95,13 +96,20 @@ INLINE ulong anchor_of(global State *s, global Group *g) { return (ulong)g - s->
 // By local id: 0, or an odd number for an item that is waiting at a barrier.
 INLINE global ulong *arrivals(global Group *g) { return (global ulong *)(g + 1); }
 
-INLINE void fill(ulong start, ulong size, ulong word)
+INLINE void clear(global ulong *words, ulong count)
 {
-    for (ulong at = 0; at < (size + 7) / 8; at++)
-        ((global ulong *)start)[at] = word;
+    for (ulong at = 0; at < count; at++)
+        words[at] = 0;
 }
 
-HOOK void begin_group(global State *s, ulong item, global Group *g, ulong members)
+// A shadow or a history in the thread's own memory is padded, so this may go a little beyond it.
+INLINE void fill(ulong start, ulong size, ulong word)
+{
+    for (ulong at = 0; at < size; at += sizeof(ulong4))
+        *(global ulong4 *)(start + at) = word;
+}
+
+BUSY_HOOK void begin_group(global State *s, ulong item, global Group *g, ulong members)
 {
     ulong stamp = 1ul << s->item_bits;
     global ulong *arrived = arrivals(g);
@@ -109,7 +117,7 @@ HOOK void begin_group(global State *s, ulong item, global Group *g, ulong member
         .first_item = item, .members = members, .stride = s->stride, .item_mask = stamp - 1,
         .clock = 1, .stamp = stamp, .fenced_local = stamp, .fenced_global = stamp,
         .acquired = arrived + s->stride};
-    fill((ulong)arrived, (s->released ? 16 : 8) * s->stride, 0);
+    clear(arrived, (s->released ? 2 : 1) * s->stride);
     for (long number = FIRST_ARGUMENT; number < s->object_count; number++) {
         global Object *object = s->objects + number;
         if (object->is_local && object->shadow)
@@ -158,7 +166,7 @@ HOOK void end_round(global State *s, ulong item, global Group *g, ulong site, ul
         differences |= arrivals(g)[id] ^ own;
     if (differences)
         report_divergence(s, item, g, site, own);
-    fill((ulong)arrivals(g), 8 * members, 0);
+    clear(arrivals(g), members);
     g->group_acquired = g->anyone_acquired;
     g->last_barrier = tick(s, g);
     if (fences & CLK_LOCAL_MEM_FENCE)
@@ -197,6 +205,8 @@ INLINE bool is_ours(global Group *g, ulong entry)
     return item_of(g, entry) - g->first_item < g->stride;
 }
 
+INLINE ulong for_ever(global Group *g) { return SHARED | (WHEN_AND_WHO & ~g->item_mask); }
+
 // Whether an entry is empty, or the item's own, or lies before a barrier. The history of local
 // memory holds no other group's entries.
 INLINE bool is_settled(global Group *g, ulong item, ulong entry, bool is_local)
@@ -215,7 +225,9 @@ bool handed_over(global State *s, ulong item, global Group *g, ulong earlier)
     if (reach < (is_ours(g, earlier) ? REACHES_GROUP : REACHES_ALL))
         return false;
     ulong its_group = maker - maker % s->stride + s->stride - 1;
-    return time_of(s, earlier) < max(s->released[maker], s->released[its_group]);
+    ulong released = max(s->released[maker], s->released[its_group]);
+    // An entry that `share` has given the last time of all has lost its own.
+    return time_of(s, earlier) < released || (released && (earlier & for_ever(g)) == for_ever(g));
 }
 
 // Whether nothing orders `item` after the access in an entry of the history.
@@ -241,12 +253,11 @@ INLINE bool conflict(ulong first, ulong second)
 // it gets the last time of all, so that no barrier there hides it.
 INLINE void share(global State *s, global Group *g, global ulong *other, ulong earlier, ulong now)
 {
-    ulong for_ever = SHARED | (WHEN_AND_WHO & ~g->item_mask);
     if (is_ours(g, earlier)) {
         if (!(earlier & SHARED))
             *other = now | SHARED;
-    } else if ((earlier & for_ever) != for_ever && !s->is_serial) {
-        *other = now | for_ever;
+    } else if ((earlier & for_ever(g)) != for_ever(g) && !s->is_serial) {
+        *other = now | for_ever(g);
     }
 }
 
@@ -257,13 +268,14 @@ INLINE void remember(global ulong *other, ulong written, ulong now)
         *other = now;
 }
 
-// The quick ways go in line. They are for one granule, with no sub-groups and no hand-overs, and
-// return whether they have done all. `kind` is the part of an entry that is constant.
+// The quick ways are for one granule, and return whether they have done all. `kind` is the part of
+// an entry that is constant. `may_share` says that there are no sub-groups and no hand-overs, so
+// that whatever is not settled is concurrent.
 
 #define QUICK(name) INLINE bool name(global State *s, ulong item, global Group *g, \
-    global ulong *write, global ulong *other, ulong kind, ulong is_local)
+    global ulong *write, global ulong *other, ulong kind, ulong is_local, ulong may_share)
 
-QUICK(settle_quickly)
+QUICK(settle)
 {
     ulong written = *write, earlier = *other, now = kind | g->stamp | item;
     if (write != other && !is_settled(g, item, written, is_local))
@@ -275,6 +287,8 @@ QUICK(settle_quickly)
             remember(other, written, now);
     } else if ((earlier ^ kind) >> HOW_SHIFT) {
         return false;
+    } else if (!may_share) {
+        return earlier & SHARED && (is_local || is_ours(g, earlier));
     } else if (!is_local) {
         share(s, g, other, earlier, now);
     } else if (!(earlier & SHARED)) {
@@ -288,17 +302,21 @@ QUICK(may_write)
     return is_settled(g, item, *write, is_local) && is_settled(g, item, *other, is_local);
 }
 
-QUICK(record_quickly)
+QUICK(record)
 {
     *write = kind | g->stamp | item;
     return true;
 }
 
+INLINE ulong kind_of(ulong site, ulong how)
+{
+    return how << HOW_SHIFT | min(number_of(site), (ulong)LAST_SITE) << SITE_SHIFT;
+}
+
 INLINE ulong entry_for(ulong item, global Group *g, ulong site, ulong how)
 {
     ulong maker = how & BY_COPY ? g->first_item + g->stride - 1 : item;
-    ulong number = min(number_of(site), (ulong)LAST_SITE);
-    return (how & ~BY_COPY) << HOW_SHIFT | number << SITE_SHIFT | g->stamp | maker;
+    return kind_of(site, how & ~BY_COPY) | g->stamp | maker;
 }
 
 INLINE global ulong *history_of(global State *s, global Group *g, global Object *object)
@@ -348,18 +366,60 @@ HOOK void watch_access(
     }
 }
 
-HOOK void record_write(
+// These two try the quick way first, for an access that doesn't have it in line.
+
+#define EACH_GRANULE \
+    global Object *object = s->objects + number; \
+    ulong bits = object->granule_bits, slots = object->slot_bits, is_local = object->is_local; \
+    global ulong *history = history_of(s, g, object); \
+    global ulong *last = history + ((position + size - 1) >> bits << slots); \
+    for (global ulong *write = history + (position >> bits << slots); write <= last; write += slots + 1)
+
+BUSY_HOOK void watch_read(
+    global State *s, ulong item, global Group *g, ulong site, long number, ulong position,
+    ulong size, ulong how, ulong may_share)
+{
+    ulong kind = kind_of(site, how);
+    EACH_GRANULE {
+        if (!settle(s, item, g, write, write + slots, kind, is_local, may_share)) {
+            watch_access(s, item, g, site, number, position, size, how, 0, 0);
+            return;
+        }
+    }
+}
+
+BUSY_HOOK void watch_write(
+    global State *s, ulong item, global Group *g, ulong site, long number, ulong position,
+    ulong size, ulong how, ulong target, uchar *values)
+{
+    EACH_GRANULE {
+        if (!may_write(s, item, g, write, write + slots, 0, is_local, 0)) {
+            watch_access(s, item, g, site, number, position, size, how, target, values);
+            return;
+        }
+    }
+}
+
+BUSY_HOOK void record_write(
     global State *s, ulong item, global Group *g, ulong site, long number, ulong position,
     ulong size, ulong how)
 {
-    global Object *object = s->objects + number;
-    global ulong *history = history_of(s, g, object);
-    ulong now = entry_for(item, g, site, how), bits = object->granule_bits, slots = object->slot_bits;
-    for (ulong granule = position >> bits; granule <= (position + size - 1) >> bits; granule++)
-        history[granule << slots] = now;
+    ulong now = entry_for(item, g, site, how);
+    EACH_GRANULE
+        *write = now;
 }
 
-HOOK void acquire(global State *s, ulong item, global Group *g, long number)
+// The items of a sub-group have all just made this write. One that finds another value has lost.
+BUSY_HOOK void record_write_in_step(
+    global State *s, ulong item, global Group *g, ulong site, long number, ulong position,
+    ulong size, ulong how, ulong target, uchar *values)
+{
+    record_write(s, item, g, site, number, position, size, how);
+    if (differ((global uchar *)target, values, size))
+        report(s, item, site, number, position, entry_for(item, g, site, how), 0);
+}
+
+BUSY_HOOK void acquire(global State *s, ulong item, global Group *g, long number)
 {
     ulong reach = s->objects[number].is_local ? REACHES_GROUP : REACHES_ALL;
     g->acquired[item - g->first_item] |= reach;
@@ -367,7 +427,7 @@ HOOK void acquire(global State *s, ulong item, global Group *g, long number)
 }
 
 // An item publishes all that it has done, and all that its group did before their last barrier.
-HOOK void release(global State *s, ulong item, global Group *g, long number)
+BUSY_HOOK void release(global State *s, ulong item, global Group *g, long number)
 {
     s->released[item] = tick(s, g);
     if (!s->objects[number].is_local)

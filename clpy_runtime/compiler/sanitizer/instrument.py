@@ -7,7 +7,7 @@ loops and calls. A pointer's companions say which object it came from, for examp
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property, partial, reduce
+from functools import partial, reduce
 from typing import NamedTuple
 
 from clpy_runtime.compiler.analysis.call_graph import Node
@@ -32,7 +32,6 @@ from clpy_runtime.compiler.ir.nodes import (
     Type,
     Value,
     const,
-    walk,
 )
 from clpy_runtime.compiler.language.builtins.memory import ASYNC_COPY_EVENT
 from clpy_runtime.compiler.link.program import Program
@@ -125,11 +124,8 @@ class Survey:
         self.numbers: dict[Slot, int] = {}
         self.stand_ins: dict[Slot, Slot] = {}
         self.unshared: list[Variable] = []
-        self.granules = {"local": 16, "global": 16}
         self.searches = False
-        self.acquires: set[str] = set()
-        self.inlines = False  # whether the quick ways of the checks go in line
-        self.reads_of_inputs: set[Op] = set()  # They are watched only if arguments alias.
+        self.sub_group_size = 1  # With more, the items of a sub-group run in lanes.
         self._lines: dict[str, list[str]] = {}
         self._paths: dict[Node, int] = {}
 
@@ -176,7 +172,8 @@ class Instrumenter(Rewriter):
         self.pointers = PrivatePointers(source)
         self.checks: list[Check] = []
         self.context = Context(*zeros(CONTEXT_TYPES))
-        self.is_copying = False  # inside the loop that follows the start of an async copy
+        self._starts_copy = False  # The next loop is that of an async copy.
+        self.is_copying = False  # inside such a loop
         self._next_step = 1
         self.values.update(survey.stand_ins.items())
 
@@ -230,9 +227,12 @@ class Instrumenter(Rewriter):
         if isinstance(op, If):
             for check in self.checks:
                 check.on_branch(op.args[0])
-        if isinstance(op, Construct | Jump):
+        if isinstance(op, Loop) and self._starts_copy:
+            self._starts_copy, self.is_copying = False, True
             super().copy(op)
-            self.is_copying &= not isinstance(op, Loop)
+            self.is_copying = False
+        elif isinstance(op, Construct | Jump):
+            super().copy(op)
         elif op.opcode in ("load", "store", "atomic"):
             self._access(op)
         elif op.opcode == "declare":
@@ -247,7 +247,7 @@ class Instrumenter(Rewriter):
             self._call(op)
         elif op.opcode == "call" and op.attr == ASYNC_COPY_EVENT:
             self._meet(op)
-            self.is_copying = True
+            self._starts_copy = True
         else:
             super().copy(op)
             for check in self.checks:
@@ -343,6 +343,7 @@ class Instrumenter(Rewriter):
                 size=size,
                 align=access.attr.align,
                 element=indexed_size(access.args[0]) or size,
+                is_volatile=access.attr.volatile,
             )
         self.survey.sites.append(site)
         return len(self.survey.sites) - 1
@@ -378,10 +379,6 @@ class Instrumenter(Rewriter):
             "mul", self.context.anchor, is_local or self.object_field(number, "is_local")
         )
         return self.cast("bitcast", self.op("add", self.object_field(number, name), anchor), PTR)
-
-    @cached_property
-    def used(self) -> set[Value]:
-        return {arg for op in walk([self.source.body]) for arg in op.args}
 
 
 def zeros(types: Sequence[Type]) -> list[Value]:

@@ -17,7 +17,7 @@ class Meetings(Check):
         for arg in b.all(op.args):
             word = b.cast("bitcast", arg, I64) if arg.type is PTR else b.resize(arg, I64)
             signature = b.op("add", b.op("mul", signature, _MIXER), word)
-        b.group_helper("arrive" if b.survey.inlines else "arrive_out_of_line", signature)
+        b.group_helper(self._named("arrive"), signature)
 
     def after_meeting(self, op: Op) -> None:
         b = self.b
@@ -26,8 +26,10 @@ class Meetings(Check):
         else:  # an async copy needs no barrier of its own, but counting does
             b.effect("barrier", (Const(I32, 0),))
             site, fences = b.site("copy"), Const(I64, 0)
-        name = "depart" if b.survey.inlines else "depart_out_of_line"
-        b.group_helper(name, b.reached(site), fences)
+        b.group_helper(self._named("depart"), b.reached(site), fences)
+
+    def _named(self, helper: str) -> str:
+        return helper if self.b.survey.sub_group_size == 1 else f"{helper}_out_of_line"
 
     def on_compute(self, op: Op) -> None:
         if op.opcode not in ("sub_group_meeting", "sub_group_barrier"):

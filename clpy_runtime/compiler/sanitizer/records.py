@@ -52,7 +52,7 @@ OBJECT = Record(
     blame="global uchar *",  # for each byte, the tag of the last store that left it undefined
     history="global ulong *",  # the accesses to each granule; NULL if none can race
     history_size="ulong",
-    quick_size="ulong",  # that of a granule, if the quick ways of `races` are valid; or 0
+    granule="ulong",  # its size
     granule_bits="ulong",
     slot_bits="ulong",  # 1 if a granule remembers a write and a read; 0 if just one of them
 )
@@ -85,7 +85,7 @@ STATE = Record(
     # The last number of each group stands for the group's async copies.
     stride="ulong",
     item_bits="ulong",
-    sub_group_size="ulong",  # 1 unless the kernel uses sub-groups
+    sub_group_size="ulong",  # as in `Notes`
     released="global ulong *",  # by item: the clock; NULL if the kernel acquires nothing
     is_serial="ulong",  # whether the groups run one after another
     group="ulong",  # where the thread's GROUP is, counted from the anchor
@@ -116,6 +116,7 @@ LAST_SITE = (1 << SHARED_SHIFT - SITE_SHIFT) - 1  # also stands for all later on
 # How memory is accessed. A POLL is a read or an atomic that only a plain write can race with.
 READ, WRITE, UPDATE, POLL = range(4)
 BY_COPY = 4  # added to those for an async copy
+LARGEST_GRANULE = 16
 
 # Numbers of objects. The kernel's arguments come next, then its shared variables, then whatever
 # the runtime adds. Private and constant variables need no OBJECT, and count down from -1.
@@ -163,6 +164,7 @@ class Site(NamedTuple):
     size: int = 0
     align: int = 1
     element: int = 1  # the size of what the source indexes
+    is_volatile: bool = False
 
 
 class Variable(NamedTuple):
@@ -201,10 +203,10 @@ class Notes(NamedTuple):
     unshared: list[Variable]
     calls: list[Call]
     outputs: list[Output]
-    granules: dict[str, int]  # by space: every write covers whole pieces of this size
+    granules: dict[int, int]  # by written object: every write covers whole pieces of this size
     searches: bool  # for the objects behind pointers that lost their origin
-    acquires: frozenset[str]  # the spaces of the atomics whose results are used
-    sub_group_size: int  # 1 unless the kernel uses sub-groups
+    acquires: bool  # whether it uses the result of an atomic
+    sub_group_size: int  # 1 unless the kernel uses sub-groups, or runs in lockstep
 
 
 def notes_from_plain(values: tuple[Any, ...]) -> Notes:

@@ -19,6 +19,7 @@ from clpy_runtime.debug.checking.verdicts import (
 )
 
 _MOST_ITEM_BITS = 40  # the rest of an entry's low bits are its clock
+_RUNS = 32, 64
 _USES = {
     "branch": "this branch",
     "address": "the address of this {}",
@@ -214,6 +215,8 @@ class Translator:
             details.append(f"The group met between the two accesses, but with no {fence}.")
         if maker // grid.stride != item // grid.stride:
             details.append("They are in different work-groups, which no barrier can order.")
+        elif earlier and earlier != site and (site.is_volatile or earlier.is_volatile):
+            details += self._lockstep_advice(item, maker)
         # Of several concurrent readers the history keeps one, and that may be the writer itself.
         who = "another work-item" if maker == item else grid.name(maker)
         ids = {} if maker == item else grid.ids(maker)
@@ -225,6 +228,14 @@ class Translator:
             | {"other": {**place._asdict(), "access": action, **ids}},
             (place, f"the other access is this {action}, by {who}"),
         )
+
+    def _lockstep_advice(self, item: int, other: int) -> list[str]:
+        """Code that relies on lockstep marks its memory as volatile."""
+        one, two = item % self._grid.stride, other % self._grid.stride
+        runs = (n for n in _RUNS if n > self._notes.sub_group_size and one // n == two // n)
+        if not (run := next(runs, 0)):
+            return []
+        return [f"If the code expects {run} work-items to run in step, set CLPY_LOCKSTEP={run}."]
 
 
 def _place(site: Site) -> Place:

@@ -159,6 +159,7 @@ class _Piece(NamedTuple):
     start: int = 0
     is_const: bool = False
     element: int = 0  # the size of what it points to, if a host race could be found in it
+    granule: int = records.LARGEST_GRANULE
 
 
 class _State:
@@ -182,20 +183,26 @@ class _State:
         self._take_scratch(_WORD.size)  # so that nothing of ours lies at 0
         group = self._take_scratch(GROUP.size + 2 * _WORD.size * grid.stride)
         items = grid.stride * math.prod(grid.groups)
-        # A hand-over from one group to another is judged by the order in which they ran.
         self.is_serial = records.needs_items_in_order(checks) and bool(
-            counter or notes.acquires - {"local"} or grid.work_items <= _FEW_ITEMS
+            counter or grid.work_items <= _FEW_ITEMS
         )
 
         pieces = [_argument(launch, index, around) for index in range(len(launch.setup.info.args))]
         pieces += [_Piece(Subject.of(variable)) for variable in notes.shared]
+        pieces = [
+            piece._replace(granule=notes.granules.get(number, records.LARGEST_GRANULE))
+            for number, piece in enumerate(pieces, records.FIRST_ARGUMENT)
+        ]
         wholes = list(_wholes(around, pieces)) if notes.searches else []
         outputs = [pieces[output.argument] for output in notes.outputs]
         self._written = {piece.whole for piece in outputs + wholes if not piece.is_const}
         # For host races, reads count too, and no granule may join elements of which one is unused.
-        self._finest: dict[Whole, int] = {}
-        for piece in (each for each in pieces if each.element):
-            self._finest[piece.whole] = min(piece.element, self._finest.get(piece.whole, ALIGNMENT))
+        self._wanted = {piece.whole for piece in pieces if piece.element}
+        self._granules: dict[Whole, int] = {}
+        anywhere = notes.granules.get(records.ANYTHING, records.LARGEST_GRANULE)
+        for piece in (each for each in pieces + wholes if each.address):
+            so_far = self._granules.get(piece.whole, anywhere)
+            self._granules[piece.whole] = min(so_far, piece.granule, piece.element or so_far)
         self.clearing: Fill | None = None
         self._reused: dict[Whole, int] = {}
         if "races" in checks and around.arena:
@@ -209,7 +216,7 @@ class _State:
             *(self._object(piece, address=0) for piece in pieces),
             *(self._object(piece, address=piece.address) for piece in wholes),
         ]
-        self.wanted_histories = {k: v for k, v in self._histories.items() if k in self._finest}
+        self.wanted_histories = {k: v for k, v in self._histories.items() if k in self._wanted}
         unknown = Subject("", "", 0, "")
         self.subjects = [unknown, unknown, *(piece.subject for piece in pieces + wholes)]
 
@@ -231,7 +238,9 @@ class _State:
             sub_group_size=notes.sub_group_size,
             is_serial=self.is_serial,
             group=group,
-            released=self._allocate(_WORD.size * items) if notes.acquires else 0,
+            released=self._allocate(_WORD.size * items)
+            if notes.acquires and "races" in checks
+            else 0,
         )
 
     def findings(self) -> dict[int, dict[str, int]]:
@@ -258,16 +267,15 @@ class _State:
     def _take_scratch(self, size: int) -> int:
         """Each thread has this memory to itself. The kernel sets it up for each work-group."""
         start = round_up(self.scratch_end, ALIGNMENT)
-        self.scratch_end = start + size
+        self.scratch_end = round_up(start + size, ALIGNMENT)
         return start
 
     def _reuse_histories(self, arena: Arena, items: int) -> None:
         """Those that `host_races` reads afterwards can't be shared with the next launch."""
-        granule = self._notes.granules["global"]
         sizes = {
-            (start, size): round_up(_history_size(size + ALIGNMENT, granule), ALIGNMENT)
-            for start, size in self._written - self._finest.keys()
-            if start
+            whole: round_up(_history_size(whole[1] + ALIGNMENT, granule), ALIGNMENT)
+            for whole, granule in self._granules.items()
+            if whole in self._written and whole not in self._wanted
         }
         self._reused, self.clearing = arena.lend(sizes, items)
 
@@ -296,8 +304,7 @@ class _State:
     def _history(self, piece: _Piece) -> dict[str, int]:
         """Arguments that share bytes share their history. What is only read seldom needs one."""
         is_local = piece.subject.space == "local"
-        granule = self._notes.granules["local" if is_local else "global"]
-        granule = min(granule, self._finest.get(piece.whole, granule))
+        granule = self._granules.get(piece.whole, piece.granule)
         slots = 2 if is_local else _slots(granule)
         start, size = piece.whole
         length = _history_size(piece.subject.size, granule, slots)
@@ -305,7 +312,7 @@ class _State:
             history = self._take_scratch(length)
         elif not piece.address:
             history = self._allocate(length)
-        elif piece.whole in self._written or piece.whole in self._finest:
+        elif piece.whole in self._written or piece.whole in self._wanted:
             if piece.whole not in self._histories and piece.whole not in self._reused:
                 entries = Zeros(_history_size(size + ALIGNMENT, granule))
                 self._histories[piece.whole] = History(start, entries, granule, slots)
@@ -316,7 +323,7 @@ class _State:
         return {
             "history": history,
             "history_size": length,
-            "quick_size": 0 if self._notes.acquires else granule,
+            "granule": granule,
             "granule_bits": granule.bit_length() - 1,
             "slot_bits": slots - 1,
         }
