@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from functools import partial
 
 from clpy_runtime.compiler.contract.abi import SAMPLER_FLAGS, ImageDescriptor
-from clpy_runtime.compiler.ir.nodes import F32, I32, I64, Access, Op, Value
+from clpy_runtime.compiler.contract.mipmaps import LEVELS_OFFSET, MOST_LEVELS
+from clpy_runtime.compiler.ir.nodes import F32, I32, I64, Access, Const, Op, Value
 from clpy_runtime.compiler.language.builtins.constants import MACROS
 from clpy_runtime.compiler.language.builtins.overload import LIBRARY_PREFIX
 from clpy_runtime.compiler.sanitizer import remarks
@@ -15,7 +16,10 @@ from clpy_runtime.compiler.sanitizer.bounds import Bounds
 from clpy_runtime.compiler.sanitizer.definedness import Definedness
 from clpy_runtime.compiler.sanitizer.instrument import Check, Instrumenter
 
-_ACTIONS = {"image_read": "read", "image_sample": "read", "image_write": "write"}
+_ACTIONS = {
+    **dict.fromkeys(("image_read", "image_read_level", "image_sample", "image_sample_lod"), "read"),
+    **dict.fromkeys(("image_write", "image_write_level"), "write"),
+}
 _AXES = "width", "height", "depth"
 _ADDRESS_MODE = 0xE
 _FAR = 1 << 30
@@ -28,27 +32,45 @@ class Images(Check):
         self._definedness = definedness
 
     def on_compute(self, op: Op) -> None:
-        """The library's functions take `image, axes, at, layer`, and a sampler or a colour."""
+        """The library's functions take `image, axes, at, layer`, and a sampler or a colour.
+
+        Those for mipmaps then take a level, or a level of detail.
+        """
         action = op.opcode == "call" and _ACTIONS.get(op.attr.removeprefix(LIBRARY_PREFIX))
         if not action:
             return
         b, (image, _, *at, _), rest = self.b, op.args[:6], op.args[6:]
+        detail = rest[4 if action == "write" else 1 :]
         if self._definedness:
-            self._definedness.forbid(op.args[2:6], "address", action=action)
+            self._definedness.forbid([*op.args[2:6], *detail], "address", action=action)
             if action == "write":
-                self._forbid_undefined_channels(self._definedness, image, rest)
+                self._forbid_undefined_channels(self._definedness, image, rest[:4])
+        number = self._bounds.origin(image).number
+        sizes = [self._field(image, axis) for axis in _AXES]
+        # A level of detail is clamped, and comes with coordinates that mean the same in each level.
+        level: Value = Const(I32, 0)
+        if op.attr.endswith("_level"):
+            level = self._existing_level(image, b.value(detail[0]), action)
+            sizes = [b.op("umax", b.op("lshr", size, level), 1) for size in sizes]
         sampler = b.value(rest[0]) if action == "read" else None
         texel = [
             self._whole(image, axis, b.value(x), sampler) for axis, x in zip(_AXES, at, strict=True)
         ]
-        outside = b.any(
-            b.op("ule", self._field(image, axis), x) for axis, x in zip(_AXES, texel, strict=True)
-        )
+        outside = b.any(b.op("ule", size, x) for size, x in zip(sizes, texel, strict=True))
         if sampler:
             outside = b.op("and", outside, b.op("eq", b.op("and", sampler, _ADDRESS_MODE), 0))
         x, y, z = (b.resize(each, I64, signed=True) for each in texel)
-        number = self._bounds.origin(image).number
+        z = b.op("add", b.op("mul", z, MOST_LEVELS), b.resize(level, I64))  # There is no more room.
         b.provided(outside, lambda: b.report(b.site("texel", action=action), number, x, z, y))
+
+    def _existing_level(self, image: Value, level: Value, action: str) -> Value:
+        """Report a level that the image lacks, and give the first in its place."""
+        b = self.b
+        address = b.offset(b.value(image), LEVELS_OFFSET)
+        is_missing = b.op("ule", b.load(address, I32, Access("constant", 1))[0], level)
+        number, wide = self._bounds.origin(image).number, b.resize(level, I64, signed=True)
+        b.provided(is_missing, lambda: b.report(b.site("level", action=action), number, wide))
+        return b.select(is_missing, 0, level)
 
     def on_remark(self, probe: Op) -> None:
         b, name = self.b, probe.attr.subject
@@ -87,10 +109,10 @@ class Images(Check):
         self, definedness: Definedness, image: Value, colour: Sequence[Value]
     ) -> None:
         """A program need not set the components for which the image has no channel."""
-        orders = "R RG RA INTENSITY LUMINANCE", "RG", "", "A RA"
+        orders = "R RG RA INTENSITY LUMINANCE DEPTH", "RG", "", "A RA"
         for component, own in zip(colour, orders, strict=True):
             is_kept = self._is_one_of(
-                image, "channel_order", ["RGBA", "BGRA", "ARGB", *own.split()]
+                image, "channel_order", ["RGBA", "BGRA", "ARGB", "sRGBA", "sBGRA", *own.split()]
             )
             self.b.provided(is_kept, partial(definedness.forbid, [component], "colour"))
 

@@ -134,7 +134,7 @@ IF_UNWRITTEN, IF_COPIED, IF_COMPUTED = 1, 2, 4
 
 SiteKind = (
     Literal["access", "race", "barrier", "copy", "sub-group", "timeout"]
-    | Literal["part", "texel", "layer", "texel type"]  # "part" is a row or a member
+    | Literal["part", "texel", "layer", "level", "texel type"]  # "part" is a row or a member
     | Literal["overflow", "division", "conversion", "nan"]
     | Literal[
         "branch", "address", "store", "print", "colour"

@@ -188,7 +188,10 @@ def _can_tell(one: Use, other: Use) -> bool:
 
 
 def _covers(box: Box, use: Use) -> bool:
-    return isinstance(use.memory, Image) and box == use.memory.layout.box(use.memory.address)
+    image = use.memory
+    if not isinstance(image, Image) or image.layout.level_axis:  # No box holds all of a mipmap.
+        return False
+    return box == image.layout.box(image.address)
 
 
 class Conflict(NamedTuple):

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from clpy_runtime.compiler.contract.abi import ImageDescriptor
+from clpy_runtime.compiler.contract.mipmaps import MOST_LEVELS
 from clpy_runtime.compiler.sanitizer.records import Site, Variable
 from clpy_runtime.core.names import name_of
 from clpy_runtime.core.objects import count_of
@@ -50,7 +51,7 @@ def judge(site: Site, subject: Subject, finding: Finding) -> Verdict:
             return _bad_access(site, subject, position)
         case "part":
             return _overrun(site, subject, position, finding["other"], detail)
-        case "texel" | "layer" | "texel type":
+        case "texel" | "layer" | "level" | "texel type":
             return _bad_texel(site, subject, (position, finding["other"], detail))
         case "overflow":
             type, operator = site.action.split()
@@ -90,12 +91,16 @@ def _bad_texel(site: Site, subject: Subject, at: tuple[int, int, int]) -> Verdic
         message = f"{site.action} does not suit '{subject.name}', whose channels are"
         return Verdict("image-type", f"{message} {name_of(channel_type)}", (), facts)
     message = f"out-of-bounds {site.action} in the image '{subject.name}'"
-    if site.kind == "layer":
-        details = [f"It is in layer {at[0]}, and the image has {count_of(layers, 'layer')}."]
-        return Verdict("out-of-bounds", message, details, facts | {"layer": at[0]})
+    if site.kind in ("layer", "level"):
+        count = count_of(layers if site.kind == "layer" else subject.image.levels, site.kind)
+        details = [f"It is in {site.kind} {at[0]}, and the image has {count}."]
+        return Verdict("out-of-bounds", message, details, facts | {site.kind: at[0]})
+    z, level = divmod(at[2], MOST_LEVELS)
+    at, extent = (*at[:2], z), [max(size >> level, 1) for size in extent]
     axes = 1 + max(axis for axis in range(3) if at[axis] or extent[axis] > 1 or not axis)
     place, size = ", ".join(map(str, at[:axes])), " by ".join(map(str, extent[:axes]))
-    details = [f"It is at ({place}), and the image's size is {size}."]
+    whose = f"the size of level {level}" if level else "the image's size"
+    details = [f"It is at ({place}), and {whose} is {size}."]
     if site.action == "read":
         details.append("Only a sampler with an addressing mode gives a defined colour there.")
     return Verdict("out-of-bounds", message, details, facts | {"texel": at[:axes]})
