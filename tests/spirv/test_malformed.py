@@ -37,7 +37,7 @@ def with_word(data, index, word):
         (lambda data: with_word(data, 5, 17), r"instruction 1 \(OpCapability\) is cut short"),
         (lambda data: with_word(data, 5, 0xFFFF0011), "is cut short"),
         (lambda data: with_word(data, 5, 0x2FFFF), "unsupported opcode 65535"),
-        (lambda data: with_word(data, 6, 17), "lacks the capability Pipes"),
+        (lambda data: with_word(data, 6, 60), "lacks the capability PipeStorage"),
     ],
 )
 def test_outline(damage, reason):

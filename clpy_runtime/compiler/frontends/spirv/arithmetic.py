@@ -226,6 +226,8 @@ def _convert(letters: str, cx: Context, inst: Instruction) -> Parts:
 
 def _bitcast(cx: Context, inst: Instruction) -> Parts:
     value, target = cx.value(inst.word(0)), cx.type(inst.type_id)
+    if target in ctype.HANDLES and value.type == target:  # A module may declare a type twice.
+        return value.parts
     types = (value.type, target)
     plain = all(isinstance(t, Scalar | Vector | Pointer) and I1 not in t.parts for t in types)
     sizes = {sum(part.bits for part in each.parts) for each in types}
@@ -233,13 +235,25 @@ def _bitcast(cx: Context, inst: Instruction) -> Parts:
     return values.reinterpret(cx.b, value.parts, target)
 
 
+def _null_of_clang(type: CType) -> int:
+    """clang has handles for pointers, and writes their null as a number. Ours is always 0."""
+    return 0 if type is ctype.QUEUE else -1
+
+
 def _pointer_to_integer(cx: Context, inst: Instruction) -> Parts:
-    address = cx.b.cast("bitcast", cx.pointer(inst.word(0))[0], I64)
+    type, parts = cx.value(inst.word(0))
+    if type in ctype.HANDLES:
+        address = cx.b.select(cx.b.op("eq", parts[0], 0), _null_of_clang(type), parts[0])
+    else:
+        address = cx.b.cast("bitcast", cx.pointer(inst.word(0))[0], I64)
     return [cx.b.resize(address, element(cx.type(inst.type_id), INTEGER).ir_type)]
 
 
 def _integer_to_pointer(cx: Context, inst: Instruction) -> Parts:
-    return [cx.b.cast("bitcast", cx.integer(inst.word(0), ctype.ULONG).parts[0], PTR)]
+    type, (number,) = cx.type(inst.type_id), cx.integer(inst.word(0), ctype.ULONG).parts
+    if type in ctype.HANDLES:
+        return [cx.b.select(cx.b.op("eq", number, _null_of_clang(type)), 0, number)]
+    return [cx.b.cast("bitcast", number, PTR)]
 
 
 # These need no memory and call no function, so an OpSpecConstantOp can use them too.

@@ -43,7 +43,8 @@ class Aggregate(NamedTuple):
 
 
 class Context:
-    def __init__(self, parsed: Parsed, specialised: Mapping[int, bytes]) -> None:
+    def __init__(self, parsed: Parsed, specialised: Mapping[int, bytes], fingerprint: str) -> None:
+        self.fingerprint = fingerprint  # of the module and its specialisation constants
         self.definitions = parsed.definitions
         self.specialised = specialised
         self.module = ir.Module()
@@ -145,6 +146,12 @@ class Context:
         if not isinstance(value, ir.Const):
             raise MalformedError(f"%{id} must be a constant")
         return value.bits
+
+    def handle(self, id: int, type: CType) -> ir.Value:
+        """A queue, an event or a reservation."""
+        found, parts = self.value(id)
+        require(found == type, f"%{id} has the type '{found}', where '{type}' is needed")
+        return parts[0]
 
     def pointer(self, id: int) -> tuple[ir.Value, Qualified]:
         type, parts = self.value(id)

@@ -38,7 +38,9 @@ CAPABILITIES = {
     13: "ImageBasic",
     14: "ImageReadWrite",
     15: "ImageMipmap",
+    17: "Pipes",
     18: "Groups",
+    19: "DeviceEnqueue",
     20: "LiteralSampler",
     22: "Int16",
     38: "GenericPointer",
@@ -83,8 +85,6 @@ CAPABILITIES = {
 MISSING_CAPABILITIES = {
     0: "Matrix",
     1: "Shader",
-    17: "Pipes",
-    19: "DeviceEnqueue",
     59: "NamedBarrier",
     60: "PipeStorage",
 }

@@ -13,10 +13,12 @@ from typing import NamedTuple
 from clpy_runtime.compiler.frontends.spirv import (
     arithmetic,
     composites,
+    enqueue,
     extended,
     groups,
     images,
     layout,
+    pipes,
     pointers,
 )
 from clpy_runtime.compiler.frontends.spirv.binary import Instruction, MalformedError, require
@@ -97,8 +99,10 @@ def _call(cx: Context, inst: Instruction) -> Parts:
 HANDLERS: Table = {
     **arithmetic.TABLE,
     **composites.TABLE,
+    **enqueue.TABLE,
     **groups.TABLE,
     **images.TABLE,
+    **pipes.TABLE,
     **pointers.TABLE,
     "ExtInst": extended.lower,
     "FunctionCall": _call,

@@ -28,6 +28,8 @@ _STATEMENTS = """
     74 GroupDecorate GroupMemberDecorate  99 ImageWrite  224 ControlBarrier MemoryBarrier
     228 AtomicStore  246 LoopMerge SelectionMerge  249 Branch BranchConditional Switch
     253 Return ReturnValue Unreachable LifetimeStart LifetimeStop  260 GroupWaitEvents  317 NoLine
+    280 CommitReadPipe CommitWritePipe  287 GroupCommitReadPipe GroupCommitWritePipe
+    297 RetainEvent ReleaseEvent  301 SetUserEventStatus CaptureEventProfilingInfo
     319 AtomicFlagClear  330 ModuleProcessed ExecutionModeId DecorateId  5630 AssumeTrueKHR
     5576 SubgroupBlockWriteINTEL  5578 SubgroupImageBlockWriteINTEL
     5632 DecorateString MemberDecorateString  5887 LoopControlINTEL
@@ -35,7 +37,8 @@ _STATEMENTS = """
 _UNTYPED = """
     7 String  11 ExtInstImport  19 TypeVoid TypeBool TypeInt TypeFloat TypeVector
     25 TypeImage TypeSampler TypeSampledImage TypeArray
-    30 TypeStruct TypeOpaque TypePointer TypeFunction TypeEvent  73 DecorationGroup  248 Label
+    30 TypeStruct TypeOpaque TypePointer TypeFunction TypeEvent
+    35 TypeDeviceEvent TypeReserveId TypeQueue TypePipe  73 DecorationGroup  248 Label
     5911 AliasDomainDeclINTEL AliasScopeDeclINTEL AliasScopeListDeclINTEL
 """
 _TYPED = """
@@ -69,6 +72,14 @@ _TYPED = """
     236 AtomicSMin AtomicUMin AtomicSMax AtomicUMax AtomicAnd AtomicOr AtomicXor
     245 Phi  259 GroupAsyncCopy  261 GroupAll GroupAny GroupBroadcast GroupIAdd GroupFAdd
     266 GroupFMin GroupUMin GroupSMin GroupFMax GroupUMax GroupSMax
+    274 ReadPipe WritePipe ReservedReadPipe ReservedWritePipe
+    278 ReserveReadPipePackets ReserveWritePipePackets
+    282 IsValidReserveId GetNumPipePackets GetMaxPipePackets
+    285 GroupReserveReadPipePackets GroupReserveWritePipePackets
+    291 EnqueueMarker EnqueueKernel GetKernelNDrangeSubGroupCount GetKernelNDrangeMaxSubGroupSize
+    295 GetKernelWorkGroupSize GetKernelPreferredWorkGroupSizeMultiple
+    299 CreateUserEvent IsValidEvent  303 GetDefaultQueue BuildNDRange
+    325 GetKernelLocalSizeForSubgroupCount GetKernelMaxNumSubgroups
     318 AtomicFlagTestAndSet  321 SizeOf  333 GroupNonUniformElect
     334 GroupNonUniformAll GroupNonUniformAny GroupNonUniformAllEqual
     337 GroupNonUniformBroadcast GroupNonUniformBroadcastFirst GroupNonUniformBallot

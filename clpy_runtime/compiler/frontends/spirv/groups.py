@@ -32,7 +32,7 @@ _CLUSTERED_REDUCE = 3
 _IMAGE_MEMORY = 0x800
 
 
-def _scope(cx: Context, inst: Instruction, only: str = "") -> str:
+def scope_of(cx: Context, inst: Instruction, only: str = "") -> str:
     scope = choice(_SCOPES, cx.constant(inst.word(0)), "the scope of execution")
     require(only in ("", scope), f"its scope of execution must be the {only}".replace("_", "-"))
     return scope
@@ -47,7 +47,7 @@ def _fence_flags(cx: Context, id: int) -> Operand:
 
 def _control_barrier(cx: Context, inst: Instruction) -> Parts:
     flags, reach = _fence_flags(cx, inst.word(2)), cx.integer(inst.word(1), UINT)
-    return call(cx, f"{_scope(cx, inst)}_barrier", flags, reach)
+    return call(cx, f"{scope_of(cx, inst)}_barrier", flags, reach)
 
 
 def _atomic(
@@ -62,7 +62,7 @@ def _atomic(
 
 
 def _async_copy(cx: Context, inst: Instruction) -> Parts:
-    _scope(cx, inst, only="work_group")
+    scope_of(cx, inst, only="work_group")
     _, target, source, count, stride, event = inst.words(6)
     sizes = cx.integer(count, SIZE_T), cx.integer(stride, SIZE_T)
     args = cx.value(target), cx.value(source), *sizes, cx.value(event)
@@ -70,12 +70,12 @@ def _async_copy(cx: Context, inst: Instruction) -> Parts:
 
 
 def _wait(cx: Context, inst: Instruction) -> Parts:
-    _scope(cx, inst, only="work_group")
+    scope_of(cx, inst, only="work_group")
     return call(cx, "wait_group_events", cx.integer(inst.word(1), UINT), cx.value(inst.word(2)))
 
 
 def _vote(name: str, cx: Context, inst: Instruction) -> Parts:
-    return call_test(cx, f"{_scope(cx, inst)}_{name}", cx.numbers(inst.word(1), BOOLEAN))
+    return call_test(cx, f"{scope_of(cx, inst)}_{name}", cx.numbers(inst.word(1), BOOLEAN))
 
 
 def _on_components(
@@ -88,9 +88,9 @@ def _on_components(
 
 
 def _combine(operation: str, kind: str, signs: str, cx: Context, inst: Instruction) -> Parts:
-    scope, span = _scope(cx, inst), choice(_COMBINATIONS, inst.word(1), "the group operation")
+    scope, span = scope_of(cx, inst), choice(_COMBINATIONS, inst.word(1), "the group operation")
     value = cx.numbers(inst.word(2), kind)
-    if scope == "work_group" and kind == INTEGER:  # SYCL has narrow ones, which OpenCL C lacks.
+    if scope == "work_group" and kind == INTEGER:  # OpenCL C has no forms for narrow ones.
         type = ctype.integer(value.parts[0].type.bits, signed=signs == "s")
         opcode = arithmetic_opcode(operation, type)
         return [work_group_combine(cx.b, span, opcode, each) for each in value.parts]
@@ -106,7 +106,7 @@ def _read_clock(cx: Context, inst: Instruction) -> Parts:
 
 
 def _broadcast(cx: Context, inst: Instruction) -> Parts:
-    scope = _scope(cx, inst)
+    scope = scope_of(cx, inst)
     type = SIZE_T if scope == "work_group" else UINT
     ids = cx.numbers(inst.word(2), INTEGER).parts
     place = [Operand(type, [cx.b.resize(each, type.ir_type)]) for each in ids]
@@ -120,19 +120,19 @@ def _broadcast(cx: Context, inst: Instruction) -> Parts:
 
 def _exchange(name: str, cx: Context, inst: Instruction) -> Parts:
     """The operands after the value say which lane it comes from."""
-    _scope(cx, inst, only="sub_group")
+    scope_of(cx, inst, only="sub_group")
     lanes = [cx.integer(each, UINT) for each in inst.operands[2:]]
     clustered = "clustered_" if len(lanes) == 2 else ""
     return _on_components(cx, f"sub_group_{clustered}{name}", cx.value(inst.word(1)), *lanes)
 
 
 def _elect(cx: Context, inst: Instruction) -> Parts:
-    _scope(cx, inst, only="sub_group")
+    scope_of(cx, inst, only="sub_group")
     return call_test(cx, "sub_group_elect")
 
 
 def _vote_among_active(name: str, cx: Context, inst: Instruction) -> Parts:
-    _scope(cx, inst, only="sub_group")
+    scope_of(cx, inst, only="sub_group")
     type, parts = cx.value(inst.word(1))
     require(isinstance(type, ctype.Scalar | ctype.Vector), f"a group can't vote on a '{type}'")
     scalar = type.element if isinstance(type, ctype.Vector) else type
@@ -142,7 +142,7 @@ def _vote_among_active(name: str, cx: Context, inst: Instruction) -> Parts:
 
 
 def _combine_active(operation: str, kind: str, signs: str, cx: Context, inst: Instruction) -> Parts:
-    _scope(cx, inst, only="sub_group")
+    scope_of(cx, inst, only="sub_group")
     value = cx.numbers(inst.word(2), kind)
     if inst.word(1) == _CLUSTERED_REDUCE:
         name, more = "clustered_reduce", [cx.integer(inst.word(3), UINT)]
@@ -166,18 +166,18 @@ def _block(verb: str, count: int, cx: Context, inst: Instruction) -> Parts:
 
 
 def _ballot(cx: Context, inst: Instruction) -> Parts:
-    _scope(cx, inst, only="sub_group")
+    scope_of(cx, inst, only="sub_group")
     return call(cx, "sub_group_ballot", truth_as_int(cx, cx.numbers(inst.word(1), BOOLEAN)))
 
 
 def _test_ballot(name: str, cx: Context, inst: Instruction) -> Parts:
-    _scope(cx, inst, only="sub_group")
+    scope_of(cx, inst, only="sub_group")
     lane = [cx.integer(each, UINT) for each in inst.operands[2:]]
     return call_test(cx, f"sub_group_{name}", cx.value(inst.word(1)), *lane)
 
 
 def _measure_ballot(name: str, cx: Context, inst: Instruction) -> Parts:
-    _scope(cx, inst, only="sub_group")
+    scope_of(cx, inst, only="sub_group")
     name = name or choice(_BALLOT_COUNTS, inst.word(1), "the group operation")
     (count,) = call(cx, f"sub_group_ballot_{name}", cx.value(inst.operands[-1]))
     return [cx.b.resize(count, element(cx.type(inst.type_id), INTEGER).ir_type)]

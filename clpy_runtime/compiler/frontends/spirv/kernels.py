@@ -107,6 +107,11 @@ def _argument(cx: Context, param: Instruction, name: str, offset: int) -> ArgInf
             return arg._replace(element="uchar")
         case ctype.SAMPLER:
             return arg._replace(kind="sampler")
+        case ctype.QUEUE:
+            return arg._replace(kind="queue")
+        case ctype.Pipe(access=access):  # The module doesn't say what it carries.
+            pipe = arg._replace(kind="pipe", type_name="void", address_space="global")
+            return pipe._replace(access=access, qualifiers=("pipe",))
         case Opaque(access=access) if access:
             size = abi.IMAGE_DESCRIPTOR.size
             return arg._replace(kind="image", size=size, address_space="global", access=access)

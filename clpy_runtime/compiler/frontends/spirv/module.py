@@ -1,12 +1,21 @@
 """Read a module from top to bottom: declarations, then functions, then entry points."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Mapping
 
 from clpy_runtime.compiler.contract.abi import BuildError
-from clpy_runtime.compiler.frontends.spirv import constants, extended, kernels, types, variables
+from clpy_runtime.compiler.frontends.spirv import (
+    constants,
+    enqueue,
+    extended,
+    kernels,
+    types,
+    variables,
+)
 from clpy_runtime.compiler.frontends.spirv.binary import Instruction, MalformedError, parse, require
 from clpy_runtime.compiler.frontends.spirv.context import SOURCE_NAME, Context, Signature
+from clpy_runtime.compiler.frontends.spirv.environment import CAPABILITIES
 from clpy_runtime.compiler.frontends.spirv.functions import (
     Source,
     read_function,
@@ -35,13 +44,18 @@ def read_module(data: bytes, specialised: Mapping[int, bytes]) -> ir.Module:
 class _Reader:
     def __init__(self, data: bytes, specialised: Mapping[int, bytes]) -> None:
         parsed = parse(data)
-        self.cx = Context(parsed, specialised)
+        digest = hashlib.blake2s(data + repr(sorted(specialised.items())).encode(), digest_size=8)
+        self.cx = Context(parsed, specialised, digest.hexdigest())
         self.instructions = iter(parsed.instructions)
         self.entries: dict[str, Instruction] = {}
         self.modes: dict[int, list[Instruction]] = defaultdict(list)  # by the function's id
         self.functions: dict[int, Source] = {}
         self.signatures: dict[str, Signature] = {}  # by symbol
         self.source_file = ""
+        self.may_enqueue = any(
+            inst.name == "Capability" and CAPABILITIES[inst.word(0)] == "DeviceEnqueue"
+            for inst in parsed.instructions
+        )
 
     def run(self) -> ir.Module:
         cx = self.cx
@@ -54,7 +68,8 @@ class _Reader:
                 cx.current = entry
                 require(name not in cx.module.functions, f"'{name}' is defined twice")
                 source = self._defined_function(entry.word(1))
-                kernels.add_kernel(cx, entry, name, source, self.modes[entry.word(1)])
+                if not self._is_block(entry):
+                    kernels.add_kernel(cx, entry, name, source, self.modes[entry.word(1)])
         except MalformedError as error:
             error.at = cx.current
             raise
@@ -83,6 +98,10 @@ class _Reader:
         else:
             is_note = name == "ExtInst" and not extended.has_meaning(cx, inst)
             require(is_note or name in _SETTLED, "it must be inside a function")
+
+    def _is_block(self, entry: Instruction) -> bool:
+        """clang makes an entry point of each block, though no host could give it its arguments."""
+        return self.may_enqueue and enqueue.is_block(self.cx.callees[entry.word(1)][1])
 
     def _keep_source(self, inst: Instruction) -> None:
         """A module may carry the text that it was made from, for reports to quote."""

@@ -10,7 +10,9 @@ from clpy_runtime.compiler.frontends.spirv.overloads import call
 from clpy_runtime.compiler.ir.nodes import I64, Access, Const, Slot, Value
 from clpy_runtime.compiler.language import ctype, memory
 from clpy_runtime.compiler.language.builtins.overload import Parts
+from clpy_runtime.compiler.language.builtins.own_memory import Object
 from clpy_runtime.compiler.language.ctype import Array, CType, Pointer, Qualified, Vector
+from clpy_runtime.compiler.language.limits import STATIC_BYTES
 from clpy_runtime.compiler.language.memory import Address
 
 _VOLATILE, _ALIGNED = 0x1, 0x2
@@ -102,7 +104,7 @@ def _copy(cx: Context, inst: Instruction) -> Parts:
     source, _ = _address(cx, inst.word(1), source_options)
     size = cx.integer(inst.word(2), ctype.ULONG).parts[0] if is_sized else Const(I64, type.size)
     if isinstance(size, Const):
-        _copy_bytes(cx, target, source, size.bits, max(target.access.align, source.access.align))
+        copy_bytes(cx, target, source, size.bits, max(target.access.align, source.access.align))
     else:
         with cx.b.count(0, size) as index:
             memory.copy(cx.b, target.moved(cx.b, index), source.moved(cx.b, index), ctype.UCHAR)
@@ -112,15 +114,23 @@ def _copy(cx: Context, inst: Instruction) -> Parts:
 def private_copy(cx: Context, id: int, source: Address, type: CType) -> Value:
     """The address of a new variable, for the parameter `id` that is passed by value."""
     home = layout.new_variable(cx.b, cx.name(id), type, alignment(cx, id))
-    _copy_bytes(cx, home, source, type.size, type.align)
+    copy_bytes(cx, home, source, type.size, type.align)
     return home.pointer
 
 
-def _copy_bytes(cx: Context, target: Address, source: Address, size: int, align: int) -> None:
+def copy_bytes(cx: Context, target: Address, source: Address, size: int, align: int) -> None:
     """Padding is copied too: a union comes as a struct of one of its members."""
     if size:
         word = ctype.integer(8 * min(align, size & -size, I64.size), signed=False)
         memory.copy(cx.b, target, source, Array(word, size // word.size))
+
+
+def sized_object(cx: Context, pointer_id: int, size_id: int, alignment_id: int) -> Object:
+    """The bytes of a packet, or those that a block captured."""
+    pointer, target = cx.pointer(pointer_id)
+    size, align = cx.constant(size_id), _checked_alignment(cx.constant(alignment_id))
+    require(size <= STATIC_BYTES, f"an object of {size:,} bytes is too large")
+    return Object(pointer, Access(target.space, align), size)
 
 
 def _moved(cx: Context, pointer: Value, index_id: int, type: CType) -> Value:
@@ -144,6 +154,9 @@ def _access_chain(cx: Context, inst: Instruction) -> Parts:
 
 
 def _compare(opcode: str, cx: Context, inst: Instruction) -> Parts:
+    type = cx.value(inst.word(0)).type
+    if type in ctype.HANDLES:  # They are pointers to clang.
+        return [cx.b.op(opcode, *[cx.handle(each, type) for each in inst.words(2)])]
     return [cx.b.op(opcode, *[cx.pointer(each)[0] for each in inst.words(2)])]
 
 

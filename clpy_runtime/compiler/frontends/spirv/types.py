@@ -28,6 +28,9 @@ _PLAIN = {
     "TypeBool": ctype.BOOL,
     "TypeSampler": ctype.SAMPLER,
     "TypeEvent": ctype.EVENT,
+    "TypeDeviceEvent": ctype.DEVICE_EVENT,
+    "TypeReserveId": ctype.RESERVE_ID,
+    "TypeQueue": ctype.QUEUE,
 }
 _INTEGERS = {each.bits: each for each in ctype.INTEGERS if not each.signed}
 _FLOATS = {each.bits: each for each in ctype.FLOATS}
@@ -81,6 +84,10 @@ def _make(cx: Context, inst: Instruction) -> CType:
                 _nest(cx, inst, inst.word(1))
             space = choice(_STORAGE_CLASSES, inst.word(0), "the storage class")
             return Pointer(Qualified(target, space))
+        case "TypePipe":
+            access = choice(_ACCESS, inst.word(0), "the access qualifier")
+            require(access != "read_write", "a pipe can't be both read and written")
+            return ctype.pipe(ctype.VOID, access)
         case "TypeImage":
             return _image(inst)
         case "TypeSampledImage":
@@ -89,7 +96,7 @@ def _make(cx: Context, inst: Instruction) -> CType:
 
 
 def image_type(type: CType) -> Opaque:
-    if not isinstance(type, Opaque) or not type.access:
+    if not isinstance(type, Opaque) or type.name not in ctype.IMAGE_NAMES:
         raise MalformedError(f"an image is needed, and '{type}' is not one")
     return type
 
