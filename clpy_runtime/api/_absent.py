@@ -4,9 +4,6 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from clpy_runtime.api._errors import CLError
-from clpy_runtime.api._pipe import clCreatePipe as clCreatePipe
-from clpy_runtime.api._pipe import clGetPipeInfo as clGetPipeInfo
-from clpy_runtime.api._queue import clSetDefaultDeviceCommandQueue as clSetDefaultDeviceCommandQueue
 from clpy_runtime.api._registry import entry_point
 from clpy_runtime.api._validate import live
 from clpy_runtime.core.constants import CL_INVALID_OPERATION

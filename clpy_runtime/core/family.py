@@ -51,8 +51,6 @@ class Family(Command):
         )
 
     def start(self, stream: engine.Stream, after: After, keep: object) -> Execution:
-        if not OBSERVERS:
-            self.launch.plan()  # The caller hears if there is no code, and the notifier is spared.
         run = _Run(self, self.queue.lease)
         run.execution = execution = stream.manual(after, keep)
         engine.watch(execution, engine.RUNNING, run.begin)
@@ -80,7 +78,8 @@ class _Parent(Launch):
         return plan.header[: -WORD.size] + WORD.pack(self.outbox.address)
 
     def start(self, stream: engine.Stream, after: After, keep: object) -> Execution:
-        plan = self.plan()
+        plan = self.plan(may_defer=True)
+        after += plan.loaded.awaited
         self.block = self.header(plan) + self.arguments  # Captured images point into it.
         return stream.launch(after, keep, plan.entry, self.block, plan.groups, plan.scratch_size)
 

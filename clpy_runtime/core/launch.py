@@ -4,6 +4,7 @@ Programs launch one range again and again with other arguments, so a `Launch` is
 and a `Setup` that many launches share. The setup works out its `Plan` when it is first run.
 """
 
+import math
 import struct
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import NamedTuple
@@ -93,6 +94,7 @@ class Setup:
         width: int,
         checks: Checks = None,
         overlapping: Overlapping = None,
+        may_defer: bool = False,
     ) -> Plan:
         """Cut the range into work-groups, and load the code for them.
 
@@ -118,8 +120,11 @@ class Setup:
             variables=variables.address if variables else 0,
             local_arguments_size=local_size,
         )
-        may_be_quick = suits_quick_code(info, cut.groups, self.device.compute_units)
-        loaded = executable.load(name, cut.variant, checks, may_be_quick=may_be_quick)
+        items = math.prod(self.work.global_size)
+        may_be_quick = suits_quick_code(info, cut.groups, self.device.compute_units, items)
+        loaded = executable.load(
+            name, cut.variant, checks, may_be_quick=may_be_quick, may_defer=may_defer
+        )
         return Plan(cut, loaded, local_size)
 
 
@@ -156,15 +161,17 @@ class Launch(Command):
         self.owners = owners  # by the index of the argument
         self.overlapping = overlapping
 
-    def plan(self) -> Plan:
-        """That of the ordinary code."""
+    def plan(self, *, may_defer: bool = False) -> Plan:
+        """That of the ordinary code. `Executable.load` explains `may_defer`."""
         setup, overlapping = self.setup, self.overlapping
         plan = setup.plan
         if plan is None or plan.variant.overlapping != overlapping:
             local_size = setup.place_local_arguments(bytearray(self.arguments))
             width = setup.executable.width
-            plan = setup.make_plan(setup.info, self.arguments, local_size, width, None, overlapping)
-            setup.plan = plan
+            plan = setup.make_plan(
+                setup.info, self.arguments, local_size, width, None, overlapping, may_defer
+            )
+            setup.plan = None if plan.loaded.awaited else plan
         return plan
 
     def header(self, plan: Plan) -> bytes:
@@ -174,7 +181,8 @@ class Launch(Command):
     def start(self, stream: engine.Stream, after: After, keep: object) -> Execution:
         plan = self.setup.plan
         if plan is None or plan.variant.overlapping is not self.overlapping:
-            plan = self.plan()
+            plan = self.plan(may_defer=not isinstance(stream, engine.Recorder))
+            after += plan.loaded.awaited
         block = plan.header + self.arguments
         return stream.launch(after, keep, plan.entry, block, plan.groups, plan.scratch_size)
 
