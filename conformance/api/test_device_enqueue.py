@@ -174,7 +174,8 @@ def test_replacing_the_default(lab):
 
 @rule("5.1", "A queue on the device has a size within the limit, and takes no host command.")
 def test_errors(lab):
-    assert query("QUEUE_SIZE", queue := on_device(lab, 0, cl.QUEUE_SIZE, 16384)) == 16384
+    queue = on_device(lab, 0, cl.QUEUE_SIZE, 16384)
+    assert query("QUEUE_SIZE", queue) == 16384
     with fails_with("INVALID_COMMAND_QUEUE"):
         lab.call("EnqueueReadBuffer", command_queue=queue)
     with fails_with("INVALID_VALUE", "INVALID_QUEUE_PROPERTIES"):
