@@ -184,6 +184,14 @@ from clpy_runtime.api._sampler import (
     clReleaseSampler as clReleaseSampler,
     clRetainSampler as clRetainSampler,
 )
+from clpy_runtime.api._semaphore import (
+    clCreateSemaphoreWithPropertiesKHR as clCreateSemaphoreWithPropertiesKHR,
+    clEnqueueSignalSemaphoresKHR as clEnqueueSignalSemaphoresKHR,
+    clEnqueueWaitSemaphoresKHR as clEnqueueWaitSemaphoresKHR,
+    clGetSemaphoreInfoKHR as clGetSemaphoreInfoKHR,
+    clReleaseSemaphoreKHR as clReleaseSemaphoreKHR,
+    clRetainSemaphoreKHR as clRetainSemaphoreKHR,
+)
 from clpy_runtime.api._svm import (
     clEnqueueSVMFree as clEnqueueSVMFree,
     clEnqueueSVMMap as clEnqueueSVMMap,
@@ -193,6 +201,7 @@ from clpy_runtime.api._svm import (
     clEnqueueSVMUnmap as clEnqueueSVMUnmap,
     clSVMAlloc as clSVMAlloc,
     clSVMFree as clSVMFree,
+    clSetKernelArgDevicePointerEXT as clSetKernelArgDevicePointerEXT,
     clSetKernelArgSVMPointer as clSetKernelArgSVMPointer,
     clSetKernelExecInfo as clSetKernelExecInfo,
 )
@@ -228,5 +237,6 @@ from clpy_runtime.core.queue import CommandQueue as CommandQueue
 from clpy_runtime.core.pipe import Pipe as Pipe
 from clpy_runtime.core.device_queue import DeviceQueue as DeviceQueue
 from clpy_runtime.core.sampler import Sampler as Sampler
+from clpy_runtime.core.semaphore import Semaphore as Semaphore
 
 _tools.start_those_asked_for()

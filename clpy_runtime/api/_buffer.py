@@ -7,20 +7,20 @@ from clpy_runtime.api._commands import WaitList, enqueue, enqueue_transfer
 from clpy_runtime.api._errors import CLError, require
 from clpy_runtime.api._host import HostMemory, bytes_of, host_memory, host_storage, size_of
 from clpy_runtime.api._memory import (
-    HOST_ACCESS,
     NO_HOST_READS,
     NO_HOST_WRITES,
+    has_device_address,
     inherit_flags,
     new_storage,
     require_host_access,
+    require_mutable,
     validate_flags,
     validate_host_ptr,
-    validate_properties,
     validate_size,
     writes_to_host_ptr,
 )
 from clpy_runtime.api._registry import entry_point
-from clpy_runtime.api._validate import Properties, live, member
+from clpy_runtime.api._validate import Properties, live, member, parse_properties
 from clpy_runtime.compiler.contract.abi import ALIGNMENT, Size3
 from clpy_runtime.core.address import Address
 from clpy_runtime.core.commands import Command, Copy, CopyBox, Fill
@@ -31,6 +31,7 @@ from clpy_runtime.core.memory import Box, Buffer, MemObject, copy_now, line
 from clpy_runtime.core.queue import CommandQueue
 
 _PATTERN_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)
+_HOST_RESTRICTIONS = NO_HOST_READS | NO_HOST_WRITES
 _ADDRESS_SPACE = 1 << 63
 
 
@@ -82,8 +83,21 @@ def clCreateBufferWithProperties(
     size: int | None = None,
     host_ptr: HostMemory | None = None,
 ) -> Buffer:
-    """Like clCreateBuffer. Only extensions define properties, so here the list must be empty."""
-    return _create(context, validate_properties(properties), flags, size, host_ptr)
+    """Like clCreateBuffer. The one property is CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT.
+
+    If it is true, the query CL_MEM_DEVICE_ADDRESS_EXT tells where kernels find the buffer.
+    """
+    known = [CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT]
+    values, as_given = parse_properties(properties, known, CL_INVALID_PROPERTY)
+    require(
+        values.get(CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, CL_FALSE) in (CL_FALSE, CL_TRUE),
+        CL_INVALID_PROPERTY,
+        "CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT in properties must be CL_TRUE or CL_FALSE",
+    )
+    buffer = _create(context, as_given, flags, size, host_ptr)
+    if has_device_address(buffer):
+        buffer.publish_address()
+    return buffer
 
 
 @entry_point(since="1.1", spec="5.2.1")
@@ -154,7 +168,7 @@ def _transfer(
     owner = None
     if type(ptr) is not Address:
         host, owner = host_memory(ptr, size, reading, CL_INVALID_VALUE, "ptr")
-    if buffer.flags & HOST_ACCESS:
+    if buffer.flags & _HOST_RESTRICTIONS:
         require_host_access(buffer, NO_HOST_READS if reading else NO_HOST_WRITES)
     if reading:
         command = Copy(kind, host, device, size, owner, buffer.lease)
@@ -214,7 +228,7 @@ def copy_buffer(
     size: int,
 ) -> Command:
     member(Buffer, src_buffer, context, "src_buffer")
-    member(Buffer, dst_buffer, context, "dst_buffer")
+    require_mutable(member(Buffer, dst_buffer, context, "dst_buffer"))
     source = address_in(src_buffer, src_offset, size, "src_offset")
     target = address_in(dst_buffer, dst_offset, size, "dst_offset")
     require_apart(line(target, size), line(source, size))
@@ -255,7 +269,8 @@ def validate_pattern(pattern: HostMemory, start: int, size: int) -> bytes:
 def fill_buffer(
     context: Context, buffer: Buffer, pattern: HostMemory, offset: int, size: int
 ) -> Command:
-    target = address_in(member(Buffer, buffer, context), offset, size, "offset")
+    require_mutable(member(Buffer, buffer, context))
+    target = address_in(buffer, offset, size, "offset")
     data = validate_pattern(pattern, offset, size)
     return Fill(CL_COMMAND_FILL_BUFFER, target, size, data, buffer.lease)
 
@@ -398,7 +413,7 @@ def copy_buffer_rect(
     dst_slice_pitch: int,
 ) -> Command:
     member(Buffer, src_buffer, context, "src_buffer")
-    member(Buffer, dst_buffer, context, "dst_buffer")
+    require_mutable(member(Buffer, dst_buffer, context, "dst_buffer"))
     source = _rectangle("src", src_origin, region, src_row_pitch, src_slice_pitch)
     target = _rectangle("dst", dst_origin, region, dst_row_pitch, dst_slice_pitch)
     source, target = _inside(src_buffer, source), _inside(dst_buffer, target)

@@ -5,14 +5,14 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from clpy_runtime.api._device_info import DEVICE_QUERIES, PARTITION_SCHEMES
+from clpy_runtime.api._device_info import DEVICE_QUERIES
 from clpy_runtime.api._errors import require
 from clpy_runtime.api._info import answer
 from clpy_runtime.api._platform import platform_or_default
 from clpy_runtime.api._registry import entry_point
 from clpy_runtime.api._validate import live, release
 from clpy_runtime.core.constants import *
-from clpy_runtime.core.device import Device, Platform
+from clpy_runtime.core.device import Device, Platform, SubDevice
 
 _DEVICE_TYPES = (
     CL_DEVICE_TYPE_DEFAULT
@@ -23,6 +23,11 @@ _DEVICE_TYPES = (
 )
 # Java's bindings hold CL_DEVICE_TYPE_ALL in an int, and extend its sign to 64 bits.
 _ALL_TYPES = (CL_DEVICE_TYPE_ALL, (1 << 64) - 1)
+_PARTITION_SCHEMES = (
+    CL_DEVICE_PARTITION_EQUALLY,
+    CL_DEVICE_PARTITION_BY_COUNTS,
+    CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN,
+)
 
 
 def find_devices(platform: Platform | None, device_type: int) -> list[Device]:
@@ -69,23 +74,39 @@ def clGetHostTimer(device: Device) -> int:
     return time.perf_counter_ns()
 
 
+def _split_by_domain(device: Device, domains: Sequence[int]) -> list[Device]:
+    groups = device.cores_by_domain()
+    if domains == [CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE]:
+        domains = list(groups)[:1]
+    require(
+        len(domains) == 1 and domains[0] in groups,
+        CL_INVALID_VALUE,
+        "properties must name one of the domains in CL_DEVICE_PARTITION_AFFINITY_DOMAIN",
+    )
+    partition = CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN, domains[0], 0
+    return [SubDevice(device, cores, partition) for cores in groups[domains[0]]]
+
+
 @entry_point(since="1.2", spec="4.3")
 def clCreateSubDevices(in_device: Device, properties: Sequence[int]) -> list[Device]:
     """Share the device's compute units out among new devices, which the caller must release.
 
     `[CL_DEVICE_PARTITION_EQUALLY, n]` makes as many devices of n units as fit.
     `[CL_DEVICE_PARTITION_BY_COUNTS, a, b]` makes one of a units and one of b.
+    `[CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN, domain]` makes one for each such cache or node.
     """
     units = live(Device, in_device, "in_device").compute_units
     scheme, *values = properties or [0]
     require(
-        scheme in PARTITION_SCHEMES,
+        scheme in _PARTITION_SCHEMES,
         CL_INVALID_VALUE,
-        "properties must start with CL_DEVICE_PARTITION_EQUALLY or CL_DEVICE_PARTITION_BY_COUNTS",
+        "properties must start with one of the three CL_DEVICE_PARTITION_* schemes",
     )
     counts = list(itertools.takewhile(bool, values))
     require(not any(values[len(counts) :]), CL_INVALID_VALUE, "properties may name one scheme only")
     require(units > 1, CL_INVALID_VALUE, "in_device has one compute unit, and can't be partitioned")
+    if scheme == CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN:
+        return _split_by_domain(in_device, counts)
     if scheme == CL_DEVICE_PARTITION_EQUALLY:
         require(
             len(counts) == 1 and counts[0] > 0,

@@ -7,12 +7,11 @@ from clpy_runtime.api._info import CL_MAKE_VERSION, NameVersion, fixed, with_ver
 from clpy_runtime.api._registry import Query
 from clpy_runtime.compiler.contract import abi, features, outbox
 from clpy_runtime.compiler.frontends.spirv import environment
-from clpy_runtime.core import cache, device_queue, limits, pipe
+from clpy_runtime.core import cache, device_queue, limits, pipe, settings
 from clpy_runtime.core.constants import *
-from clpy_runtime.core.device import PLATFORM
+from clpy_runtime.core.device import PLATFORM, Device
 
 QUEUE_PROPERTIES = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE
-PARTITION_SCHEMES = (CL_DEVICE_PARTITION_EQUALLY, CL_DEVICE_PARTITION_BY_COUNTS)
 
 _IEEE = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_FMA
 _ALL_ROUNDINGS = CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF
@@ -31,6 +30,18 @@ def _bits(**bit_by_feature: int) -> int:
 
 def _uuid(*facts: object) -> bytes:
     return cache.digest(repr((PLATFORM.name, facts)).encode())[:CL_UUID_SIZE]
+
+
+def _partition_schemes(device: Device) -> tuple[int, ...]:
+    if device.compute_units == 1:
+        return (0,)
+    by_domain = [CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN] if device.cores_by_domain() else []
+    return CL_DEVICE_PARTITION_EQUALLY, CL_DEVICE_PARTITION_BY_COUNTS, *by_domain
+
+
+def _affinity_domains(device: Device) -> int:
+    dividing = sum(device.cores_by_domain())
+    return dividing and dividing | CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE
 
 
 def _lanes(size: int) -> Query:
@@ -117,7 +128,9 @@ _EXECUTION = {
     CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS: fixed("cl_uint", 3),
     CL_DEVICE_MAX_WORK_ITEM_SIZES: fixed("size_t[]", (features.MAX_WORK_GROUP_SIZE,) * 3),
     CL_DEVICE_MAX_WORK_GROUP_SIZE: fixed("size_t", features.MAX_WORK_GROUP_SIZE),
-    CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: Query("size_t", lambda _: limits.float_lanes()),
+    CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: Query(
+        "size_t", lambda _: settings.lockstep() or limits.float_lanes()
+    ),
     CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT: fixed("cl_bool", True),
     CL_DEVICE_MAX_NUM_SUB_GROUPS: fixed("cl_uint", _bits(subgroups=limits.MAX_SUB_GROUPS)),
     CL_DEVICE_SUB_GROUP_SIZES_INTEL: fixed("size_t[]", features.SUB_GROUP_SIZES),
@@ -129,6 +142,7 @@ _EXECUTION = {
     CL_DEVICE_MAX_PARAMETER_SIZE: fixed("size_t", limits.MAX_PARAMETER_SIZE),
     CL_DEVICE_PRINTF_BUFFER_SIZE: fixed("size_t", 16 << 20),  # output is written at once
     CL_DEVICE_PREFERRED_INTEROP_USER_SYNC: fixed("cl_bool", True),
+    CL_DEVICE_SEMAPHORE_TYPES_KHR: _platform.SEMAPHORE_TYPES,
     CL_DEVICE_BUILT_IN_KERNELS: fixed("char[]", ""),
     CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION: with_versions({}),
 }
@@ -138,10 +152,8 @@ _PARTITIONING = {
     CL_DEVICE_PARTITION_MAX_SUB_DEVICES: Query(
         "cl_uint", lambda device: device.compute_units if device.compute_units > 1 else 0
     ),
-    CL_DEVICE_PARTITION_PROPERTIES: Query(
-        "properties[]", lambda device: PARTITION_SCHEMES if device.compute_units > 1 else (0,)
-    ),
-    CL_DEVICE_PARTITION_AFFINITY_DOMAIN: fixed("cl_ulong", 0),
+    CL_DEVICE_PARTITION_PROPERTIES: Query("properties[]", _partition_schemes),
+    CL_DEVICE_PARTITION_AFFINITY_DOMAIN: Query("cl_ulong", _affinity_domains),
     CL_DEVICE_PARTITION_TYPE: Query("properties[]", lambda device: device.partition),
 }
 

@@ -50,8 +50,8 @@ _TYPE_QUALIFIERS = {
 }
 _FORBIDDEN_IMAGE_FLAGS = {
     "read_only": CL_MEM_WRITE_ONLY,
-    "write_only": CL_MEM_READ_ONLY,
-    "read_write": CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY,
+    "write_only": CL_MEM_READ_ONLY | CL_MEM_IMMUTABLE_EXT,
+    "read_write": CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY | CL_MEM_IMMUTABLE_EXT,
 }
 
 
@@ -230,6 +230,11 @@ def clSetKernelArg(
         buffer = (
             None if arg_value is None else member(Buffer, arg_value, kernel.context, "arg_value")
         )
+        if buffer and buffer.flags & CL_MEM_IMMUTABLE_EXT and is_writable(arg):
+            raise CLError(
+                CL_INVALID_ARG_VALUE,
+                f"arg_value is immutable, and parameter {_declaration(arg)} is not const",
+            )
         kernel.set_buffer(arg_index, arg, buffer)
     elif kind == "pipe":
         kernel.set_buffer(arg_index, arg, member(Pipe, arg_value, kernel.context, "arg_value"))
@@ -241,6 +246,10 @@ def clSetKernelArg(
         kernel.set_image(arg_index, arg, image)
     else:
         kernel.set_sampler(arg_index, arg, member(Sampler, arg_value, kernel.context, "arg_value"))
+
+
+def is_writable(pointer: ArgInfo) -> bool:
+    return pointer.address_space != "constant" and "const" not in pointer.qualifiers
 
 
 def _declaration(arg: ArgInfo) -> str:

@@ -23,7 +23,7 @@ from clpy_runtime.core.address import Address
 from clpy_runtime.core.commands import NoWork
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.event import Event
-from clpy_runtime.core.memory import MemObject, Storage, allocate
+from clpy_runtime.core.memory import Buffer, MemObject, Storage, allocate
 from clpy_runtime.core.queue import CommandQueue
 from clpy_runtime.core.svm import SVM, Allocation
 
@@ -31,7 +31,24 @@ KERNEL_ACCESS = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY
 HOST_ACCESS = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS
 HOST_POINTER = CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR
 NO_HOST_READS = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS
-NO_HOST_WRITES = CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS
+NO_HOST_WRITES = CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS | CL_MEM_IMMUTABLE_EXT
+FOR_WRITING = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_HOST_WRITE_ONLY
+
+
+def has_device_address(memory: MemObject) -> bool:
+    """A sub-buffer has one if its buffer does."""
+    owner = memory.parent if isinstance(memory, Buffer) and memory.parent else memory
+    return owner.properties[:2] == (CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, CL_TRUE)
+
+
+def _device_addresses(memory: MemObject) -> list[Address]:
+    require(
+        has_device_address(memory),
+        CL_INVALID_OPERATION,
+        "memobj was not created with the property CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT",
+    )
+    return [Address(memory.address)] * len(memory.context.devices)
+
 
 _QUERIES = {
     CL_MEM_TYPE: Query("cl_uint", lambda memory: memory.type),
@@ -49,17 +66,20 @@ _QUERIES = {
         "cl_bool", lambda memory: isinstance(memory.owner, Allocation) and memory.owner.kind == SVM
     ),
     CL_MEM_PROPERTIES: Query("properties[]", lambda memory: memory.properties),
+    CL_MEM_DEVICE_ADDRESS_EXT: Query("size_t[]", _device_addresses),
 }
 
 
 def validate_properties(properties: Properties | None) -> tuple[int, ...]:
-    """Only extensions define properties for memory objects."""
+    """Of an object other than a buffer. We have no extension that defines any."""
     return parse_properties(properties, (), CL_INVALID_PROPERTY)[1]
 
 
 @functools.cache  # few combinations are valid, and an exception is not remembered
 def validate_flags(flags: int) -> None:
-    require_known_bits(flags, KERNEL_ACCESS | HOST_ACCESS | HOST_POINTER, "flags")
+    require_known_bits(
+        flags, KERNEL_ACCESS | HOST_ACCESS | HOST_POINTER | CL_MEM_IMMUTABLE_EXT, "flags"
+    )
     require(
         (flags & KERNEL_ACCESS).bit_count() <= 1,
         CL_INVALID_VALUE,
@@ -74,6 +94,11 @@ def validate_flags(flags: int) -> None:
         not flags & CL_MEM_USE_HOST_PTR or flags & HOST_POINTER == CL_MEM_USE_HOST_PTR,
         CL_INVALID_VALUE,
         "flags can't have CL_MEM_USE_HOST_PTR with CL_MEM_ALLOC_HOST_PTR or CL_MEM_COPY_HOST_PTR",
+    )
+    require(
+        not (flags & CL_MEM_IMMUTABLE_EXT and flags & FOR_WRITING),
+        CL_INVALID_VALUE,
+        "flags can't have CL_MEM_IMMUTABLE_EXT with a bit that allows writing",
     )
 
 
@@ -96,10 +121,23 @@ def inherit_flags(flags: int, parent: MemObject) -> int:
         CL_INVALID_VALUE,
         "flags gives the host an access that the buffer denies it",
     )
-    return (kernel or parent_kernel) | (host or parent_host) | parent.flags & HOST_POINTER
+    require(
+        not (parent.flags & CL_MEM_IMMUTABLE_EXT and flags & FOR_WRITING),
+        CL_INVALID_VALUE,
+        "flags allows writing, and the buffer is immutable",
+    )
+    if immutable := (flags | parent.flags) & CL_MEM_IMMUTABLE_EXT:
+        parent_kernel, parent_host = parent_kernel & ~FOR_WRITING, parent_host & ~FOR_WRITING
+    access = (kernel or parent_kernel) | (host or parent_host) | immutable
+    return access | parent.flags & HOST_POINTER
 
 
 def validate_host_ptr(flags: int, host_ptr: HostMemory | None) -> None:
+    require(
+        not flags & CL_MEM_IMMUTABLE_EXT or flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR),
+        CL_INVALID_VALUE,
+        "with CL_MEM_IMMUTABLE_EXT, flags needs CL_MEM_USE_HOST_PTR or _COPY_HOST_PTR",
+    )
     require(
         (host_ptr is not None) == bool(flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR)),
         CL_INVALID_HOST_PTR,
@@ -109,7 +147,7 @@ def validate_host_ptr(flags: int, host_ptr: HostMemory | None) -> None:
 
 def writes_to_host_ptr(flags: int) -> bool:
     """Read-only memory, such as `bytes`, can back only an object that nobody may write to."""
-    frozen = flags & CL_MEM_READ_ONLY and flags & NO_HOST_WRITES
+    frozen = flags & (CL_MEM_READ_ONLY | CL_MEM_IMMUTABLE_EXT) and flags & NO_HOST_WRITES
     return bool(flags & CL_MEM_USE_HOST_PTR and not frozen)
 
 
@@ -130,8 +168,16 @@ def new_storage(size: int) -> Storage:
         raise CLError(CL_MEM_OBJECT_ALLOCATION_FAILURE, reason) from None
 
 
+def require_mutable(memory: MemObject) -> None:
+    if memory.flags & CL_MEM_IMMUTABLE_EXT:
+        reason = "the command would write to an object that has CL_MEM_IMMUTABLE_EXT"
+        raise CLError(CL_INVALID_OPERATION, reason)
+
+
 def require_host_access(memory: MemObject, denying_flags: int) -> None:
     if memory.flags & denying_flags:
+        if denying_flags & CL_MEM_IMMUTABLE_EXT:
+            require_mutable(memory)
         verb = "read" if memory.flags & denying_flags & NO_HOST_READS else "write"
         verb = "touch" if memory.flags & CL_MEM_HOST_NO_ACCESS else verb
         raise CLError(

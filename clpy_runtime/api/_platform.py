@@ -14,6 +14,7 @@ PROFILE = fixed("char[]", "FULL_PROFILE")
 VENDOR = fixed("char[]", PLATFORM.name)
 VERSION = fixed("char[]", "OpenCL {}.{} clpy {}".format(*features.OPENCL_VERSION[:2], __version__))
 NUMERIC_VERSION = fixed("cl_uint", CL_MAKE_VERSION(*features.OPENCL_VERSION))
+SEMAPHORE_TYPES = fixed("cl_uint[]", (CL_SEMAPHORE_TYPE_BINARY_KHR,))
 
 # What every device supports, the platform lists too.
 _EXTENSIONS = {"cl_khr_icd": (1, 0, 0), **features.EXTENSIONS}
@@ -27,6 +28,7 @@ _QUERIES = {
     CL_PLATFORM_EXTENSIONS: fixed("char[]", " ".join(_EXTENSIONS)),
     CL_PLATFORM_EXTENSIONS_WITH_VERSION: with_versions(_EXTENSIONS),
     CL_PLATFORM_HOST_TIMER_RESOLUTION: fixed("cl_ulong", 1),
+    CL_PLATFORM_SEMAPHORE_TYPES_KHR: SEMAPHORE_TYPES,
     CL_PLATFORM_ICD_SUFFIX_KHR: fixed("char[]", "CLPY"),
 }
 

@@ -5,6 +5,7 @@ will do, a NumPy array included, and maps only order commands.
 """
 
 import functools
+import operator
 import struct
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -13,7 +14,7 @@ from clpy_runtime.api._buffer import require_apart, validate_pattern
 from clpy_runtime.api._commands import WaitList, enqueue, enqueue_map, enqueue_transfer
 from clpy_runtime.api._errors import CLError, require
 from clpy_runtime.api._host import HostMemory, bytes_of, host_memory
-from clpy_runtime.api._kernel import parameter
+from clpy_runtime.api._kernel import is_writable, parameter
 from clpy_runtime.api._mapping import validate_map_flags
 from clpy_runtime.api._memory import (
     KERNEL_ACCESS,
@@ -38,6 +39,7 @@ _SHARING = CL_MEM_SVM_FINE_GRAIN_BUFFER | CL_MEM_SVM_ATOMICS
 _LISTS_OF_POINTERS = (
     CL_KERNEL_EXEC_INFO_SVM_PTRS,
     CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL,
+    CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT,
 )
 _BLANKET_PERMISSIONS = (
     CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM,
@@ -238,7 +240,7 @@ def _may_reach_far(owner: object) -> bool:
     return not isinstance(owner, memoryview) or owner.nbytes >= HUGE
 
 
-def point_at(kernel: Kernel, index: int, address: int, owner: object) -> None:
+def _point_at(kernel: Kernel, index: int, address: int, owner: object) -> None:
     kernel.set_pointer(index, kernel.args[index], address, owner)
     if _may_reach_far(owner):
         kernel.allow_huge_offsets()
@@ -254,15 +256,30 @@ def set_pointer(kernel: Kernel, arg_index: int, arg_value: HostMemory | None) ->
     if arg_value is None:
         kernel.set_buffer(arg_index, arg, None)
         return
-    writable = arg.address_space != "constant" and "const" not in arg.qualifiers
-    address, owner = host_memory(arg_value, 0, writable, CL_INVALID_ARG_VALUE, "arg_value")
-    point_at(kernel, arg_index, address, kernel.context.heap.shared_at(address) or owner)
+    address, owner = host_memory(arg_value, 0, is_writable(arg), CL_INVALID_ARG_VALUE, "arg_value")
+    _point_at(kernel, arg_index, address, kernel.context.heap.shared_at(address) or owner)
 
 
 @entry_point(since="2.0", spec="5.9.2")
 def clSetKernelArgSVMPointer(kernel: Kernel, arg_index: int, arg_value: HostMemory | None) -> None:
     """Set a `global` or `constant` pointer to any place in shared memory."""
     set_pointer(kernel, arg_index, arg_value)
+
+
+@entry_point(since="cl_ext_buffer_device_address", spec="5.9.2")
+def clSetKernelArgDevicePointerEXT(kernel: Kernel, arg_index: int, arg_value: int | None) -> None:
+    """Set a `global` pointer to any place in a buffer, by its CL_MEM_DEVICE_ADDRESS_EXT."""
+    arg = parameter(kernel, arg_index)
+    require(
+        arg.kind == "buffer" and arg.address_space == "global",
+        CL_INVALID_ARG_INDEX,
+        "arg_index names a parameter that is not a global pointer",
+    )
+    if arg_value:
+        address = operator.index(arg_value)
+        _point_at(kernel, arg_index, address, kernel.context.heap.at(address))
+    else:
+        kernel.set_buffer(arg_index, arg, None)
 
 
 @entry_point(since="2.0", spec="5.9.2")

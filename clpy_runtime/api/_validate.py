@@ -19,6 +19,7 @@ from clpy_runtime.core.pipe import Pipe
 from clpy_runtime.core.program import Program
 from clpy_runtime.core.queue import CommandQueue
 from clpy_runtime.core.sampler import Sampler
+from clpy_runtime.core.semaphore import Semaphore
 
 Object = TypeVar("Object", bound=CLObject)
 Child = TypeVar("Child", bound=ContextObject)
@@ -43,6 +44,7 @@ KINDS: dict[type[CLObject], tuple[int, str, str]] = {
     Event: (CL_INVALID_EVENT, "event", "event"),
     CommandBuffer: (CL_INVALID_COMMAND_BUFFER_KHR, "command_buffer", "command-buffer"),
     MutableCommand: (CL_INVALID_MUTABLE_COMMAND_KHR, "command", "mutable command"),
+    Semaphore: (CL_INVALID_SEMAPHORE_KHR, "sema_object", "semaphore"),
     UserEvent: (CL_INVALID_EVENT, "event", "user event"),
 }
 

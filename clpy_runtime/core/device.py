@@ -6,7 +6,17 @@ from collections.abc import Sequence
 from clpy_runtime import engine
 from clpy_runtime._toolchain.system import machine
 from clpy_runtime.core import settings
+from clpy_runtime.core.constants import *
 from clpy_runtime.core.objects import LIVE_OBJECTS, CLObject, count_of
+
+# The level of each, where a node of memory is 0. The widest comes first.
+AFFINITY_DOMAINS = {
+    CL_DEVICE_AFFINITY_DOMAIN_NUMA: 0,
+    CL_DEVICE_AFFINITY_DOMAIN_L4_CACHE: 4,
+    CL_DEVICE_AFFINITY_DOMAIN_L3_CACHE: 3,
+    CL_DEVICE_AFFINITY_DOMAIN_L2_CACHE: 2,
+    CL_DEVICE_AFFINITY_DOMAIN_L1_CACHE: 1,
+}
 
 
 class _Permanent(CLObject):
@@ -56,6 +66,19 @@ class Device(CLObject):
     def split(self, counts: Sequence[int], partition: tuple[int, ...]) -> list["Device"]:
         cores = iter(self.cores)
         return [SubDevice(self, tuple(itertools.islice(cores, n)), partition) for n in counts]
+
+    def cores_by_domain(self) -> dict[int, list[tuple[int, ...]]]:
+        """For each affinity domain that divides the device, the groups of cores that share one."""
+        from clpy_runtime._toolchain.system.topology import neighbourhoods
+
+        found = {}
+        for domain, level in AFFINITY_DOMAINS.items():
+            groups: dict[object, list[int]] = {}
+            for core in self.cores:
+                groups.setdefault(neighbourhoods(core).get(level), []).append(core)
+            if len(groups) > 1:
+                found[domain] = [tuple(cores) for cores in groups.values()]
+        return found
 
     def _describe(self) -> str:
         return f"{self.name}, {count_of(self.compute_units, 'compute unit')}"

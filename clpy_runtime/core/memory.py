@@ -14,6 +14,7 @@ from clpy_runtime.core.address_map import AddressMap
 from clpy_runtime.core.constants import CL_MEM_OBJECT_BUFFER
 from clpy_runtime.core.context import Context, Leased
 from clpy_runtime.core.objects import count_of
+from clpy_runtime.core.svm import Allocation
 
 
 class Storage(NamedTuple):
@@ -193,6 +194,19 @@ class MemObject(Leased):
 
 class Buffer(MemObject):
     __slots__ = ()
+
+    def publish_address(self) -> None:
+        """Let pointers into it find their owner, until it is released."""
+        heap = self.context.heap
+        if not any(heap.touching(self.address, self.size)):  # It may use the host's memory.
+            found = Allocation(CL_MEM_OBJECT_BUFFER, self.address, self.size, self.lease)
+            heap.add(self.address, self.size, found)
+
+    def _expire(self) -> None:
+        found = self.context.heap.at(self.address) if self.properties else None
+        if found and found.keeper is self.lease:
+            self.context.free(found)
+        MemObject._expire(self)
 
     def storage_at(self, offset: int) -> Storage:
         return Storage(self.address + offset, self.owner)

@@ -40,10 +40,13 @@ KINDS = {
     "blob": Kind("pp", "read.block({0}, {1})"),
     "properties": Kind("p", "read.properties({0})"),
     "context_properties": Kind("p", "read.context_properties({0})"),
+    "semaphore_properties": Kind("p", "read.semaphore_properties({0})"),
     "partition": Kind("p", "read.partition({0})"),
     "objects": Kind("ip", "read.objects({0}, {1}, '{name}')"),
     "addresses": Kind("ip", "read.addresses({0}, {1}, '{name}')"),
     "svm_ranges": Kind("ipp", "read.addresses({0}, {1}, 'svm_pointers'), read.words({2}, {0})"),
+    # Only other types of semaphore than ours have payloads, so those are not read.
+    "semaphores": Kind("ipp", "read.objects({0}, {1}, 'sema_objects'), None"),
     "sources": Kind("ipp", "read.sources({0}, {1}, {2})"),
     "binaries": Kind(
         "ipppp",
@@ -80,7 +83,9 @@ KINDS = {
     ),
     "allocation": Kind("", returns="result or 0"),
     "allocated": Kind("e", after="write.ints({0}, (0,))", returns="result"),
-    "function": Kind("", returns="write.function_address(result)"),
+    "function_name": Kind(
+        "p", "read.string({0})", returns="dispatch.extension_address(result, {0})"
+    ),
     "event": Kind("p", "{0} != 0", after=_STORE_EVENT),
     "required_event": Kind("p", before="read.not_null({0}, 'event')", after=_STORE_EVENT),
     "mapped": Kind(

@@ -21,7 +21,7 @@ from clpy_runtime.core.constants import (
     CL_OUT_OF_RESOURCES,
 )
 from clpy_runtime.core.objects import CLObject
-from clpy_runtime.icd import callbacks, command_buffers, read, write
+from clpy_runtime.icd import callbacks, command_buffers, dispatch, read, write
 from clpy_runtime.icd.handles import MEMORY, find, handle_of
 from clpy_runtime.icd.kinds import kind_of
 from clpy_runtime.icd.signatures import ALIASES, SIGNATURES, Signature
@@ -31,6 +31,8 @@ _BINARY_STATUS = 5  # its place among the parameters of clCreateProgramWithBinar
 
 def marshaller(slot: int) -> Callable[..., int]:
     signature = SIGNATURES[slot]
+    if signature.name in dispatch.FUNCTIONS:
+        return dispatch.FUNCTIONS[signature.name]
     scope = {
         "entry": ENTRY_POINTS.get(ALIASES.get(signature.name, signature.name)),
         "fail": functools.partial(_fail, signature),
@@ -39,6 +41,7 @@ def marshaller(slot: int) -> Callable[..., int]:
         "READ_SIZES": read.READ_SIZES,
         "callbacks": callbacks,
         "command_buffers": command_buffers,
+        "dispatch": dispatch,
         "find": find,
         "handle_of": handle_of,
         "read": read,
@@ -61,7 +64,7 @@ def source_of(signature: Signature) -> str:
         before.append(kind.before.format(*own, name=name))
         arguments.append(kind.arguments.format(*own, name=name))
         after.append(kind.after.format(*own, name=name))
-        returns = kind.returns or returns
+        returns = kind.returns.format(*own) or returns
     call = f"result = entry.call({', '.join(filter(None, arguments))})"
     body = [*before, call, *after, f"return {returns}"]
     return "\n".join(

@@ -16,6 +16,7 @@ from clpy_runtime.core.constants import (
     CL_DEPTH,
     CL_INVALID_EVENT_WAIT_LIST,
     CL_INVALID_VALUE,
+    CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR,
 )
 from clpy_runtime.core.image import Image
 from clpy_runtime.core.kernel import Kernel
@@ -113,6 +114,19 @@ def context_properties(address: int) -> list[Any] | None:
         if items and items[index - 1] == CL_CONTEXT_PLATFORM:
             items[index] = find(items[index], items[index])
     return items
+
+
+def semaphore_properties(address: int) -> list[Any] | None:
+    if not address:
+        return None
+    items = _endless_words(address)
+    result: list[Any] = []
+    while name := next(items):
+        if name == CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR:
+            result += name, *(find(each, each) for each in itertools.takewhile(bool, items)), 0
+        else:
+            result += name, next(items)
+    return [*result, 0]
 
 
 def partition(address: int) -> list[int] | None:

@@ -73,7 +73,7 @@ clEnqueueNativeKernel object native_call wait event
 clEnqueueMarker object required_event
 clEnqueueWaitForEvents object objects:event_list
 clEnqueueBarrier object
-clGetExtensionFunctionAddress string function
+clGetExtensionFunctionAddress function_name
 clCreateFromGLBuffer - - - created
 clCreateFromGLTexture2D - - - - - created
 clCreateFromGLTexture3D - - - - - created
@@ -115,7 +115,7 @@ clEnqueueFillImage object image_and_color origin:a1 size3 wait event
 clEnqueueMigrateMemObjects object objects:mem_objects ulong wait event
 clEnqueueMarkerWithWaitList object wait event
 clEnqueueBarrierWithWaitList object wait event
-clGetExtensionFunctionAddressForPlatform object string function
+clGetExtensionFunctionAddressForPlatform object function_name
 clCreateFromGLTexture - - - - - created
 clGetDeviceIDsFromD3D11KHR
 clCreateFromD3D11BufferKHR - - - created
@@ -189,6 +189,16 @@ clEnqueueMemsetINTEL object address int size wait event
 clEnqueueMemcpyINTEL object uint address address size wait event
 clEnqueueMigrateMemINTEL object address size ulong wait event
 clEnqueueMemAdviseINTEL object address size uint wait event
+clCreateSemaphoreWithPropertiesKHR object semaphore_properties created
+clEnqueueWaitSemaphoresKHR object semaphores wait event
+clEnqueueSignalSemaphoresKHR object semaphores wait event
+clGetSemaphoreInfoKHR object info
+clReleaseSemaphoreKHR object
+clRetainSemaphoreKHR object
+clGetSemaphoreHandleForTypeKHR
+clSetKernelArgDevicePointerEXT object uint address
+clIcdGetFunctionAddressForPlatformKHR object function_name
+clIcdSetPlatformDispatchDataKHR object address
 """
 
 ALIASES = {"clGetKernelSubGroupInfoKHR": "clGetKernelSubGroupInfo"}

@@ -14,8 +14,6 @@ from clpy_runtime.core.objects import CLObject
 from clpy_runtime.engine import address_of
 from clpy_runtime.icd import read
 from clpy_runtime.icd.handles import MEMORY, WORD, handle_of
-from clpy_runtime.icd.loader import bridge
-from clpy_runtime.icd.signatures import SIGNATURES
 
 _WORD = struct.Struct("Q")
 pack_word, pack_int = _WORD.pack_into, struct.Struct("i").pack_into
@@ -141,10 +139,3 @@ def check_pitches(image: object, row_address: int, slice_address: int) -> None:
     if isinstance(image, Image):
         read.not_null(row_address, "image_row_pitch")
         read.not_null(slice_address or not image.layout.slice_axis, "image_slice_pitch")
-
-
-def function_address(function: Callable[..., object] | None) -> int:
-    if function is None:
-        return 0
-    slot = [signature.name for signature in SIGNATURES].index(function.__name__)
-    return int(_WORD.unpack_from(MEMORY, bridge.dispatch_table() + slot * WORD)[0])

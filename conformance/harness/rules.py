@@ -20,6 +20,7 @@ SECTIONS = {
     "5.10": "Running kernels",
     "5.11": "Events",
     "5.12": "Markers and barriers",
+    "5.13": "Semaphores",
     "5.14": "Out-of-order execution",
     "5.15": "Profiling",
     "5.16": "Flush and finish",

@@ -163,7 +163,7 @@ wrong(
     "clCreateSubDevices",
     CL_INVALID_VALUE,
     *properties(None, [0], [EQUALLY, 0, 0], [EQUALLY, 1, 1], [BY_COUNTS, 1, 0, EQUALLY, 1, 0]),
-    *properties([CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN, CL_DEVICE_AFFINITY_DOMAIN_NUMA, 0]),
+    *properties([CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN, 1 << 9, 0]),
     made("in_device", lambda w: w.halves.device),
 )
 wrong(
@@ -179,6 +179,7 @@ wrong(
 
 CONTEXTS = "clCreateContext clCreateContextFromType"
 SYNC = CL_CONTEXT_INTEROP_USER_SYNC
+wrong(CONTEXTS, CL_INVALID_PROPERTY, *properties([CL_CONTEXT_MEMORY_INITIALIZE_KHR, 4]))
 wrong(CONTEXTS, CL_INVALID_PROPERTY, *properties([7, 1], [SYNC, 2], [SYNC, 1, SYNC, 1], [SYNC]))
 wrong(
     CONTEXTS,

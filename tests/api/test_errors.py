@@ -16,8 +16,10 @@ from tests.api.mistakes import MISTAKES, REFUSED
 from tests.api.mistakes_with_memory import MEMORIES
 from tests.api.valid_calls import valid_arguments
 
-for path in sorted(Path(__file__).parent.glob("mistakes_with_*.py")):
-    importlib.import_module(f"tests.api.{path.stem}")  # It adds to MISTAKES.
+# Each adds to MISTAKES. Command-buffers come last, since they repeat the others' mistakes.
+NAMES = sorted(path.stem for path in Path(__file__).parent.glob("mistakes_with_*.py"))
+for module in sorted(NAMES, key=lambda name: name.endswith("command_buffers")):
+    importlib.import_module(f"tests.api.{module}")
 
 
 @pytest.mark.parametrize("name", sorted(ENTRY_POINTS.keys() - REFUSED))

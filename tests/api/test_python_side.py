@@ -27,6 +27,9 @@ def test_every_query_answers_with_a_value_of_its_type(w, name):
     arguments = valid_arguments(name, w)
     if name == "clGetKernelSubGroupInfo":
         arguments["input_value"] = [4]
+    if name == "clGetMemObjectInfo":
+        properties = [CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, CL_TRUE]
+        arguments["memobj"] = clCreateBufferWithProperties(w.context, properties, 0, 16)
     for param_name, query in ENTRY_POINTS[name].queries.items():
         if param_name not in (CL_QUEUE_SIZE, CL_KERNEL_GLOBAL_WORK_SIZE):
             value = ENTRY_POINTS[name].function(**arguments | {"param_name": param_name})

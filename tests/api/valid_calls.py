@@ -9,6 +9,13 @@ from clpy_runtime.api._registry import ENTRY_POINTS
 from conformance.harness.spirv import add_kernel
 from tests.api.world import ADD, RGBA8, binary_of
 
+BINARY = [CL_SEMAPHORE_TYPE_KHR, CL_SEMAPHORE_TYPE_BINARY_KHR]
+
+
+def new_semaphore(w):
+    device = [CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR, w.device]
+    return clCreateSemaphoreWithPropertiesKHR(w.context, BINARY + device)
+
 
 def _fixed(value):
     return lambda w: value
@@ -37,6 +44,9 @@ BY_PARAMETER = {
     "command_buffer": lambda w: w.command_buffer(),
     "command": lambda w: w.dispatch(),
     **_names("config_types configs", _fixed(None)),
+    "sema_props": _fixed(BINARY),
+    "sema_object": lambda w: new_semaphore(w),
+    "sema_objects": lambda w: [new_semaphore(w)],
     "sampler": lambda w: w.sampler(),
     "program": lambda w: w.program(),
     "input_programs": lambda w: [w.compiled()],
@@ -102,7 +112,7 @@ BY_FUNCTION = {
         "spec_id": 1,
     },
     **_names(
-        "clSetKernelArgSVMPointer clSetKernelArgMemPointerINTEL",
+        "clSetKernelArgSVMPointer clSetKernelArgMemPointerINTEL clSetKernelArgDevicePointerEXT",
         _fixed({"arg_index": 0, "arg_value": None}),
     ),
     **_names(

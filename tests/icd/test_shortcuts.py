@@ -8,7 +8,7 @@ import pytest
 from clpy_runtime import api as cl
 from clpy_runtime.api._registry import ENTRY_POINTS
 from clpy_runtime.core.observers import Observer
-from clpy_runtime.icd import handles, marshal, write
+from clpy_runtime.icd import dispatch, handles, marshal
 from clpy_runtime.icd.loader import bridge
 
 SOURCE = "kernel void k(global long *out, long n, local int *room) { *out = n; }"
@@ -25,9 +25,7 @@ class Client:
         cl.clBuildProgram(self.program, None, "")
         self.kernel = cl.clCreateKernel(self.program, "k")
         self.out, self.other = (cl.clCreateBuffer(self.context, 0, 8) for _ in range(2))
-        self.call = ctypes.CFUNCTYPE(ctypes.c_int, *WORDS)(
-            write.function_address(cl.clSetKernelArg)
-        )
+        self.call = ctypes.CFUNCTYPE(ctypes.c_int, *WORDS)(dispatch.address_of("clSetKernelArg"))
         assert self.set_all(1) == [0, 0, 0]
 
     def set(self, index, value, size=8):

@@ -14,6 +14,7 @@ A warm start needs few of the other modules, so they are imported by name:
     native      the interface for native Python
     programs    waiting for another program as a shell would
     services    the system's half of `_toolchain.services`
+    topology    which cores share a cache, or a node of memory
     vendors     where OpenCL's loaders look
     watching    seeing what the host does to its own memory
 """

@@ -188,7 +188,7 @@ static void threads_come_and_go_with_small_stacks(void) {
 static void bad_handles_are_errors(void) {
     set_up();
     cl_mem buffer = clCreateBuffer(context, 0, 4, NULL, NULL);
-    void *forged[8] = {*(void **)buffer};
+    void *forged[8] = {((void **)buffer)[0], ((void **)buffer)[1]};
     CHECK(clRetainMemObject((cl_mem)forged) == CL_INVALID_MEM_OBJECT);
     CHECK(clRetainKernel((cl_kernel)buffer) == CL_INVALID_KERNEL);
     CHECK(strstr(last_message, "clRetainKernel"));
