@@ -123,6 +123,7 @@ class KernelInfo(NamedTuple):
     lockstep: int = 0  # Each run of so many work-items takes each step together. See CLPY_LOCKSTEP.
     is_block: bool = False  # Only other kernels can enqueue it, and the host can't see it.
     enqueues: bool = False  # It uses device queues or their events, and so needs an outbox.
+    zeroed: bool = False  # Its local and private memory start at 0, because its context asks.
 
     @property
     def sub_group_size(self) -> int:
@@ -168,6 +169,7 @@ class Variant(NamedTuple):
     reference: bool = False  # The code is not optimised, and prints nothing. See CLPY_VERIFY.
     quick: bool = False  # A short build matters more than fast code.
     lockstep: int = 0  # as in KernelInfo
+    zeroed: bool = False  # as in KernelInfo
 
     def divisor(self, dimension: int) -> int:
         """A number that divides the size of every work-group."""

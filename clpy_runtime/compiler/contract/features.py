@@ -13,7 +13,9 @@ LANGUAGE_VERSIONS: tuple[Version, ...] = (
 )
 
 EXTENSIONS: dict[str, Version] = {
+    "cl_ext_buffer_device_address": (1, 0, 2),
     "cl_ext_float_atomics": (1, 0, 0),
+    "cl_ext_immutable_memory_objects": (1, 0, 0),
     "cl_intel_required_subgroup_size": (1, 0, 0),
     "cl_intel_spirv_subgroups": (1, 0, 0),
     "cl_intel_subgroup_local_block_io": (1, 0, 0),
@@ -50,6 +52,7 @@ EXTENSIONS: dict[str, Version] = {
     "cl_khr_mipmap_image": (1, 0, 0),
     "cl_khr_mipmap_image_writes": (1, 0, 0),
     "cl_khr_priority_hints": (1, 0, 0),
+    "cl_khr_semaphore": (1, 0, 0),
     "cl_khr_spirv_extended_debug_info": (1, 0, 0),
     "cl_khr_spirv_linkonce_odr": (1, 0, 0),
     "cl_khr_spirv_no_integer_wrap_decoration": (1, 0, 0),
