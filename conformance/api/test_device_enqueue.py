@@ -1,5 +1,7 @@
 """Queues on the device, kernels that enqueue others, and the hints for a host's queue."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -85,6 +87,11 @@ kernel void names_queue(global int *a, queue_t queue) {
 """  # noqa: E501
 
 
+def source_of(name):
+    """Without the other kernels, so that a compiler which fails on one fails only its test."""
+    return re.sub(rf"kernel void (?!{name}\()(.*}}\n|(?s:.*?)\n}}\n)", "", SOURCE)
+
+
 def on_device(lab, flags=0, *more):
     needs("device queues")
     flags |= cl.QUEUE_ON_DEVICE | cl.QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE
@@ -98,8 +105,12 @@ def default_queue(lab):
 
 def results(lab, name, *arguments, items=1):
     data = np.zeros(4, np.int32)
-    lab.run(SOURCE, data, *arguments, size=(items,), name=name, options=OPTIONS)
+    lab.run(source_of(name), data, *arguments, size=(items,), name=name, options=OPTIONS)
     return data.tolist()
+
+
+def launched(lab, name):
+    return lab.launch(lab.kernel_of(source_of(name), lab.buffer, name=name, options=OPTIONS), (1,))
 
 
 def row(sentence, name, expected, items=1):
@@ -126,7 +137,7 @@ def test_kernels(lab, name, items, expected):
 @rule("6.15.19", "A child that is terminated makes its parent fail.")
 def test_failure(lab):
     default_queue(lab)
-    event = lab.launch(lab.kernel_of(SOURCE, lab.buffer, name="fails", options=OPTIONS), (1,))
+    event = launched(lab, "fails")
     with fails_with("EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST"):
         cl.WaitForEvents(1, [event])
     assert status(event) < 0
@@ -135,7 +146,7 @@ def test_failure(lab):
 @rule("5.15", "CL_PROFILING_COMMAND_COMPLETE includes a kernel's children.")
 def test_profiling(lab):
     default_queue(lab)
-    event = lab.launch(lab.kernel_of(SOURCE, lab.buffer, name="nests", options=OPTIONS), (1,))
+    event = launched(lab, "nests")
     cl.WaitForEvents(1, [event])
     times = [query(f"PROFILING_COMMAND_{each}", event) for each in ("START", "END", "COMPLETE")]
     assert times[0] <= times[1] < times[2]
@@ -149,7 +160,7 @@ def test_explicit_queue(lab):
 @rule("5.8.8", "Blocks are not among a program's kernels.")
 def test_blocks_are_hidden(lab):
     needs("device queues")
-    assert query("PROGRAM_NUM_KERNELS", lab.built(SOURCE, OPTIONS)) == SOURCE.count("kernel void")
+    assert query("PROGRAM_NUM_KERNELS", lab.built(source_of("captures"), OPTIONS)) == 1
 
 
 @rule("5.1", "There is one default queue on the device. Creating it again retains it.")

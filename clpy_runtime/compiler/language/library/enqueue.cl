@@ -21,7 +21,7 @@ typedef struct {
 #define OUTBOX_AT(address) ((global outbox_memory *)(address))
 
 // The address of a new message, or 0 if there is no room. Its kind says to do nothing.
-__attribute__((cold)) ulong outbox_add(ulong outbox, ulong size, uint is_note)
+__attribute__((cold, clpy_never_waits)) ulong outbox_add(ulong outbox, ulong size, uint is_note)
 {
     global outbox_memory *box = OUTBOX_AT(outbox);
     ulong limit = is_note ? box->note_limit : box->command_limit, start;
@@ -49,7 +49,7 @@ global device_event *event_place(ulong outbox, ulong handle)
 }
 
 // Gives 0 if all are in use. Otherwise one is free, so the search ends.
-__attribute__((cold)) ulong event_create(ulong outbox, uint is_user)
+__attribute__((cold, clpy_never_waits)) ulong event_create(ulong outbox, uint is_user)
 {
     global outbox_memory *box = OUTBOX_AT(outbox);
     global device_event_pool *pool = box->pool;

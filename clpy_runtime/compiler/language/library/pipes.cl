@@ -33,7 +33,7 @@ bool pipe_has_ready(global pipe_memory *ring, uint side, ulong head, uint count)
 }
 
 // Gives 0 if there aren't so many. It only tries again when another work-item has moved the head.
-__attribute__((cold)) ulong pipe_reserve(ulong address, uint side, uint count)
+__attribute__((cold, clpy_never_waits)) ulong pipe_reserve(ulong address, uint side, uint count)
 {
     global pipe_memory *ring = PIPE_AT(address);
     ulong head = LOAD_ATOMICALLY(ring->heads[side][0]);

@@ -15,7 +15,7 @@ from clpy_runtime.compiler.frontends.opencl_c.typecheck.context import Context
 from clpy_runtime.compiler.language import limits
 from clpy_runtime.compiler.language.ctype import BOOL, Qualified, Scalar, Vector
 
-HINTS = frozenset({"always_inline", "noinline", "cold"})
+HINTS = frozenset({"always_inline", "noinline", "cold", "clpy_never_waits"})
 OF_KERNELS = frozenset(
     {"reqd_work_group_size", "work_group_size_hint", "vec_type_hint", "intel_reqd_sub_group_size"}
 )
