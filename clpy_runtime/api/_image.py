@@ -6,6 +6,7 @@ from clpy_runtime.api._errors import CLError, require
 from clpy_runtime.api._host import HostMemory, host_storage
 from clpy_runtime.api._info import answer, fixed
 from clpy_runtime.api._memory import (
+    HOST_POINTER,
     inherit_flags,
     new_storage,
     validate_flags,
@@ -194,7 +195,12 @@ def _create(
         "only a 1D image buffer or a 2D image may have a mem_object in image_desc",
     )
     inherited = inherit_flags(flags, buffer)
-    validate_host_ptr(flags, host_ptr)
+    require(
+        not inherited & ~flags & CL_MEM_IMMUTABLE_EXT,
+        CL_INVALID_VALUE,
+        "flags must have CL_MEM_IMMUTABLE_EXT, since mem_object in image_desc has it",
+    )
+    validate_host_ptr(flags & HOST_POINTER, host_ptr)
     layout = _validate_layout(image_format, desc, True, CL_INVALID_IMAGE_FORMAT_DESCRIPTOR)
     require(
         layout.size <= buffer.size,

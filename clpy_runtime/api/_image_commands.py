@@ -12,6 +12,7 @@ from clpy_runtime.api._buffer import address_in, require_apart, transfer_box, tr
 from clpy_runtime.api._commands import WaitList, enqueue
 from clpy_runtime.api._errors import CLError, require
 from clpy_runtime.api._host import HostMemory, bytes_of
+from clpy_runtime.api._memory import require_mutable
 from clpy_runtime.api._registry import entry_point
 from clpy_runtime.api._validate import live, member
 from clpy_runtime.core.commands import Command, CopyBox, FillBox
@@ -138,7 +139,7 @@ def copy_image(
     region: Sequence[int],
 ) -> Command:
     member(Image, src_image, context, "src_image")
-    member(Image, dst_image, context, "dst_image")
+    require_mutable(member(Image, dst_image, context, "dst_image"))
     require(
         src_image.layout.format == dst_image.layout.format,
         CL_IMAGE_FORMAT_MISMATCH,
@@ -177,7 +178,7 @@ def copy_image_to_buffer(
     dst_offset: int,
 ) -> Command:
     member(Image, src_image, context, "src_image")
-    member(Buffer, dst_buffer, context, "dst_buffer")
+    require_mutable(member(Buffer, dst_buffer, context, "dst_buffer"))
     source = pixels(src_image, src_origin, region, "src_origin")
     target = _buffer_pixels(dst_buffer, dst_offset, src_image, region, "dst_offset")
     kind = CL_COMMAND_COPY_IMAGE_TO_BUFFER
@@ -212,7 +213,7 @@ def copy_buffer_to_image(
     region: Sequence[int],
 ) -> Command:
     member(Buffer, src_buffer, context, "src_buffer")
-    member(Image, dst_image, context, "dst_image")
+    require_mutable(member(Image, dst_image, context, "dst_image"))
     target = pixels(dst_image, dst_origin, region, "dst_origin")
     source = _buffer_pixels(src_buffer, src_offset, dst_image, region, "src_offset")
     kind = CL_COMMAND_COPY_BUFFER_TO_IMAGE
@@ -258,7 +259,8 @@ def fill_image(
     origin: Sequence[int],
     region: Sequence[int],
 ) -> Command:
-    box = pixels(member(Image, image, context), origin, region, "origin")
+    require_mutable(member(Image, image, context))
+    box = pixels(image, origin, region, "origin")
     pixel = pack_pixel(image.layout.format, _color_bytes(image, fill_color))
     return FillBox(CL_COMMAND_FILL_IMAGE, box, pixel, image.lease)
 
