@@ -228,14 +228,13 @@ def connect_to_hosts_python(loader: int) -> int:
     return table
 
 
-def host_has_imported_us() -> bool:
-    """Such a host expects its own settings, such as the pytest plug-in's checks, to apply."""
+def host_has_imported(name: bytes) -> bool:
     if not interpreters.is_recent():
         return False
     visit = interpreters.Visit()
     interpreters.enter_main(visit)
     modules = call(interpreters.function(b"PyImport_GetModuleDict"))
-    package = call(interpreters.function(b"PyDict_GetItemString"), modules, b"clpy_runtime")
+    package = call(interpreters.function(b"PyDict_GetItemString"), modules, name)
     interpreters.leave_main(visit)
     return package != 0
 
@@ -243,7 +242,10 @@ def host_has_imported_us() -> bool:
 def connect(loader: int) -> int:
     if not is_running(embedding.HOST):
         return connect_to_private_python(loader)
-    if embedding.is_python_command() or host_has_imported_us():
+    # A host that has imported us expects its settings, such as the pytest plug-in's, to apply.
+    lends_python = embedding.is_python_command() or host_has_imported(b"clpy_runtime")
+    # dpctl holds its GIL while it waits for SYCL's threads, which call us and would need that GIL.
+    if lends_python and not host_has_imported(b"dpctl"):
         table = connect_to_hosts_python(loader)  # It fails in an environment that lacks us.
         return connect_to_private_python(loader) if table == FAILED else table
     table = connect_to_private_python(loader)
