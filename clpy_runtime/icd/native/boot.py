@@ -26,7 +26,8 @@ from clpy_runtime.icd.native import interpreters
 from clpy_runtime.icd.settings import BLANK_SETTINGS, MARK
 
 CL_INVALID_PLATFORM, CL_PLATFORM_NOT_FOUND_KHR = -32, -1001
-GET_PLATFORM_IDS, GET_PLATFORM_INFO = 0, 1  # slots of the dispatch table
+# These are the slots of `dispatch.BOOT_TABLE`.
+GET_PLATFORM_IDS, GET_PLATFORM_INFO, GET_FUNCTION_ADDRESS, SET_DISPATCH_DATA = range(4)
 FAILED = -1
 INTERPRETER_STACK = 16 << 20
 MOST_SETTINGS = 16
@@ -48,6 +49,7 @@ class Boot(Struct):
     reasons: Array[int] = inline(MESSAGE_SIZE // WORD)
     started: threads.Semaphore = inline()
     dispatch_table: Array[int]
+    has_version_2: int  # A Python host imports its own runtime, which may be an older one.
 
 
 class PyStatus(Struct):
@@ -195,7 +197,9 @@ def call_start(loader: int) -> int:
     is_private = boot.python != embedding.HOST
     call_method = python(b"PyObject_CallMethod")
     own = loading.base_of(boot)
-    result = call(call_method, module, b"start", b"LLL", is_private, loader, own)
+    boot.has_version_2 = as_i32(call(python(b"PyObject_HasAttrString"), module, b"start_2"))
+    name = b"start_2" if boot.has_version_2 else b"start"
+    result = call(call_method, module, name, b"LLL", is_private, loader, own)
     table = call(python(b"PyLong_AsLongLong"), result) if result else FAILED
     if not result:
         note_exception()
@@ -278,16 +282,34 @@ def get_platform_info(platform: int, name: int, room: int, value: int, size: int
     return call(boot.dispatch_table[GET_PLATFORM_INFO], platform, name, room, value, size)
 
 
+def get_function_address(platform: int, name: int) -> int:
+    if not boot.dispatch_table or not boot.has_version_2:
+        return 0
+    return call(boot.dispatch_table[GET_FUNCTION_ADDRESS], platform, name)
+
+
+def set_dispatch_data(platform: int, data: int) -> int:
+    if not boot.dispatch_table or not boot.has_version_2:
+        return CL_INVALID_PLATFORM
+    return call(boot.dispatch_table[SET_DISPATCH_DATA], platform, data)
+
+
 def get_extension_function_address(name: int) -> int:
     if name and not c.strcmp(name, b"clIcdGetPlatformIDsKHR"):
         return word(get_platform_ids)
     if name and not c.strcmp(name, b"clGetPlatformInfo"):
         return word(get_platform_info)
+    if name and not c.strcmp(name, b"clIcdGetFunctionAddressForPlatformKHR"):
+        return word(get_function_address)
+    if name and not c.strcmp(name, b"clIcdSetPlatformDispatchDataKHR"):
+        return word(set_dispatch_data)
     return 0
 
 
 EXPORTS = {
     "clIcdGetPlatformIDsKHR": get_platform_ids,
+    "clIcdGetFunctionAddressForPlatformKHR": get_function_address,
+    "clIcdSetPlatformDispatchDataKHR": set_dispatch_data,
     "clGetPlatformInfo": get_platform_info,
     "clGetExtensionFunctionAddress": get_extension_function_address,
 }
