@@ -5,11 +5,13 @@ import inspect
 import re
 from collections.abc import Iterator
 
-from clpy_runtime.api._registry import ENTRY_POINTS, EntryPoint
+from clpy_runtime.api._registry import ENTRY_POINTS, EntryPoint, load_extensions
 from clpy_runtime.compiler.explain import builtins
 from clpy_runtime.core import constants
 from clpy_runtime.debug.catalogue import possible_errors
 from clpy_runtime.debug.checking.reports import KINDS
+
+load_extensions()
 
 _NO_PLATFORM = -1001
 _ERRORS = {

@@ -7,7 +7,9 @@ once: a function validates its arguments, calls `core`, and returns.
 docs/api.md has the conventions.
 """
 
-from clpy_runtime.api import _tools
+import typing as _typing
+
+from clpy_runtime.api import _registry, _tools
 
 # "as" tells type checkers that a name is exported.
 from clpy_runtime.api._absent import (
@@ -29,25 +31,6 @@ from clpy_runtime.api._build import (
     clBuildProgram as clBuildProgram,
     clCompileProgram as clCompileProgram,
     clLinkProgram as clLinkProgram,
-)
-from clpy_runtime.api._command_buffer import (
-    clCommandBarrierWithWaitListKHR as clCommandBarrierWithWaitListKHR,
-    clCommandCopyBufferKHR as clCommandCopyBufferKHR,
-    clCommandCopyBufferRectKHR as clCommandCopyBufferRectKHR,
-    clCommandCopyBufferToImageKHR as clCommandCopyBufferToImageKHR,
-    clCommandCopyImageKHR as clCommandCopyImageKHR,
-    clCommandCopyImageToBufferKHR as clCommandCopyImageToBufferKHR,
-    clCommandFillBufferKHR as clCommandFillBufferKHR,
-    clCommandFillImageKHR as clCommandFillImageKHR,
-    clCommandNDRangeKernelKHR as clCommandNDRangeKernelKHR,
-    clCommandSVMMemFillKHR as clCommandSVMMemFillKHR,
-    clCommandSVMMemcpyKHR as clCommandSVMMemcpyKHR,
-    clCreateCommandBufferKHR as clCreateCommandBufferKHR,
-    clEnqueueCommandBufferKHR as clEnqueueCommandBufferKHR,
-    clFinalizeCommandBufferKHR as clFinalizeCommandBufferKHR,
-    clGetCommandBufferInfoKHR as clGetCommandBufferInfoKHR,
-    clReleaseCommandBufferKHR as clReleaseCommandBufferKHR,
-    clRetainCommandBufferKHR as clRetainCommandBufferKHR,
 )
 from clpy_runtime.api._context import (
     clCreateContext as clCreateContext,
@@ -140,11 +123,6 @@ from clpy_runtime.api._memory import (
     clRetainMemObject as clRetainMemObject,
     clSetMemObjectDestructorCallback as clSetMemObjectDestructorCallback,
 )
-from clpy_runtime.api._mutable_dispatch import (
-    MutableDispatchConfig as MutableDispatchConfig,
-    clGetMutableCommandInfoKHR as clGetMutableCommandInfoKHR,
-    clUpdateMutableCommandsKHR as clUpdateMutableCommandsKHR,
-)
 from clpy_runtime.api._pipe import clCreatePipe as clCreatePipe, clGetPipeInfo as clGetPipeInfo
 from clpy_runtime.api._platform import (
     clGetPlatformIDs as clGetPlatformIDs,
@@ -184,14 +162,6 @@ from clpy_runtime.api._sampler import (
     clReleaseSampler as clReleaseSampler,
     clRetainSampler as clRetainSampler,
 )
-from clpy_runtime.api._semaphore import (
-    clCreateSemaphoreWithPropertiesKHR as clCreateSemaphoreWithPropertiesKHR,
-    clEnqueueSignalSemaphoresKHR as clEnqueueSignalSemaphoresKHR,
-    clEnqueueWaitSemaphoresKHR as clEnqueueWaitSemaphoresKHR,
-    clGetSemaphoreInfoKHR as clGetSemaphoreInfoKHR,
-    clReleaseSemaphoreKHR as clReleaseSemaphoreKHR,
-    clRetainSemaphoreKHR as clRetainSemaphoreKHR,
-)
 from clpy_runtime.api._svm import (
     clEnqueueSVMFree as clEnqueueSVMFree,
     clEnqueueSVMMap as clEnqueueSVMMap,
@@ -204,20 +174,6 @@ from clpy_runtime.api._svm import (
     clSetKernelArgDevicePointerEXT as clSetKernelArgDevicePointerEXT,
     clSetKernelArgSVMPointer as clSetKernelArgSVMPointer,
     clSetKernelExecInfo as clSetKernelExecInfo,
-)
-from clpy_runtime.api._usm import (
-    clDeviceMemAllocINTEL as clDeviceMemAllocINTEL,
-    clEnqueueMemAdviseINTEL as clEnqueueMemAdviseINTEL,
-    clEnqueueMemFillINTEL as clEnqueueMemFillINTEL,
-    clEnqueueMemcpyINTEL as clEnqueueMemcpyINTEL,
-    clEnqueueMemsetINTEL as clEnqueueMemsetINTEL,
-    clEnqueueMigrateMemINTEL as clEnqueueMigrateMemINTEL,
-    clGetMemAllocInfoINTEL as clGetMemAllocInfoINTEL,
-    clHostMemAllocINTEL as clHostMemAllocINTEL,
-    clMemBlockingFreeINTEL as clMemBlockingFreeINTEL,
-    clMemFreeINTEL as clMemFreeINTEL,
-    clSetKernelArgMemPointerINTEL as clSetKernelArgMemPointerINTEL,
-    clSharedMemAllocINTEL as clSharedMemAllocINTEL,
 )
 from clpy_runtime.core.address import Address as Address
 from clpy_runtime.core.command_buffer import (
@@ -238,5 +194,23 @@ from clpy_runtime.core.pipe import Pipe as Pipe
 from clpy_runtime.core.device_queue import DeviceQueue as DeviceQueue
 from clpy_runtime.core.sampler import Sampler as Sampler
 from clpy_runtime.core.semaphore import Semaphore as Semaphore
+
+if _typing.TYPE_CHECKING:
+    from clpy_runtime.api._on_demand import *
+else:
+
+    def __getattr__(name):
+        """`import *` comes here too, when it looks for `__all__`."""
+        if name == "__all__" or not name.startswith("_"):
+            __dir__()
+        if name not in globals():
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return globals()[name]
+
+    def __dir__():
+        names = vars(_registry.load_extensions())
+        globals().update({name: names[name] for name in names if not name.startswith("_")})
+        return list(globals())
+
 
 _tools.start_those_asked_for()

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from clpy_runtime.api._registry import ENTRY_POINTS, entry_point
+from clpy_runtime.api._registry import ENTRY_POINTS, entry_named, entry_point
 from clpy_runtime.compiler.contract import features
 from clpy_runtime.core.device import PLATFORM, Platform
 
@@ -20,7 +20,7 @@ _ADDED["clIcdGetPlatformIDsKHR"] = "clGetPlatformIDs"  # of cl_khr_icd
 def _find(func_name: str) -> Callable[..., Any] | None:
     if func_name in _ADDED:
         return ENTRY_POINTS[_ADDED[func_name]].public
-    entry = ENTRY_POINTS.get(func_name)
+    entry = entry_named(func_name)
     return entry.public if entry and entry.since in features.EXTENSIONS else None
 
 

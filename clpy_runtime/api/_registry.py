@@ -1,8 +1,10 @@
 """The list of entry points, and the little that happens around every call."""
 
 import functools
+import importlib
 import struct
 from collections.abc import Callable, Mapping
+from types import ModuleType
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 from clpy_runtime.api._errors import CLError
@@ -83,7 +85,17 @@ def _forget_locals(error: CLError) -> None:
             traceback = traceback.tb_next
 
 
-ENTRY_POINTS: dict[str, EntryPoint] = {}
+ENTRY_POINTS: dict[str, EntryPoint] = {}  # It is complete only after `load_extensions`.
+
+
+def load_extensions() -> ModuleType:
+    return importlib.import_module("clpy_runtime.api._on_demand")
+
+
+def entry_named(name: str) -> EntryPoint | None:
+    if name not in ENTRY_POINTS:
+        load_extensions()
+    return ENTRY_POINTS.get(name)
 
 
 def _route_calls() -> None:

@@ -13,13 +13,12 @@ import struct
 from collections.abc import Callable
 
 from clpy_runtime import engine
-from clpy_runtime.api._registry import ENTRY_POINTS
 from clpy_runtime.core.constants import CL_INVALID_PLATFORM, CL_SUCCESS
 from clpy_runtime.core.device import PLATFORM
 from clpy_runtime.icd import handles, read
 from clpy_runtime.icd.handles import MEMORY, TABLE, WORD, find
 from clpy_runtime.icd.loader import bridge
-from clpy_runtime.icd.signatures import ALIASES, SIGNATURES
+from clpy_runtime.icd.signatures import SIGNATURES
 
 _TAG = int.from_bytes(b"OPENCL31", "big")
 _SLOTS = {signature.name: slot for slot, signature in enumerate(SIGNATURES)}
@@ -45,10 +44,9 @@ def offer_version_2(is_possible: bool) -> None:
 
 
 def clIcdGetFunctionAddressForPlatformKHR(platform: int, func_name: int) -> int:
-    if find(platform) is not PLATFORM:
-        return 0
+    """The function of an extension that we lack refuses every call, as the loader's own would."""
     name = read.string(func_name) or ""
-    return address_of(name) if ALIASES.get(name, name) in ENTRY_POINTS or name in FUNCTIONS else 0
+    return address_of(name) if find(platform) is PLATFORM and name in _SLOTS else 0
 
 
 def clIcdSetPlatformDispatchDataKHR(platform: int, dispatch_data: int) -> int:

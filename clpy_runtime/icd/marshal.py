@@ -14,7 +14,7 @@ import functools
 from collections.abc import Callable
 
 from clpy_runtime.api import Address, CLError
-from clpy_runtime.api._registry import ENTRY_POINTS
+from clpy_runtime.api._registry import ENTRY_POINTS, entry_named
 from clpy_runtime.core.constants import (
     CL_INVALID_OPERATION,
     CL_OUT_OF_HOST_MEMORY,
@@ -34,7 +34,7 @@ def marshaller(slot: int) -> Callable[..., int]:
     if signature.name in dispatch.FUNCTIONS:
         return dispatch.FUNCTIONS[signature.name]
     scope = {
-        "entry": ENTRY_POINTS.get(ALIASES.get(signature.name, signature.name)),
+        "entry": entry_named(ALIASES.get(signature.name, signature.name)),
         "fail": functools.partial(_fail, signature),
         "Address": Address,
         "MEMORY": MEMORY,

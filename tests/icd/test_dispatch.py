@@ -5,11 +5,13 @@ import re
 
 import pytest
 
-from clpy_runtime.api._registry import ENTRY_POINTS
+from clpy_runtime.api._registry import ENTRY_POINTS, load_extensions
 from clpy_runtime.core.names import name_of
 from clpy_runtime.icd import marshal
 from clpy_runtime.icd.kinds import kind_of
 from clpy_runtime.icd.signatures import SIGNATURES
+
+load_extensions()
 
 NAMES = [signature.name for signature in SIGNATURES]
 NARROW = re.compile(
