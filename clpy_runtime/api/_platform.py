@@ -17,7 +17,7 @@ NUMERIC_VERSION = fixed("cl_uint", CL_MAKE_VERSION(*features.OPENCL_VERSION))
 SEMAPHORE_TYPES = fixed("cl_uint[]", (CL_SEMAPHORE_TYPE_BINARY_KHR,))
 
 # What every device supports, the platform lists too.
-_EXTENSIONS = {"cl_khr_icd": (1, 0, 0), **features.EXTENSIONS}
+_EXTENSIONS = {"cl_khr_icd": (2, 0, 0), **features.EXTENSIONS}
 
 _QUERIES = {
     CL_PLATFORM_PROFILE: PROFILE,
