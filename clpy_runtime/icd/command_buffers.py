@@ -3,8 +3,7 @@
 import struct
 from typing import Any
 
-from clpy_runtime import api
-from clpy_runtime.api import Address, MutableCommand
+from clpy_runtime.api import Address, MutableCommand, MutableDispatchConfig
 from clpy_runtime.core.constants import (
     CL_INVALID_SYNC_POINT_WAIT_LIST_KHR,
     CL_INVALID_VALUE,
@@ -48,12 +47,12 @@ def updates(count: int, types: int, configs: int) -> tuple[list[int], list[Any]]
     ]
 
 
-def _config(address: int) -> "api.MutableDispatchConfig":
+def _config(address: int) -> MutableDispatchConfig:
     handle, args, pointers, infos, work_dim, *places = _CONFIG.unpack_from(MEMORY, address)
     command = find(handle, handle)
     if not isinstance(command, MutableCommand) or work_dim not in (0, command.work.dimensions):
-        return api.MutableDispatchConfig(command, work_dim)  # which the API refuses
-    return api.MutableDispatchConfig(
+        return MutableDispatchConfig(command, work_dim)  # which the API refuses
+    return MutableDispatchConfig(
         command,
         work_dim,
         [

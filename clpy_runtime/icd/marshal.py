@@ -21,7 +21,7 @@ from clpy_runtime.core.constants import (
     CL_OUT_OF_RESOURCES,
 )
 from clpy_runtime.core.objects import CLObject
-from clpy_runtime.icd import callbacks, command_buffers, dispatch, read, write
+from clpy_runtime.icd import callbacks, dispatch, read, write
 from clpy_runtime.icd.handles import MEMORY, find, handle_of
 from clpy_runtime.icd.kinds import kind_of
 from clpy_runtime.icd.signatures import ALIASES, SIGNATURES, Signature
@@ -40,7 +40,6 @@ def marshaller(slot: int) -> Callable[..., int]:
         "MEMORY": MEMORY,
         "READ_SIZES": read.READ_SIZES,
         "callbacks": callbacks,
-        "command_buffers": command_buffers,
         "dispatch": dispatch,
         "find": find,
         "handle_of": handle_of,
@@ -50,7 +49,12 @@ def marshaller(slot: int) -> Callable[..., int]:
     if scope["entry"] is None:
         missing = CLError(CL_INVALID_OPERATION, "it belongs to an extension that is not supported")
         return functools.partial(_fail, signature, missing)
-    exec(source_of(signature), scope)
+    source = source_of(signature)
+    if "command_buffers." in source:  # Few programs have any, and so it is imported late.
+        from clpy_runtime.icd import command_buffers
+
+        scope["command_buffers"] = command_buffers
+    exec(source, scope)
     return scope[signature.name]  # type: ignore[return-value]
 
 
