@@ -13,6 +13,7 @@ from clpy_runtime.core.address import Address
 from clpy_runtime.core.commands import After, Command, Execution
 from clpy_runtime.core.errors import CLError
 from clpy_runtime.core.kernel import SCALAR_CODES, Kernel
+from clpy_runtime.core.launch import Launch
 from clpy_runtime.core.names import name_of
 from clpy_runtime.core.objects import CLObject
 from clpy_runtime.core.observers import Call, Observer
@@ -21,7 +22,7 @@ from clpy_runtime.debug.timeline import JOURNAL_VARIABLE, Recorder
 
 _ENUMERANTS = frozenset(
     {"param_name", "buffer_create_type", "image_type", "addressing_mode", "filter_mode"}
-    | {"properties", "image_format"}
+    | {"properties", "sema_props", "image_format"}
 )
 _STATUSES = ("CL_COMPLETE", "CL_RUNNING", "CL_SUBMITTED", "CL_QUEUED")
 _FLAG_PREFIXES = {
@@ -36,7 +37,9 @@ _ANSWERED_LIKE = {  # a query, and a parameter that takes the same kind of value
     "CL_MEM_FLAGS": "flags",
     "CL_QUEUE_PROPERTIES": "properties",
     "CL_EVENT_COMMAND_EXECUTION_STATUS": "execution_status",
-    **dict.fromkeys(("CL_MEM_TYPE", "CL_EVENT_COMMAND_TYPE"), "image_type"),
+    **dict.fromkeys(
+        ("CL_MEM_TYPE", "CL_EVENT_COMMAND_TYPE", "CL_MEM_ALLOC_TYPE_INTEL"), "image_type"
+    ),
 }
 _MOST_ITEMS = 8
 _brief = reprlib.Repr()
@@ -93,6 +96,10 @@ class Tracer(Observer):
         if self._recorder:
             self._recorder.submitted(queue, command, after, execution)
 
+    def member_started(self, queue: CommandQueue, launch: Launch, execution: Execution) -> None:
+        if launch.setup.info.is_block:  # The first launch is there already, as the whole family.
+            self.submitted(queue, launch, (), execution)
+
     def _write(self, line: str) -> None:
         self._output.write(line + "\n")
         self._output.flush()
@@ -140,7 +147,8 @@ def _argument(name: str, value: object) -> str:
 
 
 def _flags(value: int, prefix: str) -> str:
-    named = {v: k for k, v in vars(constants).items() if k.startswith(prefix) and v > 0}
+    every = reversed(vars(constants).items())  # An extension's flags of the same values come later.
+    named = {v: k for k, v in every if k.startswith(prefix) and v > 0}
     if value in named and value.bit_count() > 2:  # CL_DEVICE_TYPE_ALL
         return named[value]
     bits = [1 << index for index in range(64) if value >> index & 1]

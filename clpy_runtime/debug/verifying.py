@@ -24,6 +24,7 @@ from clpy_runtime.core.address_map import AddressMap
 from clpy_runtime.core.commands import After, Command, Execution
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.context import Context
+from clpy_runtime.core.family import Family
 from clpy_runtime.core.launch import ADDRESS, INDIRECT, Launch
 from clpy_runtime.core.memory import Box, MemObject, copy_now, line
 from clpy_runtime.core.observers import Call, Observer, StandIn
@@ -35,8 +36,9 @@ _KEPT_ALIGNMENT = 4096  # a kernel may look at the low bits of an address
 _SCAN_PIECE = 1 << 20
 _ZONE_BYTE = 5  # the highest byte of an address that isn't 0
 _CAUSES = (
-    "Unless the kernel has a race, depends on the order of atomics, or reads memory that was never "
-    "written, this is a bug in the compiler. `clpy check -- COMMAND` finds races and such reads."
+    "Unless the kernel has a race, depends on the order of atomics or on a clock, or reads memory "
+    "that was never written, this is a bug in the compiler. `clpy check -- COMMAND` finds races "
+    "and such reads."
 )
 
 
@@ -54,7 +56,7 @@ class Verifier(Observer):
 
     def returned(self, call: Call) -> None:
         memory = call.result
-        if call.name == "clSVMAlloc" and call.arguments and memory:
+        if call.name.endswith(("SVMAlloc", "MemAllocINTEL")) and call.arguments and memory:
             self._add_zones(line(memory, call.arguments["size"]))
         elif call.name.startswith("clCreate") and isinstance(memory, MemObject):
             self._add_zones(line(memory.address, memory.size))
@@ -64,6 +66,8 @@ class Verifier(Observer):
                 memory.add_destructor(functools.partial(self._objects.discard, *place))
 
     def replace(self, queue: CommandQueue, command: Command) -> Command:
+        if isinstance(command, Family):
+            _say_unverified(command.launch, _CannotVerify("it may enqueue other kernels"))
         if not isinstance(command, Launch) or command.kernel_identity in self.reported:
             return command
         command.plan()  # a failure of the ordinary code is the program's to hear of
@@ -260,6 +264,8 @@ class _VerifiedLaunch(StandIn):
 
 
 def _extents(launch: Launch) -> Iterator[Box]:
+    if any(arg.kind == "pipe" for arg in launch.setup.info.args):
+        raise _CannotVerify("a second run would use up or repeat the packets of its pipe")
     if launch.owners.get(INDIRECT):
         raise _CannotVerify("clSetKernelExecInfo says that it reaches more than its arguments")
     for arg, _, extent, owner in launch.pointers():

@@ -12,12 +12,14 @@ from clpy_runtime.core.commands import After, Command, Execution, FreeShared, Ma
 from clpy_runtime.core.context import Context
 from clpy_runtime.core.errors import CLError
 from clpy_runtime.core.event import UserEvent
+from clpy_runtime.core.family import Family
 from clpy_runtime.core.launch import Launch
 from clpy_runtime.core.memory import MemObject
 from clpy_runtime.core.names import name_of
 from clpy_runtime.core.objects import LIVE_OBJECTS, CLObject, count_of
 from clpy_runtime.core.observers import Call, Observer
 from clpy_runtime.core.queue import CommandQueue
+from clpy_runtime.core.svm import SVM, Allocation
 from clpy_runtime.debug.checking.arena import Arena
 from clpy_runtime.debug.checking.arguments import mistyped_argument
 from clpy_runtime.debug.checking.freed import Quarantine, freed_too_early
@@ -30,6 +32,7 @@ from clpy_runtime.debug.checking.results import Results
 from clpy_runtime.debug.checking.shadows import Shadows
 from clpy_runtime.debug.checking.watchdog import Watchdog, parse_timeout
 
+_FREES = {"clSVMFree": "svm_pointer", "clMemFreeINTEL": "ptr", "clMemBlockingFreeINTEL": "ptr"}
 _MAKERS = ("clCreate", "clClone", "clLink", "clEnqueue")  # how the names of such calls start
 
 
@@ -97,8 +100,12 @@ class Checker(Observer):
 
     def calling(self, call: Call) -> None:
         self._races.calling(call)
-        if call.name == "clSVMFree" and call.arguments:
-            self._before_free(call.arguments.get("context"), call.arguments.get("svm_pointer"))
+        if call.name in _FREES and (allocation := _about_to_be_freed(call)):
+            if call.name == "clMemBlockingFreeINTEL":
+                self._races.will_wait_for_users(call, allocation)
+            elif users := self._races.pending_users(allocation):
+                self.reporter([freed_too_early(call.name, allocation, users[-1])])
+            self._freed.add(allocation)
 
     def returned(self, call: Call) -> None:
         if call.arguments is not None:
@@ -109,6 +116,9 @@ class Checker(Observer):
             given = (call.arguments[name] for name in ("kernel", "arg_index", "arg_value"))
             if warning := mistyped_argument(*given):
                 self.reporter([warning])
+        elif call.name == "clDeviceMemAllocINTEL" and call.arguments and not call.error:
+            if "uninitialised" in self._checks:
+                self._shadows.allocated(call.arguments["context"].heap.at(call.result))
         elif call.name.startswith(_MAKERS):
             result = call.result
             for each in result if isinstance(result, list) else [getattr(result, "event", result)]:
@@ -121,14 +131,8 @@ class Checker(Observer):
     def replace(self, queue: CommandQueue, command: Command) -> Command:
         heap, races = queue.context.heap, self._races
         if isinstance(command, Launch) and (checks := self._checks & KERNEL_CHECKS):
-            around = Surroundings(
-                self._shadows,
-                self._results,
-                self._mapped,
-                heap,
-                self._freed,
-                races.has_rivals(queue),
-                self._arena(queue),
+            around = self._surroundings(queue)._replace(
+                has_rivals=races.has_rivals(queue), arena=self._arena(queue)
             )
             checked = CheckedLaunch(command, checks, around, self.reporter, watchdog=self._watchdog)
             races.prepare(queue, command, checked.take_histories())
@@ -139,9 +143,17 @@ class Checker(Observer):
                 self._freed.add(allocation)
         elif isinstance(command, MapOrUnmap):
             self._note_mapped(command.memory)
+        elif isinstance(command, Family):
+            self._shadows.expect_any_writes(command.launch)
         else:
             self.reporter(self._freed.reports(command, races.function or command.name, heap))
         return self._results.follow(command, self._shadows.follow(command))
+
+    def replace_member(self, queue: CommandQueue, launch: Launch) -> Command:
+        if not (checks := self._checks & KERNEL_CHECKS):
+            return launch
+        around = self._surroundings(queue)
+        return CheckedLaunch(launch, checks, around, self.reporter, watchdog=self._watchdog)
 
     def submitted(
         self, queue: CommandQueue, command: Command, after: After, execution: Execution
@@ -158,13 +170,9 @@ class Checker(Observer):
         """Also those of commands that the host has not waited for."""
         self._races.settle([])
 
-    def _before_free(self, context: object, pointer: object) -> None:
-        if isinstance(context, Context) and isinstance(pointer, int):
-            allocation = context.heap.at(pointer)
-            if allocation and allocation.address == pointer:
-                users = self._races.pending_users(allocation)
-                self.reporter(freed_too_early(allocation, user) for user in users[-1:])
-                self._freed.add(allocation)
+    def _surroundings(self, queue: CommandQueue) -> Surroundings:
+        parts = self._shadows, self._results, self._mapped, queue.context.heap, self._freed
+        return Surroundings(*parts, has_rivals=False)
 
     def _arena(self, queue: CommandQueue) -> Arena | None:
         if queue not in self._arenas:
@@ -215,6 +223,17 @@ class Checker(Observer):
                     {"function": call.name, "object": repr(each)},
                     section=f"OpenCL API {call.spec}",
                 )
+
+
+def _about_to_be_freed(call: Call) -> Allocation | None:
+    """None if the call will refuse, as it does memory of the other kind."""
+    arguments = call.arguments or {}
+    context, pointer = arguments.get("context"), arguments.get(_FREES[call.name])
+    if not (isinstance(context, Context) and isinstance(pointer, int)):
+        return None
+    found = context.heap.shared_at(pointer)
+    is_right = found and found.address == pointer and (found.kind == SVM) == ("SVM" in call.name)
+    return found if is_right else None
 
 
 def finish_queues() -> list[CommandQueue]:

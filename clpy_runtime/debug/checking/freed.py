@@ -1,4 +1,4 @@
-"""Shared virtual memory that is used after it was freed.
+"""Shared virtual memory, or unified shared memory, that is used after it was freed.
 
 A freed allocation is kept for a while, so that its address is not given out again. A pointer into
 it is then known for what it is, and a command that still uses it harms nothing.
@@ -11,7 +11,7 @@ from clpy_runtime.core.address_map import AddressMap
 from clpy_runtime.core.commands import Command, memory_of
 from clpy_runtime.core.svm import Allocation, SharedHeap
 from clpy_runtime.debug.checking.reports import Place, Report, caller
-from clpy_runtime.debug.checking.uses import Enqueued
+from clpy_runtime.debug.checking.uses import Enqueued, kind_of
 
 _MOST_ALLOCATIONS = 4096
 _MOST_BYTES = 256 << 20
@@ -51,26 +51,28 @@ class Quarantine:
         for box, writes, owner in command.accesses():
             if freed := self.find(box.address, owner, heap):
                 place, freed_at = caller(), self._places.get(freed)
+                action = "writes" if writes else "reads"
                 yield Report(
                     "use-after-free",
                     f"freed {function} {place}",
                     place,
-                    f"{function} {'writes' if writes else 'reads'} SVM that has been freed",
+                    f"{function} {action} {kind_of(freed)} that has been freed",
                     (f"It is at byte {box.address - freed.address} of {_describe(freed)}.",),
                     {"function": function, "object": hex(freed.address)},
                     other=(freed_at, "it was freed here") if freed_at and freed_at.line else None,
                 )
 
 
-def freed_too_early(allocation: Allocation, user: Enqueued) -> Report:
+def freed_too_early(function: str, allocation: Allocation, user: Enqueued) -> Report:
     place = caller()
+    better = "clEnqueueSVMFree" if function == "clSVMFree" else "clMemBlockingFreeINTEL"
     return Report(
         "use-after-free",
         f"freed {place} {user} {user.place}",
         place,
-        f"clSVMFree frees memory that {user} may still be using",
-        (f"It is {_describe(allocation)}. Wait first, or use clEnqueueSVMFree.",),
-        {"function": "clSVMFree", "object": hex(allocation.address)},
+        f"{function} frees memory that {user} may still be using",
+        (f"It is {_describe(allocation)}. Wait first, or use {better}.",),
+        {"function": function, "object": hex(allocation.address)},
         other=(user.place, f"the host has not waited for {user}"),
     )
 

@@ -17,11 +17,13 @@ from clpy_runtime.core.commands import After, Command, Execution, HostCall, MapO
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.errors import CLError
 from clpy_runtime.core.event import Event, UserEvent
+from clpy_runtime.core.family import Family
 from clpy_runtime.core.launch import INDIRECT, Launch
 from clpy_runtime.core.memory import Box, line
 from clpy_runtime.core.objects import LIVE_OBJECTS
 from clpy_runtime.core.observers import Call
 from clpy_runtime.core.queue import CommandQueue
+from clpy_runtime.core.semaphore import SemaphoreSignal, SemaphoreWait
 from clpy_runtime.core.svm import Allocation
 from clpy_runtime.debug.checking.host_memory import Loan, Snapshots, Traps
 from clpy_runtime.debug.checking.order import Node, Order
@@ -69,6 +71,7 @@ class HostRaces:
         self._traps = Traps(functools.partial(self._report_host, "used"))
         self._calls: dict[int, list[str]] = {}  # those that each thread is in
         self._latest: dict[int, Execution] = {}  # what each thread has submitted in its call
+        self._awaited: dict[Call, list[Execution]] = {}
         self._prepared: dict[tuple[int, Command], _Pending] = {}  # with the thread
         self._pending: dict[Execution, _Pending] = {}
         self._users: dict[Allocation, dict[Use, None]] = {}
@@ -118,7 +121,9 @@ class HostRaces:
         self, queue: CommandQueue, command: Command, histories: Mapping[tuple[int, int], History]
     ) -> None:
         """The command is about to be submitted."""
-        function = self.function or command.name
+        submitted, function = command, self.function or command.name
+        if isinstance(command, Family):  # It has no history, so it seems to use nothing.
+            command = command.launch
         if function == "clEnqueueCommandBufferKHR" and not isinstance(command, Launch):
             function = f"the recorded {command.name}"
         by = Enqueued(function, command.name * isinstance(command, Launch), queue.number, caller())
@@ -129,7 +134,7 @@ class HostRaces:
         if moves_bytes and _may_write_anywhere(command):
             written = [_EVERYWHERE]
         if uses or written:
-            self._prepared[threading.get_ident(), command] = _Pending(uses, lent, written)
+            self._prepared[threading.get_ident(), submitted] = _Pending(uses, lent, written)
         for box in written:
             self._exclusively(functools.partial(self._snapshots.before_write, box))
 
@@ -147,7 +152,11 @@ class HostRaces:
                     self._writers.append((execution, pending.written))
             while self._writers and self._writers[0][0].status <= CL_COMPLETE:
                 self._writers.popleft()
+            for gate in command.gates if isinstance(command, SemaphoreWait) else ():
+                self._order.add_user_event(gate)
             self._order.add(queue, command, after, execution)
+            for gate in command.gates if isinstance(command, SemaphoreSignal) else ():
+                self._order.open_after(gate, execution)
 
         self._latest[threading.get_ident()] = execution
         self._exclusively(add)
@@ -155,6 +164,10 @@ class HostRaces:
     def pending_users(self, allocation: Allocation) -> list[Enqueued]:
         """The commands on it that the host doesn't know to be complete."""
         return [use.by for use in self._users.get(allocation, {}).copy()]
+
+    def will_wait_for_users(self, call: Call, allocation: Allocation) -> None:
+        """When the call returns, the host knows them to be complete."""
+        self._awaited[call] = [use.execution for use in self._users.get(allocation, {}).copy()]
 
     def settle(self, queues: Iterable[CommandQueue]) -> None:
         """Report all that is known by now. The `queues` have been waited for."""
@@ -205,6 +218,8 @@ class HostRaces:
     def _learn_from(self, call: Call, submitted: Execution | None) -> None:
         order, arguments = self._order, call.arguments or {}
         event = arguments.get("event")
+        for execution in self._awaited.pop(call, ()):
+            order.learn(execution)
         if submitted and call.blocks:
             order.learn(submitted)
         elif call.error and call.name != "clWaitForEvents":
@@ -213,6 +228,10 @@ class HostRaces:
             self._note_object(call.result)
         elif call.name in ("clFinish", "clSetCommandQueueProperty"):
             order.learn_queue(arguments["command_queue"])
+        elif call.name == "clMemBlockingFreeINTEL":
+            context = arguments["context"]  # Any kernel with indirect access may have been a user.
+            for queue in list(context.queues) if context.heap.is_reached_indirectly else ():
+                order.learn_queue(queue)
         elif call.name == "clWaitForEvents" and isinstance(call.error, CLError | None):
             for each in arguments["event_list"] or ():
                 if isinstance(each, Event):

@@ -22,8 +22,8 @@ from clpy_runtime.compiler.sanitizer import records
 from clpy_runtime.compiler.sanitizer.records import FINDING, GROUP, OBJECT, STATE, Notes
 from clpy_runtime.core.commands import After, Execution, Fill, memory_of
 from clpy_runtime.core.constants import *
-from clpy_runtime.core.launch import Launch
-from clpy_runtime.core.memory import MemObject, line
+from clpy_runtime.core.launch import INDIRECT, Launch
+from clpy_runtime.core.memory import Buffer, MemObject, line
 from clpy_runtime.core.svm import Allocation, SharedHeap
 from clpy_runtime.debug.checking.arena import Arena
 from clpy_runtime.debug.checking.findings import Grid, Translator
@@ -32,7 +32,7 @@ from clpy_runtime.debug.checking.outcomes import Judged, Sink
 from clpy_runtime.debug.checking.reports import Place, Report
 from clpy_runtime.debug.checking.results import Results, Suspect
 from clpy_runtime.debug.checking.shadows import Shadows, Written, Zeros
-from clpy_runtime.debug.checking.uses import History
+from clpy_runtime.debug.checking.uses import History, role_of
 from clpy_runtime.debug.checking.verdicts import Subject
 from clpy_runtime.debug.checking.watchdog import Watchdog
 from clpy_runtime.debug.differences import Contents
@@ -112,7 +112,7 @@ class CheckedLaunch(Judged):
         self._is_serial, self._clearing = state.is_serial, state.clearing
         self._scratch_size = plan.scratch_size + state.scratch_end - local_size
         translator = Translator(launch.name, setup.executable.digest, notes, state.subjects, grid)
-        self._block = plan.header + _WORD.pack(state.block.address) + arguments
+        self._block = launch.header(plan) + _WORD.pack(state.block.address) + arguments
         self._histories = state.wanted_histories
         self._state, self._watchdog = state.block, watchdog
         self.judge_later(partial(_judge, state, translator, around.results), report)
@@ -193,9 +193,10 @@ class _State:
             piece._replace(granule=notes.granules.get(number, records.LARGEST_GRANULE))
             for number, piece in enumerate(pieces, records.FIRST_ARGUMENT)
         ]
-        wholes = list(_wholes(around, pieces)) if notes.searches else []
+        wholes = list(_wholes(launch, around, pieces)) if notes.searches else []
         outputs = [pieces[output.argument] for output in notes.outputs]
-        self._written = {piece.whole for piece in outputs + wholes if not piece.is_const}
+        writable = outputs + wholes if records.ANYTHING in notes.granules else outputs
+        self._written = {piece.whole for piece in writable if not piece.is_const}
         # For host races, reads count too, and no granule may join elements of which one is unused.
         self._wanted = {piece.whole for piece in pieces if piece.element}
         self._granules: dict[Whole, int] = {}
@@ -364,7 +365,9 @@ def _argument(launch: Launch, index: int, around: Surroundings) -> _Piece:
         return _Piece(subject, buffer.address, (root.address, root.size), 0, is_const, element)
     if isinstance(found := pointer.owner, Allocation):
         whole, start = (found.address, found.size), pointer.address - found.address
-        subject = subject._replace(size=found.size)
+        subject = _restricted(
+            subject._replace(size=found.size), memory_of(found.keeper), around.mapped
+        )
         return _Piece(subject, found.address, whole, start, is_const, element)
     # It is any memory of the host's, whose bounds we can't know.
     return _Piece(subject._replace(size=_ADDRESS_SPACE, role=""), start=pointer.address)
@@ -376,7 +379,11 @@ def _freed_piece(subject: Subject, freed: Allocation) -> _Piece:
     return _Piece(subject, freed.address, (freed.address, freed.size), is_const=True)
 
 
-def _restricted(subject: Subject, buffer: MemObject, mapped: Collection[MemObject]) -> Subject:
+def _restricted(
+    subject: Subject, buffer: MemObject | None, mapped: Collection[MemObject]
+) -> Subject:
+    if not buffer:
+        return subject
     end = buffer.address + buffer.size
     for memory in list(mapped):
         if memory.maps and memory.address < end and buffer.address < memory.address + memory.size:
@@ -384,14 +391,14 @@ def _restricted(subject: Subject, buffer: MemObject, mapped: Collection[MemObjec
                 subject = subject._replace(unwritable="mapped")
                 if each.for_writing:
                     subject = subject._replace(unreadable="mapped")
-    if buffer.flags & CL_MEM_READ_ONLY:
+    if buffer.flags & (CL_MEM_READ_ONLY | CL_MEM_IMMUTABLE_EXT):
         return subject._replace(unwritable="read-only")
     return (
         subject._replace(unreadable="write-only") if buffer.flags & CL_MEM_WRITE_ONLY else subject
     )
 
 
-def _wholes(around: Surroundings, pieces: list[_Piece]) -> Iterator[_Piece]:
+def _wholes(launch: Launch, around: Surroundings, pieces: list[_Piece]) -> Iterator[_Piece]:
     """What a pointer that lost its origin may point into. No two of them overlap."""
     seen = set()
     for piece in (each for each in pieces if each.address):
@@ -405,10 +412,20 @@ def _wholes(around: Surroundings, pieces: list[_Piece]) -> Iterator[_Piece]:
             yield _Piece(subject._replace(size=size), address, piece.whole, is_const=True)
     for freed in around.freed.latest(_FREED_TO_SEARCH):
         if (freed.address, freed.size) not in seen:
-            yield _freed_piece(Subject(f"{freed.address:#x}", "global", 0, "SVM allocation"), freed)
+            yield _freed_piece(Subject(f"{freed.address:#x}", "global", 0, role_of(freed)), freed)
     for allocation in around.heap.values():
-        address, size = allocation.address, allocation.size
-        if (address, size) not in seen:
+        if (whole := (allocation.address, allocation.size)) not in seen:
+            seen.add(whole)
+            subject = Subject(f"{allocation.address:#x}", "global", whole[1], role_of(allocation))
             yield _Piece(
-                Subject(f"{address:#x}", "global", size, "SVM allocation"), address, (address, size)
+                _restricted(subject, memory_of(allocation.keeper), around.mapped), whole[0], whole
             )
+    # An enqueued block has the buffers of the kernel that the host launched.
+    inherited = launch.owners.get(INDIRECT, ())
+    assert isinstance(inherited, tuple)
+    for buffer in (each for each in map(memory_of, inherited) if isinstance(each, Buffer)):
+        root = buffer.parent or buffer
+        if (whole := (root.address, root.size)) not in seen:
+            seen.add(whole)
+            subject = Subject(f"#{root.number}", "global", root.size, "buffer")
+            yield _Piece(_restricted(subject, root, around.mapped), root.address, whole)

@@ -94,6 +94,18 @@ class Order:
             del self._gates[node]
             self._release(node)
 
+    def open_after(self, gate: Execution, signal: Execution) -> None:
+        """What was added as a user event stands for a semaphore's signal, which has now come."""
+        node, leader = self._nodes.get(gate), self._nodes[signal]
+        if node and node in self._gates:
+            del self._gates[node]
+            node.leaders = [leader]
+            if leader.number:
+                self._release(node)
+            else:
+                leader.followers.append(node)
+                node.held_by = 1
+
     def learn(self, execution: Execution) -> None:
         """The host knows that this has ended, and so that all before it have."""
         node = self._nodes.get(execution)

@@ -13,9 +13,11 @@ from typing import NamedTuple
 from clpy_runtime import engine
 from clpy_runtime.compiler.sanitizer import records
 from clpy_runtime.core.commands import Access, Command, Execution, HostCall, memory_of
+from clpy_runtime.core.constants import CL_MEM_OBJECT_BUFFER
 from clpy_runtime.core.image import Image
 from clpy_runtime.core.launch import Launch
 from clpy_runtime.core.memory import Box
+from clpy_runtime.core.svm import SVM, Allocation
 from clpy_runtime.debug.checking.reports import Place
 from clpy_runtime.debug.checking.shadows import Zeros
 
@@ -141,9 +143,19 @@ class Use:
         if self.memory:
             what = f"{type(self.memory).__name__.lower()} #{self.memory.number}"
             return f"byte {address - self.memory.address} of {what}"
-        if self.argument:
-            return f"byte {address - self.box.address} of an SVM allocation"
+        if isinstance(self.owner, Allocation):
+            what = f"the {role_of(self.owner)} at {self.owner.address:#x}"
+            return f"byte {address - self.owner.address} of {what}"
         return f"byte {address - self.box.address} of the array at {self.box.address:#x}"
+
+
+def kind_of(allocation: Allocation) -> str:
+    return {SVM: "SVM", CL_MEM_OBJECT_BUFFER: "buffer"}.get(allocation.kind, "USM")
+
+
+def role_of(allocation: Allocation) -> str:
+    kind = kind_of(allocation)
+    return kind if kind == "buffer" else f"{kind} allocation"
 
 
 def uses_of(

@@ -84,7 +84,9 @@ def _overrun(site: Site, subject: Subject, position: int, start: int, size: int)
 
 
 def _bad_texel(site: Site, subject: Subject, at: tuple[int, int, int]) -> Verdict:
-    assert subject.image
+    if not subject.image:  # A block has captured it, so only the kernel knows its format.
+        kind = "image-type" if site.kind == "texel type" else "out-of-bounds"
+        return Verdict(kind, f"this {site.action} does not fit its image")
     _, channel_type, *extent, layers = subject.image[:6]
     facts = {"object": subject.name, "access": site.action.partition("_")[0]}
     if site.kind == "texel type":

@@ -48,10 +48,16 @@ class Profiler(Observer):
     def replace(self, queue: CommandQueue, command: Command) -> Command:
         if not isinstance(command, Launch):
             return command
-        identity = f"{command.setup.executable.digest.hex()} {command.name}"
-        counter = Counter(command.name, self._workspace(queue), partial(self._write, identity))
+        return self._counted(queue, command, self._workspace(queue))
+
+    def replace_member(self, queue: CommandQueue, launch: Launch) -> Command:
+        return self._counted(queue, launch, Workspace(self._warp_size))
+
+    def _counted(self, queue: CommandQueue, launch: Launch, workspace: Workspace) -> Command:
+        identity = f"{launch.setup.executable.digest.hex()} {launch.name}"
+        counter = Counter(launch.name, workspace, partial(self._write, identity))
         around = Surroundings.unknown(queue.context.heap)
-        return CheckedLaunch(command, frozenset({COUNTS}), around, self._reporter, counter)
+        return CheckedLaunch(launch, frozenset({COUNTS}), around, self._reporter, counter)
 
     def _workspace(self, queue: CommandQueue) -> Workspace:
         if not queue.in_order:
