@@ -13,14 +13,15 @@ from clpy_runtime.debug.checking.reports import KINDS
 
 load_extensions()
 
-_NO_PLATFORM = -1001
+_NO_PLATFORM = constants.CL_PLATFORM_NOT_FOUND_KHR
 _ERRORS = {
     name: code
     for name, code in vars(constants).items()
     if name.startswith("CL_")
     and code < 0
+    and "_LIST_END" not in name
     and name not in ("CL_BUILD_NONE", "CL_BUILD_ERROR", "CL_BUILD_IN_PROGRESS")
-} | {"CL_SUCCESS": 0, "CL_PLATFORM_NOT_FOUND_KHR": _NO_PLATFORM}
+} | {"CL_SUCCESS": 0}
 _NAMES = {code: name for name, code in reversed(_ERRORS.items())}
 _NOTES = {
     0: "The call did not fail.",

@@ -27,6 +27,7 @@ _PARTITION_SCHEMES = (
     CL_DEVICE_PARTITION_EQUALLY,
     CL_DEVICE_PARTITION_BY_COUNTS,
     CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN,
+    CL_DEVICE_PARTITION_BY_NAMES_INTEL,
 )
 
 
@@ -87,6 +88,24 @@ def _split_by_domain(device: Device, domains: Sequence[int]) -> list[Device]:
     return [SubDevice(device, cores, partition) for cores in groups[domains[0]]]
 
 
+def _split_by_names(device: Device, values: Sequence[int]) -> list[Device]:
+    """The name of a compute unit is its index. Since that may be 0, the list ends with -1."""
+    end = CL_PARTITION_BY_NAMES_LIST_END_INTEL
+    names = list(itertools.takewhile(lambda name: name != end, values))
+    require(
+        end in values and not any(values[len(names) + 1 :]),
+        CL_INVALID_VALUE,
+        "properties must end with CL_PARTITION_BY_NAMES_LIST_END_INTEL",
+    )
+    require(
+        names and len({*names} & {*range(device.compute_units)}) == len(names),
+        CL_DEVICE_PARTITION_FAILED,
+        f"properties must name different compute units, from 0 to {device.compute_units - 1}",
+    )
+    partition = CL_DEVICE_PARTITION_BY_NAMES_INTEL, *names, end, 0
+    return [SubDevice(device, tuple(device.cores[name] for name in names), partition)]
+
+
 @entry_point(since="1.2", spec="4.3")
 def clCreateSubDevices(in_device: Device, properties: Sequence[int]) -> list[Device]:
     """Share the device's compute units out among new devices, which the caller must release.
@@ -94,17 +113,20 @@ def clCreateSubDevices(in_device: Device, properties: Sequence[int]) -> list[Dev
     `[CL_DEVICE_PARTITION_EQUALLY, n]` makes as many devices of n units as fit.
     `[CL_DEVICE_PARTITION_BY_COUNTS, a, b]` makes one of a units and one of b.
     `[CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN, domain]` makes one for each such cache or node.
+    `[CL_DEVICE_PARTITION_BY_NAMES_INTEL, 0, 2, -1]` makes one of the first unit and the third.
     """
     units = live(Device, in_device, "in_device").compute_units
     scheme, *values = properties or [0]
     require(
         scheme in _PARTITION_SCHEMES,
         CL_INVALID_VALUE,
-        "properties must start with one of the three CL_DEVICE_PARTITION_* schemes",
+        "properties must start with one of the CL_DEVICE_PARTITION_* schemes",
     )
+    require(units > 1, CL_INVALID_VALUE, "in_device has one compute unit, and can't be partitioned")
+    if scheme == CL_DEVICE_PARTITION_BY_NAMES_INTEL:
+        return _split_by_names(in_device, values)
     counts = list(itertools.takewhile(bool, values))
     require(not any(values[len(counts) :]), CL_INVALID_VALUE, "properties may name one scheme only")
-    require(units > 1, CL_INVALID_VALUE, "in_device has one compute unit, and can't be partitioned")
     if scheme == CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN:
         return _split_by_domain(in_device, counts)
     if scheme == CL_DEVICE_PARTITION_EQUALLY:

@@ -36,7 +36,8 @@ def _partition_schemes(device: Device) -> tuple[int, ...]:
     if device.compute_units == 1:
         return (0,)
     by_domain = [CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN] if device.cores_by_domain() else []
-    return CL_DEVICE_PARTITION_EQUALLY, CL_DEVICE_PARTITION_BY_COUNTS, *by_domain
+    by_units = CL_DEVICE_PARTITION_EQUALLY, CL_DEVICE_PARTITION_BY_COUNTS
+    return *by_units, *by_domain, CL_DEVICE_PARTITION_BY_NAMES_INTEL
 
 
 def _affinity_domains(device: Device) -> int:

@@ -14,6 +14,7 @@ from clpy_runtime.api._errors import require
 from clpy_runtime.core.constants import (
     CL_CONTEXT_PLATFORM,
     CL_DEPTH,
+    CL_DEVICE_PARTITION_BY_NAMES_INTEL,
     CL_INVALID_EVENT_WAIT_LIST,
     CL_INVALID_VALUE,
     CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR,
@@ -132,8 +133,11 @@ def semaphore_properties(address: int) -> list[Any] | None:
 def partition(address: int) -> list[int] | None:
     if not address:
         return None
-    items = itertools.takewhile(bool, _endless_words(address))
-    return [*(item - (item >> 63 << 64) for item in items), 0]
+    items = (item - (item >> 63 << 64) for item in _endless_words(address))
+    if not (scheme := next(items)):
+        return [0]
+    end = -1 if scheme == CL_DEVICE_PARTITION_BY_NAMES_INTEL else 0
+    return [scheme, *itertools.takewhile(lambda item: item != end, items), end]
 
 
 def image_format(address: int) -> ImageFormat | None:

@@ -158,18 +158,21 @@ def properties(*lists):
     return [{"properties": each} for each in lists]
 
 
+BY_NAMES = CL_DEVICE_PARTITION_BY_NAMES_INTEL
 EQUALLY, BY_COUNTS = CL_DEVICE_PARTITION_EQUALLY, CL_DEVICE_PARTITION_BY_COUNTS
 wrong(
     "clCreateSubDevices",
     CL_INVALID_VALUE,
     *properties(None, [0], [EQUALLY, 0, 0], [EQUALLY, 1, 1], [BY_COUNTS, 1, 0, EQUALLY, 1, 0]),
     *properties([CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN, 1 << 9, 0]),
+    *properties([BY_NAMES, 0], [BY_NAMES, 0, -1, EQUALLY, 1]),
     made("in_device", lambda w: w.halves.device),
 )
 wrong(
     "clCreateSubDevices",
     CL_DEVICE_PARTITION_FAILED,
     lambda w: {"properties": [EQUALLY, w.device.compute_units]},
+    *properties([BY_NAMES, -1], [BY_NAMES, 0, 0, -1], [BY_NAMES, 9999, -1], [BY_NAMES, -2, -1]),
 )
 wrong(
     "clCreateSubDevices",

@@ -1,4 +1,4 @@
-"""Partitioning by affinity domain, on a made-up machine of two nodes."""
+"""Partitioning by affinity domain and by names, on a made-up machine of two nodes."""
 
 import pytest
 
@@ -29,6 +29,12 @@ def test_the_next_domain_is_the_widest_that_divides_the_device(device):
     assert BY_DOMAIN not in clGetDeviceInfo(cores[0], CL_DEVICE_PARTITION_PROPERTIES)
     with pytest.raises(CLError, match="CL_INVALID_VALUE"):
         clCreateSubDevices(cores[0], [BY_DOMAIN, NEXT])
+
+
+def test_names_count_the_units_of_the_device_that_is_divided(device):
+    _, node = clCreateSubDevices(device, [BY_DOMAIN, NEXT])
+    (named,) = clCreateSubDevices(node, [CL_DEVICE_PARTITION_BY_NAMES_INTEL, 0, 3, -1])
+    assert named.cores == (2, 7)
 
 
 def test_the_system_names_no_other_levels_than_a_node_and_four_of_cache():
