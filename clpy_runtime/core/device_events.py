@@ -81,9 +81,9 @@ class DeviceEvents:
             self._released.add(handle)
 
     def is_forsaken(self, handle: int) -> bool:
-        """Whether it is a user event that has been released before it was set."""
+        """Whether an event that has been released is a user event that was never set."""
         event = self._find(handle)
-        return bool(event and event.is_user and handle in self._released)
+        return bool(event and event.is_user and not event.is_set)
 
     def _free(self, handle: int) -> None:
         self._released.discard(handle)

@@ -125,6 +125,7 @@ class _Run:
         self._busy_outboxes = 0
         self._short_of_outboxes: list[_Member] = []  # The newest go first, which keeps this short.
         self._waiting: dict[_Member, None] = {}
+        self._has_crashed = False
         self._steps: deque[Callable[[], None]] = deque()
 
     def begin(self, status: int) -> None:
@@ -197,10 +198,12 @@ class _Run:
         member.started, member.ended = execution.started, execution.ended
         member.status = engine.FAULTED if execution.status < engine.COMPLETE else engine.COMPLETE
         if member.status < engine.COMPLETE:
-            for each in self._waiting:  # It may have been the one to set their user events.
-                self._do(self._event_ended, each, engine.ABANDONED)
+            self._has_crashed = True
         elif box:
             self._read(member, box)
+        if self._has_crashed:  # That launch may have been the one to set their user events.
+            for each in self._waiting:
+                self._do(self._event_ended, each, engine.ABANDONED)
         if box:
             self._spare_outboxes.append(box)
             self._busy_outboxes -= 1

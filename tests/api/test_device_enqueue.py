@@ -99,6 +99,24 @@ def test_a_user_event_that_is_released_unset_fails_what_waits(w):
     assert status < 0 and not any(values)
 
 
+def test_an_event_may_be_set_by_one_running_launch_and_last_released_by_another(w):
+    if w.device.compute_units < 2:
+        pytest.skip("it needs two threads")
+    body = """
+        volatile global int *step = a + 1;
+        clk_event_t gate = create_user_event(), released;
+        retain_event(gate);
+        LATER(ONE, 1, &gate, NULL, ^{ a[0] = 1; });
+        LATER(ONE, ^{
+            set_user_event_status(gate, CL_COMPLETE), release_event(gate);
+            for (*step = 1; *step != 2;) {}
+        });
+        LATER(ONE, 0, NULL, &released, ^{ while (!*step) {} release_event(gate); });
+        LATER(ONE, 1, &released, NULL, ^{ *step = 2; });
+        release_event(released);"""
+    assert launched(w, body) == (CL_COMPLETE, [1, 2, 0, 0, 0, 0, 0, 0])
+
+
 CHILD_USES_ALL = f"""{MACROS}
 kernel void k(global int *a, read_only image2d_t image, write_only pipe uint line) {{
     LATER(ONE, ^{{

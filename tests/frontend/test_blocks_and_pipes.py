@@ -18,6 +18,7 @@ OPTIONS = "-cl-std=CL2.0"
     7    typedef struct { char c; double d; } S; typedef S (^Maker)(char); @ bool b = one; S s = {1, 4}; Maker m = ^(char c) { S t = s; t.c = c + b; return t; }; m(2).c + m(2).d
     2    int x = 1; ^(int x) { return x; }(2)
     3    long n = 0; for (int i = 0; i < 3; i++) { __auto_type b = ^{ if (i) goto end; return 0; end: return i; }; n += b(); } n
+    4    ndrange_t r = {0}; int n = 0; get_kernel_work_group_size((n = 4, ^{})); n
     6    5 ^ (one + 2)
     1    queue_t q = CLK_NULL_QUEUE; struct { clk_event_t e; ndrange_t r; } s = {0}; q == CLK_NULL_QUEUE && s.e == 0 && !is_valid_reserve_id(CLK_NULL_RESERVE_ID)
     5    typedef int queue_t; @ queue_t pipe = 5; pipe
@@ -29,6 +30,7 @@ def test_results(expected, line):
 @table("""
     read-only object  int n = 0; ^{ n = 1; }();
     read-only object  void (^b)(void) = ^{}; b = b;
+    has no '__block'  __block int n;
     must be initialised  void (^b)(void);
     cannot be extern  extern void (^b)(void); @
     initialising 'int (^)(void)' where 'void (^)(int)'  void (^b)(int) = ^{ return 1; };

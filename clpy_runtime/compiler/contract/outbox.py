@@ -58,6 +58,7 @@ class Event(NamedTuple):
     handle: int  # 0 while it is free
     references: int
     is_user: int
+    is_set: int  # A kernel has given it a status, in a note that may not have been read yet.
     status: int  # positive until it has ended
     run_time: int
     time_with_children: int

@@ -227,7 +227,8 @@ def release_event(b: Builder, event: Value) -> None:
 
 
 def set_user_event_status(b: Builder, event: Value, status: Value) -> None:
-    _note(b, outbox.SET_STATUS, event, b.resize(status, I64, signed=True))
+    with b.when(_ask(b, "event_mark_set", event)):
+        _note(b, outbox.SET_STATUS, event, b.resize(status, I64, signed=True))
 
 
 def capture_times(b: Builder, event: Value, name: Value, target: Value) -> None:

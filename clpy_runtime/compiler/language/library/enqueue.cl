@@ -1,7 +1,7 @@
 // Device-side enqueue. `contract/outbox.py` explains the structs and the messages.
 
 typedef struct {
-    ulong handle, references, is_user;
+    ulong handle, references, is_user, is_set;
     long status;
     ulong times[2];
 } device_event;
@@ -64,7 +64,7 @@ __attribute__((cold, clpy_never_waits)) ulong event_create(ulong outbox, uint is
     global device_event *event = event_place(outbox, handle);
     event->references = event->status = 1;
     event->is_user = is_user;
-    event->times[0] = event->times[1] = 0;
+    event->is_set = event->times[0] = event->times[1] = 0;
     return handle;
 }
 
@@ -79,6 +79,11 @@ bool event_add_references(ulong outbox, ulong handle, ulong change)
 {
     if (!event_is_valid(outbox, handle)) return false;
     return atom_add(&event_place(outbox, handle)->references, change) + change == 0;
+}
+
+bool event_mark_set(ulong outbox, ulong handle)
+{
+    return event_is_valid(outbox, handle) && !atom_xchg(&event_place(outbox, handle)->is_set, 1UL);
 }
 
 bool event_has_ended(ulong outbox, ulong handle)

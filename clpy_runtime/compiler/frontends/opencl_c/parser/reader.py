@@ -131,6 +131,8 @@ class Reader(c_parser.CParser):  # type: ignore[misc]
 
     def _fail(self, message: str) -> NoReturn:
         token, last = self._peek(), self._list[self._at - 1]
+        if last.value == "__block":
+            raise SourceError(last, "OpenCL C has no '__block'; let the block capture a pointer")
         could_be_type = token.type in ("ID", "TYPEID") or hints.is_from_cuda(last.value)
         if last.type == "ID" and could_be_type and not self._is_declared(last.value):
             self._unknown_type(last)

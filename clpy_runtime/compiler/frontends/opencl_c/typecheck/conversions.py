@@ -24,6 +24,7 @@ from clpy_runtime.compiler.language.ctype import (
 )
 
 _NUMBER = Scalar | Vector
+_NULLABLE = (ctype.EVENT, ctype.NDRANGE, *ctype.HANDLES)
 _FOLDER = values.FoldingBuilder()  # only ever given constants, so it never holds an operation
 
 
@@ -72,6 +73,8 @@ def convert(value: tree.Expression, type: CType) -> tree.Expression:
     """A conversion that is known to be allowed."""
     if value.type is type or value.type == type:
         return value
+    if type is ctype.NDRANGE:  # It is a struct to other compilers, so programs clear it with {0}.
+        return zero(value.at, type)
     if isinstance(value, tree.Constant):
         if value.type.parts == type.parts and len(type.parts) == 1:  # Only the sign differs.
             return tree.Constant(value.at, type, value.parts)
@@ -126,7 +129,7 @@ def implicit(cx: Context, value: tree.Expression, type: CType, action: str) -> t
 
 
 def is_special_conversion(value: tree.Expression, type: CType) -> bool:
-    if isinstance(type, Pointer) or type is ctype.EVENT or type in ctype.HANDLES:
+    if isinstance(type, Pointer) or type in _NULLABLE:
         return is_null(value)
     if type is ctype.SAMPLER:
         return is_integer(value.type)

@@ -12,7 +12,7 @@ from clpy_runtime.compiler.frontends.opencl_c.typecheck import builtin_calls, co
 from clpy_runtime.compiler.frontends.opencl_c.typecheck.context import Context
 from clpy_runtime.compiler.frontends.opencl_c.typecheck.types import Closure
 from clpy_runtime.compiler.ir.builder import Builder
-from clpy_runtime.compiler.ir.nodes import I32, PTR, Access, Const, Value
+from clpy_runtime.compiler.ir.nodes import I32, Access, Const, Value
 from clpy_runtime.compiler.language import ctype
 from clpy_runtime.compiler.language.builtins import enqueue
 from clpy_runtime.compiler.language.builtins.overload import Overload, Parts
@@ -49,7 +49,12 @@ def check(cx: Context, at: Token, args: list[Expression]) -> Expression:
         raise SourceError(at, f"'{at.value}' takes {len(params) + 1} argument(s), not {len(args)}")
     _enqueueable(at, args[-1])
     overload = Overload(params, UINT, lambda b, given: [answer(b, *given)])
-    return builtin_calls.call_overload(cx, at, at.value, overload, args[:-1])
+    return _after(args[-1], builtin_calls.call_overload(cx, at, at.value, overload, args[:-1]))
+
+
+def _after(block: Expression, value: Expression) -> Expression:
+    """The block's value is not needed, but its expression may have effects."""
+    return tree.Sequenced(value.at, value.type, tree.Evaluate(block.at, block), value)
 
 
 def _enqueueable(at: Token, block: Expression) -> Closure:
@@ -95,9 +100,11 @@ def _enqueue_kernel(cx: Context, at: Token, args: list[Expression]) -> Expressio
         ]
 
     place = Qualified(closure)
-    address: Expression = tree.Constant(at, Pointer(place), [Const(PTR, 0)])
-    if closure.members:
-        address = tree.AddressOf(at, address.type, tree.Temporary(at, closure, place, block))
+    address: Expression = tree.AddressOf(
+        at, Pointer(place), tree.Temporary(at, closure, place, block)
+    )
+    if not closure.members:  # It has no memory.
+        address = _after(block, conversions.zero(at, address.type))
     overload = Overload((*before, address.type, *[ctype.SIZE_T] * len(sizes)), INT, lower)
     return builtin_calls.call_overload(
         cx, at, at.value, overload, [*args[: len(before)], address, *sizes]
