@@ -16,6 +16,7 @@ EXTENSIONS: dict[str, Version] = {
     "cl_ext_buffer_device_address": (1, 0, 2),
     "cl_ext_float_atomics": (1, 0, 0),
     "cl_ext_immutable_memory_objects": (1, 0, 0),
+    "cl_intel_device_partition_by_names": (1, 0, 0),
     "cl_intel_required_subgroup_size": (1, 0, 0),
     "cl_intel_spirv_subgroups": (1, 0, 0),
     "cl_intel_subgroup_local_block_io": (1, 0, 0),
