@@ -8,7 +8,7 @@ import sys
 import time
 from pathlib import Path
 
-from clients import conda, differences, suites
+from clients import conda, differences, gromacs, suites, sycl
 from clients.workshop import Workshop
 from conformance.harness.platforms import OURS, platform_environment
 
@@ -56,6 +56,9 @@ RUNS = {
     "ffmpeg": _python("ffmpeg_filters"),
     "java": java_job,
     "conda": conda.job,
+    "dpctl": functools.partial(sycl.job, "dpctl_kernels"),
+    "dpnp": functools.partial(sycl.job, "dpnp_arrays"),
+    "gromacs": gromacs.job,
     "pyopencl-tests": functools.partial(suite, suites.pyopencl_tests),
     "piglit": functools.partial(suite, suites.piglit),
 }

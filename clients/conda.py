@@ -1,7 +1,6 @@
 """A conda-forge environment, with conda's own Python, PyOpenCL and loader."""
 
 import shutil
-import subprocess
 
 from clients.workshop import ROOT
 
@@ -12,11 +11,8 @@ NOTHING_SET = dict.fromkeys(["OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "PYTHONPATH
 
 def job(workshop, name):
     """Run the demo after `pip install` alone, and the PyOpenCL job after `clpy install`."""
-    prefix = workshop.folder / "conda"
+    prefix = workshop.conda_environment("conda", *PACKAGES)
     python, clpy = prefix / "bin/python", prefix / "bin/clpy"
-    if not python.exists():
-        create = ["create", "--quiet", "--yes", "--prefix", prefix, "--channel", "conda-forge"]
-        subprocess.run(["micromamba", *create, *PACKAGES], check=True, stdout=subprocess.DEVNULL)
     # pip builds in the folder that it is given, and that must not be the checkout.
     source = workshop.folder / "conda-source"
     shutil.rmtree(source, ignore_errors=True)

@@ -10,21 +10,30 @@ ROOT = Path(__file__).parents[1]
 
 
 class Workshop:
-    def __init__(self, folder, environment):
+    def __init__(self, folder, environment, venv="venv"):
         self.folder = folder
-        self.python = folder / "venv/bin/python"
+        self.python = folder / venv / "bin/python"
         # A Python client runs the platform in its own interpreter, which must be able to import it.
         self.environment = environment | {"PYTHONPATH": str(ROOT)}
         (folder / "logs").mkdir(parents=True, exist_ok=True)
 
     def pip(self, *arguments):
         if not self.python.exists():
-            subprocess.run([sys.executable, "-m", "venv", self.folder / "venv"], check=True)
+            subprocess.run([sys.executable, "-m", "venv", self.python.parents[1]], check=True)
         subprocess.run([self.python, "-m", "pip", "--quiet", *arguments], check=True)
 
     def install(self, *packages):
         project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
         self.pip("install", *project["dependencies"], *packages)
+
+    def conda_environment(self, name, *packages):
+        """The folder of an environment with these packages from conda-forge."""
+        prefix = self.folder / name
+        if not prefix.exists():
+            create = ["micromamba", "create", "--quiet", "--yes", "--channel", "conda-forge"]
+            command = [*create, "--prefix", prefix, *packages]
+            subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        return prefix
 
     def log(self, name):
         return self.folder / f"logs/{name}.log"
