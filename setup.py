@@ -72,4 +72,6 @@ class PlatformDistribution(Distribution):
 setup(
     cmdclass={"build_py": BuildWithLibraries, "bdist_wheel": WheelForAnyPython},
     distclass=PlatformDistribution,
+    # The default, an import hook, adds a fifth to the start of every program that loads a checkout.
+    options={"editable_wheel": {"mode": "compat"}},
 )

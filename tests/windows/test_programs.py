@@ -1,6 +1,7 @@
 """What a user of Windows does: PyOpenCL, C programs, and the `clpy` command."""
 
 import json
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -59,6 +60,11 @@ def test_trace(windows, overrun, tmp_path):
     }
 
 
+def test_profile(windows, overrun):
+    process = windows.clpy("profile", *overrun)
+    assert "x[get_global_id(0) + 1] = 1;" in process.stdout + process.stderr
+
+
 def test_explain(windows, tmp_path):
     (tmp_path / "k.cl").write_text("kernel void twice(global int *x) { x[get_global_id(0)] *= 2; }")
     assert "lanes" in windows.clpy("explain", windows.path(tmp_path / "k.cl")).stdout
@@ -93,6 +99,18 @@ def test_pip_alone_tells_pyopencls_loader_where_the_platform_is(windows):
         """,
         env={"OCL_ICD_FILENAMES": "C:\\other.dll"},
     )
+
+
+def test_the_same_python_without_our_package_is_told_why_it_has_no_platform(windows):
+    script = """
+        import ctypes
+        count = ctypes.c_uint()
+        ctypes.CDLL("OpenCL.dll").clGetPlatformIDs(0, None, ctypes.byref(count))
+        print(count.value)
+    """
+    process = windows.python("-S", "-c", textwrap.dedent(script))
+    assert process.stdout == "0\n"
+    assert "can't import it" in process.stderr and "Windows loads only one" in process.stderr
 
 
 def test_without_the_registry_an_elevated_process_is_told_why_it_has_no_platform(windows):

@@ -84,6 +84,14 @@ def test_a_kernel_has_unwind_data_while_it_is_loaded(api):
     """)
 
 
+def test_a_core_has_a_node_and_caches(windows):
+    windows.script("""
+        from clpy_runtime._toolchain.system import machine, topology
+        levels = topology.neighbourhoods(machine.allowed_cores()[0])
+        assert {0, 1} <= levels.keys() <= {0, 1, 2, 3, 4}, levels
+    """)
+
+
 def test_printf(api):
     body = r'printf("%ld %lx %.2f %s %v2hlg\n", n, n, 0.375, "text", (float2)(1, 2.5f));'
     output = api(f"launch({body!r}, 1 << 40)").stdout

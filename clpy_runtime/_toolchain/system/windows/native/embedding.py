@@ -24,7 +24,6 @@ find_private_python = loading.find_private_python
 
 _BACKSLASH = ord("\\")
 _STREAMS, _STANDARD_ERROR = 3, 2
-_ALREADY_EXISTS = 183
 
 
 class _Modes(Struct):
@@ -43,7 +42,7 @@ def load_private_python(path: int) -> int:
     name = c.strrchr(path, _BACKSLASH)
     name = name + 1 if name else path
     if kernel32.GetModuleHandleA(name):
-        kernel32.SetLastError(_ALREADY_EXISTS)
+        kernel32.SetLastError(kernel32.ERROR_ALREADY_EXISTS)
         return 0
     for stream in range(_STREAMS):  # Python is about to make them binary.
         _hosts_modes.of_stream[stream] = _set_mode(stream, ucrt.O_BINARY)

@@ -1,7 +1,7 @@
 """Open shared libraries, and find their symbols."""
 
 from clpy_runtime._toolchain.native import c
-from clpy_runtime._toolchain.native.language import NULL, Array, Struct, inline, sizeof
+from clpy_runtime._toolchain.native.language import NULL, Array, Struct, inline, sizeof, word
 from clpy_runtime._toolchain.system.windows import kernel32
 from clpy_runtime._toolchain.system.windows.native import text
 
@@ -51,7 +51,10 @@ def _find_python(is_private: bool) -> int:
 
 def last_error() -> int:
     """A C string that says why a library or a symbol was not found."""
-    text.snprintf(_message, sizeof(_Message), b"Windows error %d", kernel32.GetLastError())
+    code = kernel32.GetLastError()
+    if code == kernel32.ERROR_ALREADY_EXISTS:
+        return word(b"this program has a Python of the same version, and Windows loads only one")
+    text.snprintf(_message, sizeof(_Message), b"Windows error %d", code)
     return _message
 
 
