@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
 """Time the workloads on Linux and under Wine, and check their results.
 
-    make test-windows && tools/windows.sh .venv/bin/python --bench
+    tools/windows.sh .venv/bin/python --bench
 
-That uses the wheel which the tests installed. The two take turns, and the best time counts.
+That first installs a wheel of this checkout under Wine.
+The two take turns, and the best time counts.
 """
 
 import argparse

@@ -44,6 +44,7 @@ trap 'wineserver --kill' EXIT
 WINEPATH='' winecfg -v win10 >"$work/wine.log" 2>&1
 export WINDOWS_PYTHON=$python/python.exe
 if [ "${1:-}" = --bench ]; then
+  "$host_python" -m pytest --quiet tests/windows -k quick_demo # This installs the wheel.
   "$host_python" benchmarks/wine.py "${@:2}"
 else
   "$host_python" -m pytest --timeout 1800 tests/windows "$@"

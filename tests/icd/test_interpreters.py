@@ -110,6 +110,17 @@ assert sys.path == path and not any(map(importlib.util.find_spec, ["clpy_runtime
     assert (process.stdout, process.stderr) == ("42\n" * 3, "")
 
 
+def test_a_host_with_dpctl_may_hold_its_gil_while_another_thread_calls(run_python, library):
+    script = f"""import ctypes, sys, types
+sys.modules["dpctl"] = types.ModuleType("dpctl")
+host = ctypes.PyDLL({str(library)!r})
+host.launch()
+libc, thread = ctypes.PyDLL(None), ctypes.c_void_p()  # Calls through it keep the GIL.
+libc.pthread_create(ctypes.byref(thread), None, host.launch, None)
+libc.pthread_join(thread, None)"""
+    assert run_python(script, timeout=60) == "42\n" * 2
+
+
 def test_pyopencl_in_a_sub_interpreter(run_python):
     inner = f"import runpy; runpy.run_path({str(ROOT / 'examples/demo.py')!r})"
     script = f"import _testcapi; _testcapi.run_in_subinterp({inner!r})"
