@@ -63,6 +63,11 @@ class Executable(Product):
         if len(self.kernels) == 1:
             self.expect(*self.kernels)
 
+    def zero_memory(self) -> None:
+        """Have the local and private memory of its kernels start at 0."""
+        for table in (self.kernels, self.blocks):
+            table.update({name: each._replace(zeroed=True) for name, each in table.items()})
+
     def variables_on(self, device: Device) -> engine.Memory | None:
         """The program's `global` variables. Each device has its own, from its first launch on."""
         data, pointers = self.facts.variables
