@@ -65,5 +65,16 @@ def is_own_interpreter() -> bool:
     return any(finder is _Finder for finder in sys.meta_path)  # type: ignore[comparison-overlap]
 
 
+def import_typing_lightly() -> None:
+    """Before Python 3.13 it imports `re` and `enum`, for two aliases that we never use."""
+    if "re" not in sys.modules:
+        stand_in = sys.modules["re"] = type(sys)("re")
+        vars(stand_in).update(Pattern=type("Pattern", (), {}), Match=type("Match", (), {}))
+        try:
+            import typing  # noqa: F401
+        finally:
+            del sys.modules["re"]
+
+
 def install() -> None:
     sys.meta_path.insert(0, _Finder)  # type: ignore[arg-type]

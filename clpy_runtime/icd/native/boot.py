@@ -39,7 +39,7 @@ MARK_SIZE = len(MARK)
 ADD_TO_PATH = b"import sys, _signal\n" + embedding.SET_UP + b"sys.path += sys.argv[1:]"
 SPEED_UP_IMPORTS = b"""try: from clpy_runtime._toolchain import own_imports
 except Exception: pass
-else: own_imports.install()"""
+else: own_imports.install(); own_imports.import_typing_lightly()"""
 
 
 class Boot(Struct):
