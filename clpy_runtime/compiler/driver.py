@@ -24,6 +24,7 @@ from clpy_runtime.compiler.ir.nodes import Module
 from clpy_runtime.compiler.link.program import Program
 from clpy_runtime.compiler.pipeline import KernelBuild
 from clpy_runtime.compiler.ready_library import library_function
+from clpy_runtime.compiler.schedule.quick import FAIR_LLVM, is_nearly_as_fast, quick_pipeline
 from clpy_runtime.compiler.schedule.rivals import as_forced, rivals
 
 __all__ = ["Compiled", "Linked", "compile_unit", "link", "optimise", "run_job"]
@@ -50,14 +51,26 @@ class Linked(NamedTuple):
     def variables(self) -> VariableBlock:
         return self.program.block
 
-    def generate(self, kernel_name: str, variant: Variant) -> KernelCode:
+    def kernel(self, name: str) -> KernelInfo:
+        (kernel,) = (each for each in self.kernels if each.name == name)
+        return kernel
+
+    def generate(self, kernel_name: str, variant: Variant, *, hasty: bool = False) -> KernelCode:
+        """If `hasty`, the result may be fair quick code, which has a draft, instead of the best."""
+
         def work() -> KernelCode:
             cpu = host_cpu()
-            (kernel,) = (each for each in self.kernels if each.name == kernel_name)
+            kernel = self.kernel(kernel_name)
             build = KernelBuild(self.program, kernel, variant, cpu)
             schedule = build.schedule
-            object_code = llvm.compile_ir(build.text, cpu, schedule.llvm)
-            draft = Draft(build.text, schedule.best_llvm) if schedule.best_llvm else None
+            pipeline, best_llvm = schedule.llvm, schedule.best_llvm
+            if variant.quick:
+                is_fair = is_nearly_as_fast(best_llvm, kernel)
+                pipeline = FAIR_LLVM if is_fair else quick_pipeline(build.text)
+            elif hasty and is_nearly_as_fast(pipeline, kernel):
+                pipeline, best_llvm = FAIR_LLVM, pipeline
+            object_code = llvm.compile_ir(build.text, cpu, pipeline)
+            draft = Draft(build.text, best_llvm) if best_llvm else None
             return KernelCode(
                 object_code,
                 build.scratch_size,

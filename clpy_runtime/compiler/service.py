@@ -18,6 +18,7 @@ from clpy_runtime.compiler.contract.requests import (
     Translate,
     Translated,
 )
+from clpy_runtime.compiler.schedule.quick import is_nearly_as_fast
 
 Reader = Callable[[str], bytes | None]
 
@@ -73,16 +74,26 @@ class Service:
 
             code, notes = generate(linked, request.kernel, request.variant, request.checks)
         else:
-            code = linked.generate(request.kernel, request.variant)
+            code = linked.generate(request.kernel, request.variant, hasty=request.hasty)
         library = shared_library(code.object_code)
         draft = (
             zlib.compress(marshal.dumps(plain(code.draft), MARSHAL_VERSION), 1)
             if code.draft
             else b""
         )
+        is_fair = code.draft and is_nearly_as_fast(
+            code.draft.pipeline, linked.kernel(request.kernel)
+        )
         seconds = time.thread_time() - began
         return Code(
-            library, code.scratch_size, plain(notes), seconds, draft, code.schedule, code.rivals
+            library,
+            code.scratch_size,
+            plain(notes),
+            seconds,
+            draft,
+            code.schedule,
+            code.rivals,
+            bool(is_fair),
         )
 
 

@@ -18,6 +18,7 @@ from clpy_runtime.core.recipe import Entry, Recipe
 from clpy_runtime.core.source import Source
 from clpy_runtime.core.waiting import waiting_for
 
+_NARROW_ROW = 8
 _QUICK_OVER_FRONT_END = 2  # Quick code takes about so many times as long as the front end.
 
 
@@ -92,7 +93,9 @@ def claim(recipe: Recipe) -> Entry | None:
     with waiting_for(f"kernel {recipe.kernel}"), guess.building:
         entry = guess.entry
     if entry and guess.variant != recipe.variant:
-        return recipe.remember(entry._replace(draft=b""))  # That is the wrong variant's.
+        # The draft is the wrong variant's, and general code leaves lanes idle in narrow groups.
+        is_fair = entry.is_fair and not 0 < recipe.variant.group_size[0] < _NARROW_ROW
+        return recipe.remember(entry._replace(draft=b"", is_fair=is_fair))
     return entry
 
 

@@ -30,6 +30,7 @@ class Entry(NamedTuple):
     draft: bytes = b""  # The best code can be made from this, without the program.
     schedule: Forced = ()
     rivals: tuple[Forced, ...] = ()  # These schedules may be faster, and have yet to be timed.
+    is_fair: bool = False  # It is quick code that runs nearly as fast as the best.
     tried: tuple[Forced, ...] = ()
     hot_runs: int = 0  # So many processes have found this quick code hot.
 
@@ -81,18 +82,24 @@ class Recipe(NamedTuple):
         cache.store(self._key(), marshal.dumps(tuple(entry), MARSHAL_VERSION))
         return entry
 
-    def generate(self, seconds: float | None = None, quick: Entry | None = None) -> Entry:
+    def generate(
+        self, seconds: float | None = None, quick: Entry | None = None, *, hasty: bool = False
+    ) -> Entry:
         """In the background, `seconds` is about how long it will take. Raises BuildError.
 
-        `quick` is the same variant's quick code, whose draft may save work.
+        `quick` is the same variant's quick code, whose draft may save work. If `hasty`, the result
+        may be fair quick code.
         """
         key, own = self._key(), _Generation()
         with own.running:
             while _generations.setdefault(key, own) is not own:
-                if entry := self.await_generation():
+                if (entry := self.await_generation()) and (
+                    hasty or self.variant.quick or not entry.is_fair
+                ):
                     return entry
             try:
-                own.entry = self.remember(self._generate(seconds, quick))
+                entry = self._generate(seconds, quick, hasty)
+                own.entry = (self.quick if entry.is_fair else self).remember(entry)
             finally:
                 _generations.pop(key, None)
         return own.entry
@@ -106,13 +113,13 @@ class Recipe(NamedTuple):
         with waiting_for(f"kernel {self.kernel}"), other.running:
             return other.entry
 
-    def _generate(self, seconds: float | None, quick: Entry | None) -> Entry:
+    def _generate(self, seconds: float | None, quick: Entry | None, hasty: bool) -> Entry:
         from clpy_runtime.compiler.contract.requests import Generate, Optimise
         from clpy_runtime.core import compilers
 
         if not (quick and quick.draft):
             request = Generate(
-                self.source.number, self.kernel, self.variant, self.checks, self.debug_folder
+                self.source.number, self.kernel, self.variant, self.checks, self.debug_folder, hasty
             )
             return Entry(*compilers.generate(self.source, self.kernel, request, seconds))
         rest = Optimise(quick.draft, quick.scratch_size)

@@ -20,9 +20,9 @@ if not own_imports.is_own_interpreter():
     # So it must not be left to the thread that hears of hot code.
     import threading  # noqa: F401
 
-_GROUPS_PER_THREAD = 4
-# With so many work-items for each thread, quick code loses more than its shorter build gains.
-_MANY_ITEMS, _MANY_LOOPING_ITEMS = 1 << 25, 1 << 21
+_GROUPS_PER_THREAD = 8
+# With so many work-items for each thread, rough code loses more than its shorter build gains.
+_MANY_ITEMS, _MANY_LOOPING_ITEMS = 1 << 21, 1 << 19
 _LEAST_HEAT = 0.001  # Quick code is hot when it has run for so many seconds,
 _HEAT_SHARE = 0.01  # and for this share of the time that its best code would take to build.
 _BEST_OVER_QUICK = 2  # The best code takes about so many times as long to build.
@@ -30,8 +30,11 @@ _BEST_OVER_QUICK = 2  # The best code takes about so many times as long to build
 _EXIT_SECONDS = (0, 0.5, 2)
 
 
-def suits_quick_code(kernel: KernelInfo, groups: int, threads: int, items: int = 0) -> bool:
-    """Code is swapped between work-groups, so a few long ones would run slowly to their end."""
+def suits_quick_code(kernel: KernelInfo, groups: int, threads: int, items: int) -> bool:
+    """Whether any quick code will do, even if it is rough. Fair code suits every launch.
+
+    Code is swapped between work-groups, so a few long ones would run slowly to their end.
+    """
     if kernel.has_loops:
         return groups >= _GROUPS_PER_THREAD * threads and items < _MANY_LOOPING_ITEMS * threads
     return items < _MANY_ITEMS * threads
@@ -58,48 +61,66 @@ def load(recipe: Recipe) -> LoadedKernel:
 
 
 def suits(code: engine.Code, *, may_be_quick: bool) -> bool:
-    is_blank = isinstance(code, BlankCode) and code.is_blank
-    return not is_blank and (may_be_quick or not code.is_provisional)
+    if not isinstance(code, BlankCode):
+        return True
+    return not code.is_blank and (may_be_quick or not code.is_rough)
 
 
 def improve(
     recipe: Recipe, loaded: LoadedKernel, *, may_be_quick: bool, may_build: bool = True
 ) -> bool:
     """Make the code suit a launch. False if that needs a build. Raises BuildError or OSError."""
-    quick = recipe.quick.recall()
-    # Some programs end without running their exit hooks, and would never get the best code.
-    if quick and quick.hot_runs >= len(_EXIT_SECONDS):
-        may_be_quick = False
-    if not (may_build or (quick and may_be_quick)):
+    code, quick = loaded.code, recipe.quick.recall()
+    assert isinstance(code, BlankCode)
+    if quick and _may_run(quick, may_be_quick):
+        _begin_with(recipe, quick, code)
+    elif not may_build:
         return False
-    if may_be_quick and (quick := quick or _new_quick_code(recipe)):
-        code = quick.load(recipe).code
-        if not suits(loaded.code, may_be_quick=True):  # Another thread may have been quicker.
-            loaded.code.replace(code, quick.scratch_size)
-            loaded.code.is_provisional = True
-            _Promotion(recipe, quick, loaded.code).watch()
+    elif best := recipe.recall():
+        _promote(recipe, best, code)
+    elif quick or not _has_background():
+        _promote(recipe, recipe.generate(quick=quick), code)
     else:
-        _promote(recipe, recipe.recall() or _new_best_code(recipe, quick), loaded.code)
+        _build_first_code(recipe, code, may_be_quick)
     return True
 
 
-def _new_quick_code(recipe: Recipe) -> Entry | None:
-    """None if there would be no helper to optimise it in the background."""
-    from clpy_runtime.core import compilers, prefetch
-
-    if not compilers.works_in_background():
-        return None
-    return prefetch.claim(recipe.quick) or recipe.quick.generate()
+def _may_run(quick: Entry, may_be_quick: bool) -> bool:
+    # Some programs end without running their exit hooks, and would never get the best code.
+    return (may_be_quick or quick.is_fair) and quick.hot_runs < len(_EXIT_SECONDS)
 
 
-def _new_best_code(recipe: Recipe, quick: Entry | None) -> Entry:
-    return recipe.generate(quick=quick or recipe.quick.await_generation())
+def _has_background() -> bool:
+    from clpy_runtime.core import compilers
+
+    return compilers.works_in_background()
 
 
-def _promote(recipe: Recipe, best: Entry, code: engine.Code) -> None:
+def _build_first_code(recipe: Recipe, code: BlankCode, may_be_quick: bool) -> None:
+    from clpy_runtime.core import prefetch
+
+    quick = prefetch.claim(recipe.quick) or recipe.quick.await_generation()
+    if may_be_quick or (quick and quick.is_fair):
+        _begin_with(recipe, quick or recipe.quick.generate(), code)
+    elif (entry := recipe.generate(quick=quick, hasty=True)).is_fair:
+        _begin_with(recipe, entry, code)
+    else:
+        _promote(recipe, entry, code)
+
+
+def _begin_with(recipe: Recipe, quick: Entry, code: BlankCode) -> None:
+    first = quick.load(recipe).code
+    if code.is_blank or (code.is_rough and quick.is_fair):  # Another thread may have been quicker.
+        code.replace(first, quick.scratch_size)
+        code.is_provisional, code.is_rough = True, not quick.is_fair
+        _Promotion(recipe, quick, code).watch()
+
+
+def _promote(recipe: Recipe, best: Entry, code: BlankCode) -> None:
     better = best.load(recipe).code
-    if not suits(code, may_be_quick=False):  # Another thread may have been quicker.
+    if code.is_blank or code.is_provisional:  # Another thread may have been quicker.
         code.replace(better, best.scratch_size)
+        code.is_rough = False
         _tune(recipe, best, LoadedKernel(code, 0))
 
 
@@ -113,7 +134,7 @@ def _tune(recipe: Recipe, best: Entry, loaded: LoadedKernel) -> None:
 class _Promotion:
     """It doesn't keep the quick code loaded. The cache gets the best code even if that has gone."""
 
-    def __init__(self, recipe: Recipe, quick: Entry, code: engine.Code) -> None:
+    def __init__(self, recipe: Recipe, quick: Entry, code: BlankCode) -> None:
         self._recipe, self._quick, self._code = recipe, quick, ref(code)
         self._seconds = quick.seconds * _BEST_OVER_QUICK
         _finish_at_exit()

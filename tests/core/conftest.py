@@ -70,7 +70,9 @@ def builds(monkeypatch):
 
     def logging(source, kernel, request, seconds):
         code = generate(source, kernel, request, seconds)
-        is_quick = isinstance(request, compilers.Generate) and request.variant.quick
+        is_quick = code.is_fair or (
+            isinstance(request, compilers.Generate) and request.variant.quick
+        )
         log.append((kernel, "quick" if is_quick else "best", seconds is not None))
         return code
 

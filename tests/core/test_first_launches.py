@@ -106,9 +106,9 @@ def test_the_second_helper_is_a_fork_that_knows_the_program_and_ends_with_the_ho
 
 @pytest.mark.parametrize(
     ("source", "items", "is_quick"),
-    [(SPIN, 1 << 20, True), (SPIN, 1 << 22, False), (ADD.format(1), 1 << 25, True)],
+    [(SPIN, 1 << 19, True), (SPIN, 1 << 21, False), (ADD.format(1), 1 << 21, True)],
 )
-def test_a_launch_that_plainly_repays_the_best_code_gets_it(source, items, is_quick):
+def test_a_launch_that_plainly_repays_better_code_gets_no_rough_code(source, items, is_quick):
     (kernel,) = linked(source).kernels
     assert tiers.suits_quick_code(kernel, 1024, 2, items) == is_quick
     assert not tiers.suits_quick_code(kernel, 1024, 2, items << 6)

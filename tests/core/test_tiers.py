@@ -11,7 +11,8 @@ from clpy_runtime.compiler import driver
 from clpy_runtime.compiler.contract.abi import Unit, Variant
 from clpy_runtime.compiler.contract.variants import general_variant, serves
 from clpy_runtime.compiler.pipeline import KernelBuild
-from clpy_runtime.core import background, prefetch, tiers
+from clpy_runtime.compiler.schedule.quick import QUICK_LLVM
+from clpy_runtime.core import background, compilers, prefetch, tiers
 from tests.api.world import eventually, set_args
 from tests.running import run
 
@@ -67,7 +68,18 @@ def test_a_kernel_that_stays_cold_is_built_once(world, builds, monkeypatch):
     assert builds == [("k", "quick", False)]
 
 
-def test_a_few_groups_that_may_be_long_never_run_quick_code(world, builds, monkeypatch):
+def test_a_few_groups_run_fair_code_until_they_prove_hot(world, builds):
+    spin(world, 1_000_000, 16, 16)
+    assert builds == [("k", "quick", False), ("k", "best", True)]
+
+
+def test_a_few_groups_that_may_be_long_never_run_rough_code(world, builds, monkeypatch):
+    def roughly(source, kernel, request, seconds, generate=compilers.generate):
+        if isinstance(request, compilers.Generate):
+            request = request._replace(hasty=False)
+        return generate(source, kernel, request, seconds)._replace(is_fair=False)
+
+    monkeypatch.setattr(compilers, "generate", roughly)
     monkeypatch.setattr(tiers, "_LEAST_HEAT", 1000)
     source = SPIN.replace("get_global_id(0);", "get_group_id(0);")
     kernel = world.kernel(source, world.out, np.int32(1))
@@ -174,6 +186,12 @@ def test_the_draft_of_quick_code_leads_to_the_very_same_best_code():
     program = linked(SPIN)
     draft = program.generate("k", Variant(quick=True)).draft
     assert driver.optimise(draft) == program.generate("k", Variant()).object_code
+    assert program.generate("k", Variant(), hasty=True).draft == draft
+
+
+def test_haste_does_not_cost_a_scalar_loop_its_vectoriser():
+    program = linked("kernel void k(global int *x, int n) { while (n--) x[n] += n; }")
+    assert not program.generate("k", Variant((1, 1, 1), 1), hasty=True).draft
 
 
 def test_quick_code_keeps_its_lanes_unless_it_would_be_huge():
@@ -194,7 +212,7 @@ def test_quick_code_keeps_its_lanes_unless_it_would_be_huge():
 
 
 @pytest.mark.parametrize("type", [np.float32, np.float64])
-def test_both_tiers_give_the_same_bits_for_special_values(type):
+def test_both_tiers_give_the_same_bits_for_special_values(type, monkeypatch):
     special = [0.0, -0.0, 1.0, -1.5, 1e-40, 3e38, np.inf, -np.inf, np.nan, 0.1, 12345.678]
     x, y = (each.ravel() for each in np.meshgrid(type(special), type(special)))
     forms = ["a * b + a", "a / b", "a < b ? a : b", "sqrt(a)", "rint(a)", "sin(a)"]
@@ -203,11 +221,13 @@ def test_both_tiers_give_the_same_bits_for_special_values(type):
     source = f"""kernel void k(global T *out, global T *x, global T *y) {{
         int i = get_global_id(0); T a = x[i], b = y[i]; {lines} }}"""
     results = []
-    for tier in ("quick", "best"):
+    for tier, forced in (("best", ""), ("quick", ""), ("best", f"llvm={','.join(QUICK_LLVM)}")):
+        monkeypatch.setenv("_CLPY_SCHEDULE", forced)
         out = np.zeros(len(forms) * len(x), type)
         options = f"-DT={'float' if type is np.float32 else 'double'}"
         run(source, x.shape, out, x, y, options=options, tier=tier)
         results.append(
             np.where(np.isnan(out), np.nan, out).view(f"u{out.itemsize}")
         )  # NaNs may differ.
-    np.testing.assert_array_equal(*results)
+    for result in results[1:]:
+        np.testing.assert_array_equal(result, results[0])

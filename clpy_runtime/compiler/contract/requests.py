@@ -31,6 +31,7 @@ class Generate(NamedTuple):
     variant: Variant
     checks: frozenset[str] | None  # The sanitizer adds these to the code.
     debug_folder: str = ""  # If given, the code gets debug information, with its sources there.
+    hasty: bool = False  # Fair quick code will do instead of the best.
 
 
 class Optimise(NamedTuple):
@@ -48,6 +49,7 @@ class Code(NamedTuple):
     draft: bytes = b""  # Quick code may have one, packed.
     schedule: Forced = ()
     rivals: tuple[Forced, ...] = ()
+    is_fair: bool = False  # It is quick code that runs nearly as fast as the best.
 
 
 Request = Translate | Generate | Optimise
