@@ -18,7 +18,8 @@ _POINTER = re.compile(rf"(?:atomic_)?({'|'.join(SCALAR_CODES)})(\d*)\*")
 
 
 def declaration(arg: ArgInfo) -> str:
-    space = "" if arg.kind == "value" else f"{arg.address_space} "
+    spaces = {"value": "", "sampler": "", "queue": "", "image": "", "pipe": "pipe "}
+    space = spaces.get(arg.kind, f"{arg.address_space} ")
     return f"`{space}{arg.type_name} {arg.name}`"
 
 

@@ -16,6 +16,13 @@ from clpy_runtime.lab._run import Run
 Sizes = int | Sequence[int]
 Arguments = Mapping[str, object] | Sequence[object]
 
+_DEFAULT_DEVICE_QUEUE = (
+    cl.CL_QUEUE_PROPERTIES,
+    cl.CL_QUEUE_ON_DEVICE
+    | cl.CL_QUEUE_ON_DEVICE_DEFAULT
+    | cl.CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE,
+)
+
 
 def launch(
     source: str | PathLike[str],
@@ -62,6 +69,8 @@ def launch_with(
         cl.clBuildProgram(program, None, options)
         log = cl.clGetProgramBuildInfo(program, device, cl.CL_PROGRAM_BUILD_LOG)
         kernel = own(cl.clCreateKernel(program, _chosen(program, name)))
+        if kernel.info.enqueues:
+            own(cl.clCreateCommandQueueWithProperties(context, device, _DEFAULT_DEVICE_QUEUE))
         given = _arguments.by_name(kernel.info, arguments_for(kernel.info))
         buffers = _set_arguments(stack, kernel, given)
 
@@ -69,13 +78,13 @@ def launch_with(
             done = cl.clEnqueueNDRangeKernel(
                 queue, kernel, None, global_size, local_size, event=True
             )
-        assert done
-        own(done)
-        try:
-            cl.clWaitForEvents([done])
-        except cl.CLError:
-            if not recorder.reports:  # Otherwise they say why the checks stopped it.
-                raise
+            assert done
+            own(done)
+            try:
+                cl.clWaitForEvents([done])  # Any children start meanwhile.
+            except cl.CLError:
+                if not recorder.reports:  # Otherwise they say why the checks stopped it.
+                    raise
         if recorder.counter:
             recorder.counter.release_workspace()
         for buffer, array in buffers.values():
@@ -126,5 +135,5 @@ def _set_arguments(
             buffers[arg.name] = by_identity[key]
             cl.clSetKernelArg(kernel, index, by_identity[key][0])
         else:
-            raise TypeError(f"`{arg.type_name} {arg.name}` needs host code: see clpy_runtime.api")
+            raise TypeError(f"{_arguments.declaration(arg)} needs host code: see clpy_runtime.api")
     return buffers
