@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial, reduce
 
+from clpy_runtime.compiler.frontends.spirv import idioms
 from clpy_runtime.compiler.frontends.spirv.binary import Instruction, choice, require
 from clpy_runtime.compiler.frontends.spirv.context import (
     BOOLEAN,
@@ -61,6 +62,15 @@ def _wrapping(opcode: str, cx: Context, inst: Instruction) -> Parts:
     return _each(INTEGER, 2, lambda b, x, y: b.op(opcode, x, y, attr=attr))(cx, inst)
 
 
+def _on_bits(opcode: str, cx: Context, inst: Instruction) -> Component:
+    lower = idioms.index_operation if inst.result in cx.indices else Builder.op
+    return lambda b, x, y: lower(b, opcode, x, y)
+
+
+def _bitwise(opcode: str, cx: Context, inst: Instruction) -> Parts:
+    return _each(INTEGER, 2, _on_bits(opcode, cx, inst))(cx, inst)
+
+
 def _shift(opcode: str, cx: Context, inst: Instruction) -> Parts:
     bases, counts = (cx.numbers(each, INTEGER).parts for each in inst.words(2))
     require(len(bases) == len(counts), "its operands differ in length")
@@ -72,7 +82,8 @@ def _shift(opcode: str, cx: Context, inst: Instruction) -> Parts:
         and count.bits < bases[0].type.bits - 1
     ):
         return [cx.b.op("mul", x, 1 << count.bits, attr=attr) for x in bases]
-    return [cx.b.op(opcode, x, cx.b.resize(n, x.type)) for x, n in zip(bases, counts, strict=True)]
+    shift = _on_bits(opcode, cx, inst)
+    return [shift(cx.b, x, cx.b.resize(n, x.type)) for x, n in zip(bases, counts, strict=True)]
 
 
 def _signed_modulo(b: Builder, x: Value, y: Value) -> Value:
@@ -270,9 +281,9 @@ PURE: Table = {
     "ShiftLeftLogical": partial(_shift, "shl"),
     "ShiftRightLogical": partial(_shift, "lshr"),
     "ShiftRightArithmetic": partial(_shift, "ashr"),
-    "BitwiseAnd": _binary(INTEGER, "and"),
-    "BitwiseOr": _binary(INTEGER, "or"),
-    "BitwiseXor": _binary(INTEGER, "xor"),
+    "BitwiseAnd": partial(_bitwise, "and"),
+    "BitwiseOr": partial(_bitwise, "or"),
+    "BitwiseXor": partial(_bitwise, "xor"),
     "Not": _each(INTEGER, 1, Builder.not_),
     "IEqual": _binary(INTEGER, "eq"),
     "INotEqual": _binary(INTEGER, "ne"),

@@ -11,6 +11,7 @@ from clpy_runtime.compiler.frontends.spirv.binary import (
     Parsed,
     require,
 )
+from clpy_runtime.compiler.frontends.spirv.idioms import index_ids
 from clpy_runtime.compiler.frontends.spirv.layout import Operand
 from clpy_runtime.compiler.ir import nodes as ir
 from clpy_runtime.compiler.language.builtins.overload import Parts
@@ -46,6 +47,7 @@ class Context:
     def __init__(self, parsed: Parsed, specialised: Mapping[int, bytes], fingerprint: str) -> None:
         self.fingerprint = fingerprint  # of the module and its specialisation constants
         self.definitions = parsed.definitions
+        self.indices = index_ids(parsed.definitions)
         self.specialised = specialised
         self.module = ir.Module()
         self.b = FoldingBuilder()

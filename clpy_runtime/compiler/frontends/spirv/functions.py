@@ -2,10 +2,13 @@
 
 An OpPhi gives a block a value that depends on the block that control came from. Each edge puts that
 value in a slot, and the OpPhi takes it out.
+
+`if (a || b)` may arrive as two branches to one block. If `b` is cheap and harmless, they become one
+again, as they do in source: the vectoriser can then test the whole condition once for all lanes.
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Container, Iterator, Sequence
 from functools import partial, reduce
 from typing import NamedTuple
@@ -48,6 +51,17 @@ _HINTS = {
 }
 # SYCL compilers leave these intrinsics of LLVM in a module, as functions that it imports.
 _SATURATING = re.compile(r"llvm\.(?P<sign>[su])(?P<operation>add|sub)\.sat\.\w+")
+_HARMLESS = {
+    *(*_LINES, "IAdd", "ISub", "IMul", "UConvert", "SConvert", "IEqual", "INotEqual", "Select"),
+    *(
+        f"{sign}{order}Than{equal}"
+        for sign in "SU"
+        for order in ("Less", "Greater")
+        for equal in ("", "Equal")
+    ),
+    *("LogicalAnd", "LogicalOr", "LogicalNot", "BitwiseAnd", "BitwiseOr", "ShiftLeftLogical"),
+}
+_LONGEST_CONDITION = 8  # instructions
 _INLINE = 0x1  # DontInline is not obeyed, since clang asks for it on every function at -O0
 _UNROLL = 0x1
 
@@ -119,6 +133,11 @@ def translate_function(cx: Context, source: Source, constant_ops: Container[ir.O
     return function
 
 
+def _sources(phi: Instruction) -> dict[int, int]:
+    """The id of its value, for each block that control may come from."""
+    return dict(zip(phi.operands[1::2], phi.operands[::2], strict=False))
+
+
 class _Translator:
     def __init__(self, cx: Context, source: Source, symbol: str, signature: Signature) -> None:
         self.cx, self.b = cx, cx.b
@@ -141,6 +160,9 @@ class _Translator:
         }
         self.carriers: dict[int, list[Carrier]] = {}  # by the id of each OpPhi
         self.label = 0  # of the block being translated
+        self.joined: set[int] = set()  # the blocks that became part of another's condition
+        self.entries: Counter[int] = Counter()  # how many branches lead to each block
+        self.loop_headers: set[int] = set()
 
     def run(self) -> ir.Function:
         b, body = self.b, self.function.body
@@ -150,8 +172,9 @@ class _Translator:
             b.append(whole)
             order = self._blocks_in_order()
             for self.label in order:
-                self._translate_block()
-            structurise([self.nodes[label] for label in order], whole)
+                if self.label not in self.joined:
+                    self._translate_block()
+            structurise([self.nodes[label] for label in order if label not in self.joined], whole)
             tidy(whole)
             b.region = region
             b.break_(body, layout.zeros(self.signature.result))
@@ -173,18 +196,21 @@ class _Translator:
 
     def _blocks_in_order(self) -> list[int]:
         """Those that can be reached, each after all that dominate it: in reverse postorder."""
-        finished: list[int] = []
+        finished: dict[int, None] = {}  # an ordered set
         seen: set[int] = set()
 
         def visit(label: int) -> None:
             seen.add(label)
             for following in reversed(self._successors(self.source.blocks[label][-1])):
+                self.entries[following] += 1
                 if following not in seen:
                     visit(following)
-            finished.append(label)
+                elif following not in finished:
+                    self.loop_headers.add(following)
+            finished[label] = None
 
         visit(next(iter(self.source.blocks)))
-        return finished[::-1]
+        return [*reversed(finished)]
 
     def _successors(self, inst: Instruction) -> list[int]:
         self.cx.current = inst
@@ -237,9 +263,10 @@ class _Translator:
             case "Branch":
                 self._go_to(inst.word(0))
             case "BranchConditional":
-                with b.when(cx.scalar(inst.word(0), BOOLEAN)):
-                    self._go_to(inst.word(1))
-                self._go_to(inst.word(2))
+                condition, if_true, if_false = self._whole_condition(inst)
+                with b.when(condition):
+                    self._go_to(if_true)
+                self._go_to(if_false)
             case "Switch":
                 selector = cx.scalar(inst.word(0), INTEGER)
                 for label, numbers in self._cases(inst).items():
@@ -255,11 +282,52 @@ class _Translator:
                 )
                 b.break_(self.whole)
 
+    def _whole_condition(self, branch: Instruction) -> tuple[ir.Value, int, int]:
+        """The condition and targets of a branch, with those of the blocks that only add to it."""
+        cx, b = self.cx, self.b
+        condition, (if_true, if_false) = cx.scalar(branch.word(0), BOOLEAN), branch.words(2, 1)
+        while True:
+            if self._adds_to_condition(if_false, if_true):
+                shared, label = if_true, if_false
+            elif self._adds_to_condition(if_true, if_false):
+                shared, label, condition = if_false, if_true, b.not_(condition)
+            else:
+                return condition, if_true, if_false
+            self.joined.add(label)
+            self.label = label
+            _, *computing, branch = self.source.blocks[label]
+            for inst in computing:
+                cx.visit(inst)
+                if inst.result:
+                    cx.define(inst, HANDLERS[inst.name](cx, inst))
+            cx.visit(branch)
+            second, (if_true, if_false) = cx.scalar(branch.word(0), BOOLEAN), branch.words(2, 1)
+            if if_true == shared:
+                condition = b.op("or", condition, second)
+            else:
+                condition = b.op("and", b.not_(condition), second)
+
+    def _adds_to_condition(self, label: int, shared: int) -> bool:
+        """Whether the block only decides between `shared` and another. Loops keep their tests."""
+        _, *computing, branch = self.source.blocks[label]
+        return (
+            self.entries[label] == 1
+            and branch.name == "BranchConditional"
+            and branch.words(2, 1).count(shared) == 1
+            and self.loop_headers.isdisjoint([self.label, *branch.words(2, 1)])
+            and all(inst.name in _HARMLESS for inst in computing)
+            and sum(inst.name not in _LINES for inst in computing) <= _LONGEST_CONDITION
+            and all(
+                _sources(phi).get(label) == _sources(phi).get(self.label)
+                for phi in self.phis[shared]
+            )
+        )
+
     def _go_to(self, label: int) -> None:
         cx, branch = self.cx, self.cx.current
         for phi in self.phis[label]:
             cx.current = phi
-            sources = dict(zip(phi.operands[1::2], phi.operands[::2], strict=False))
+            sources = _sources(phi)
             require(self.label in sources, f"it has no value for the branch from %{self.label}")
             value = cx.value(sources[self.label], like=cx.type(phi.type_id))
             for carrier, part in zip(self._carriers(phi), value.parts, strict=True):
