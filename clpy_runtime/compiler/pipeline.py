@@ -34,6 +34,7 @@ from clpy_runtime.compiler.passes.scalar.reading_calls import mark_reading_calls
 from clpy_runtime.compiler.passes.scalar.unroll import unroll_loops
 from clpy_runtime.compiler.passes.scalar.unrotate import unrotate_loops
 from clpy_runtime.compiler.passes.workgroup.item_loops import add_item_loops
+from clpy_runtime.compiler.passes.workgroup.trim import trim_item_loops
 from clpy_runtime.compiler.rewriting.prune import prune
 from clpy_runtime.compiler.rewriting.rewrite import Rewriter
 from clpy_runtime.compiler.schedule.choose import choose_schedule, forced
@@ -56,6 +57,7 @@ WORK_GROUP_PASSES: list[Pass] = [
     interchange_strided_loops,
     prefetch_next_group,
     add_item_loops,
+    trim_item_loops,
 ]
 LANE_PASSES: list[Pass] = [
     lay_out_private_memory,
