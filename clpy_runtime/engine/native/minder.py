@@ -65,7 +65,10 @@ def hand_over(guest: Runner) -> None:
     taker.scratch = guest.scratch
     taker.scratch_size = guest.scratch_size
     guest.scratch = guest.scratch_size = 0
+    taker.left = guest.left
     taker.command = guest.command
+    taker.command.team.guests -= 1
+    taker.command.team.running -= 1  # It is counted again when it goes on.
     guest.command = NULL
     dismiss()
 

@@ -5,12 +5,12 @@ fault guard. The thread's own stack and mode are untouched.
 """
 
 from clpy_runtime._toolchain.native.cpython import Py_IsInitialized
-from clpy_runtime._toolchain.native.language import NULL, compare_and_swap, sizeof, word
+from clpy_runtime._toolchain.native.language import NULL, sizeof, word
 from clpy_runtime._toolchain.system.native import faults, threads
-from clpy_runtime.engine.native import tiers
+from clpy_runtime.engine.native import shares, tiers
 from clpy_runtime.engine.native.pages import FENCE, map_fenced, unmap_fenced
 from clpy_runtime.engine.native.records import Command, Runner, engine, lock, unlock
-from clpy_runtime.engine.status import ABANDONED, FAULTED
+from clpy_runtime.engine.status import ABANDONED, COMPLETE, FAULTED
 
 SCRATCH_TO_KEEP = 64 << 20
 
@@ -64,24 +64,21 @@ def resize_scratch(runner: Runner, size: int) -> None:
     runner.scratch_size = size if runner.scratch else 0
 
 
-def chunk_size(command: Command, remaining: int) -> int:
-    """Large chunks first, which cost least, and small ones last, so that threads end together."""
-    size = command.team.size
-    smallest = command.items // (size * (2 if command.is_tiny else 128))
-    return min(max(max(remaining // (size * 4), smallest), 1), remaining)
-
-
 def run_chunk(runner: Runner, command: Command) -> int:
     """Claim some items and run them. Returns how that ended, or 0 if there were none left."""
-    first = command.next_item
-    if first >= command.items:
+    if command.outcome != COMPLETE:
         return 0
-    size = chunk_size(command, command.items - first)
+    left = runner.left
+    remaining = shares.length(left)
+    if not remaining:
+        return faults.RETURNED if shares.find_more(runner, command) else 0
+    size = shares.chunk_size(command, remaining)
     if command.kernel:
-        size = tiers.plan_chunk(runner, command, size, command.items - first)
-    end = first + size
-    if not compare_and_swap(command.next_item, first, end):
+        size = tiers.plan_chunk(runner, command, size, remaining)
+    if not shares.claim(runner, left, size):
         return faults.RETURNED
+    first = (left & shares.LOW_HALF) * shares.unit(command)
+    end = min(first + size * shares.unit(command), command.items)
     if not Py_IsInitialized():  # The memory that the command uses may now be freed at any time.
         give_up(command, ABANDONED)
         return 0
@@ -126,7 +123,6 @@ def note_any_crash(runner: Runner, how: int) -> None:
 
 def give_up(command: Command, status: int) -> None:
     command.outcome = status
-    command.next_item = command.items
 
 
 def enter_command(runner: Runner, command: Command, saved: threads.FloatMode) -> None:

@@ -8,7 +8,7 @@ while it spins: on a busy machine that gives the core away for milliseconds.
 
 from clpy_runtime._toolchain.native.language import NULL
 from clpy_runtime._toolchain.system.native import faults, threads
-from clpy_runtime.engine.native import graph, minder, runners, sequences
+from clpy_runtime.engine.native import graph, minder, runners, sequences, shares
 from clpy_runtime.engine.native.records import (
     MICROSECOND,
     MILLISECOND,
@@ -26,7 +26,13 @@ from clpy_runtime.engine.status import ABANDONED, COMPLETE, SUBMITTED
 WORKER_SPIN = 100 * MICROSECOND
 WAITER_SPIN = 50 * MICROSECOND
 WAITER_NAP = 100 * MILLISECOND  # then it looks for Ctrl-C, which another thread may have received
+GUEST_DELAY = 10 * MICROSECOND  # from the submission of a command to the wait for it
 RETIREMENT_DELAY = 10 * MILLISECOND
+
+
+def is_seat_kept(team: Team) -> bool:
+    """A worker woken for the seat that a caller then takes would only compete for its core."""
+    return team.expects_guest != 0 and not team.guests
 
 
 def summon(team: Team) -> None:
@@ -34,7 +40,8 @@ def summon(team: Team) -> None:
     if not team.ready.first:
         return
     command = team.ready.first.command
-    wanted = min(command.seats, 2) if command.participants else 1
+    seats = command.seats - is_seat_kept(team)
+    wanted = min(seats, 2) if command.participants else 1
     if command.is_tiny and command.participants:
         return
     while team.searching < wanted:
@@ -59,6 +66,9 @@ def take_seat(runner: Runner, command: Command) -> None:
     """The caller holds the lock."""
     if command.status >= SUBMITTED:
         graph.start(command, threads.now())
+    if not command.participants:
+        shares.cut(command)
+    shares.take_first(runner, command)
     runner.command = command
     command.participants += 1
     command.seats -= 1
@@ -73,15 +83,21 @@ def withdraw(command: Command) -> None:
 
 def participate(runner: Runner, command: Command, is_guest: bool) -> None:
     """Called with the lock and a seat. Returns with the lock; the command may be gone by then."""
-    summon(command.team)
+    team = command.team
+    team.running += 1
+    team.guests += is_guest
+    summon(team)
+    is_awaiting = command.seats == 1 and not command.is_tiny and is_seat_kept(team)
     unlock()
+    if is_awaiting:
+        await_guest(command)
     host_mode = threads.FloatMode() if is_guest and command.kernel else NULL
     runners.enter_command(runner, command, host_mode)
     while (how := runners.run_chunk(runner, command)) and how != faults.PAUSED:
         if command.is_tiny and command.seats and threads.now() - command.work_started > TINY:
             lock()
-            command.is_tiny = False
-            summon(command.team)
+            command.is_tiny = team.expects_guest = False
+            summon(team)
             unlock()
     if host_mode:
         threads.restore_float_mode(host_mode)
@@ -92,10 +108,23 @@ def participate(runner: Runner, command: Command, is_guest: bool) -> None:
     runners.trim_scratch(runner)
     lock()
     runner.command = NULL
+    team.running -= 1
+    team.guests -= is_guest
     withdraw(command)
     command.participants -= 1
     if not command.participants and not sequences.go_on(command):
         graph.end(command)
+
+
+def await_guest(command: Command) -> None:
+    deadline = threads.now() + GUEST_DELAY
+    while command.seats and threads.now() < deadline:
+        pass
+    if command.seats:
+        lock()
+        command.team.expects_guest = False
+        summon(command.team)
+        unlock()
 
 
 def work(team: Team) -> None:
@@ -123,7 +152,7 @@ def work(team: Team) -> None:
 
 def idle(team: Team) -> None:
     """Called with the lock, and returns with it when there may be work."""
-    leaves_a_core_free = team.searching < team.size
+    leaves_a_core_free = team.searching + max(team.running, 1) <= team.size
     unlock()
     deadline = threads.now() + WORKER_SPIN if leaves_a_core_free else 0
     while not team.ready.first and threads.now() < deadline:
@@ -198,6 +227,7 @@ def help_with(runner: Runner, awaited: Command, is_interruptible: bool) -> bool:
     needs_minder = is_kernel and is_interruptible
     helps = helps and faults.suits_host_thread(is_kernel, needs_minder)
     if helps:
+        team.expects_guest = True
         take_seat(runner, command)
         if needs_minder:
             participate_under_watch(runner, command)
@@ -238,7 +268,7 @@ def after_fork_in_child() -> None:
     """Only this thread lives on. What the others were running is lost; the rest will run."""
     team = engine.teams
     while team:
-        team.started = team.searching = team.sleeping = 0
+        team.started = team.searching = team.sleeping = team.running = team.guests = 0
         threads.reset(team.alarm)
         team = team.next
     threads.reset(engine.notifier_alarm)
