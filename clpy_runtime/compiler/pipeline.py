@@ -24,6 +24,7 @@ from clpy_runtime.compiler.passes.lanes.private import lay_out_private_memory
 from clpy_runtime.compiler.passes.loops.coalesce import coalesce_accesses
 from clpy_runtime.compiler.passes.loops.fission import split_crowded_loops
 from clpy_runtime.compiler.passes.loops.interchange import interchange_strided_loops
+from clpy_runtime.compiler.passes.loops.look_ahead import prefetch_later_iterations
 from clpy_runtime.compiler.passes.loops.prefetch import prefetch_next_group
 from clpy_runtime.compiler.passes.loops.rows import merge_row_loads
 from clpy_runtime.compiler.passes.scalar.accumulators import keep_accumulators_in_registers
@@ -56,6 +57,7 @@ LOOP_PASSES: list[Pass] = [
 WORK_GROUP_PASSES: list[Pass] = [
     interchange_strided_loops,
     prefetch_next_group,
+    prefetch_later_iterations,
     add_item_loops,
     trim_item_loops,
 ]

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 
 from clpy_runtime.compiler.analysis.context import PassContext
 from clpy_runtime.compiler.ir.attributes import LaneLayout, Mark
-from clpy_runtime.compiler.ir.match import elements, types_of
+from clpy_runtime.compiler.ir.match import access_size, elements, types_of
 from clpy_runtime.compiler.ir.nodes import (
     I32,
     INT_TYPES,
@@ -48,6 +48,7 @@ class _Planner(Rewriter):
         self.uniformity = context.lane_uniformity
         self.forms = LinearForms(self, context)
         self.masked = context.setting.masked
+        self.loops = context.loops
 
     # Memory
 
@@ -103,10 +104,32 @@ class _Planner(Rewriter):
         swizzle = form.swizzle or Const(I32, 0)
         args = [address, form.guard, form.first, swizzle, *form.terms.values(), *values]
         layout = LaneLayout(op.attr, form.steps, tuple(form.terms))
-        results = self.effect("store_lanes" if values else "load_lanes", args, types, layout)
+        opcode = "store_lanes" if values else "load_lanes"
+        if self._may_have_unit_stride(op, form):
+            (factor,), size = form.terms.values(), access_size(op)
+            dense = LaneLayout(op.attr, tuple(size * lane for lane in self.forms.lanes), ())
+            choice = self.if_(self.op("eq", factor, size), types)
+            with self.inside(choice, 0):
+                self.break_(choice, self.effect(opcode, [*args[:4], *values], types, dense))
+            with self.inside(choice, 1):
+                self.break_(choice, self.effect(opcode, args, types, layout))
+            results = choice.results
+        else:
+            results = self.effect(opcode, args, types, layout)
         if reusable:
             self.in_scope[key] = results
         return results
+
+    def _may_have_unit_stride(self, access: Op, form: Linear) -> bool:
+        """Libraries write `x[i * inc]`, and most calls give 1.
+
+        In `a[i * n + j]` the factor is a row's length, as the loop along the row shows.
+        """
+        if access.attr.space != "global" or any(form.steps) or [*form.terms] != [self.forms.lanes]:
+            return False
+        around = (info for info in self.loops if info.structure.contains(info.loop, access))
+        steps = (info.step(access.args[0]) for info in around)
+        return not any(isinstance(step, int) and step for step in steps)
 
     # Branches
 

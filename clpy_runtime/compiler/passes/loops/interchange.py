@@ -66,6 +66,8 @@ def _streams(pointer: Value, info: LoopInfo, lanes: LaneSteps) -> bool:
     """Whether neighbouring items are close together, and successive iterations far apart."""
     step = info.step(pointer)
     leaps = abs(step) >= _SHORTEST_LEAP if isinstance(step, int) else step is RUN_TIME
+    if lanes.step(pointer) is RUN_TIME:  # In `x[i * inc]` the stride is mostly 1.
+        return leaps and _leaps_by_grid(pointer, info)
     return leaps and 0 < abs(lanes.stride(pointer) or 0) <= _WIDEST_ITEM
 
 

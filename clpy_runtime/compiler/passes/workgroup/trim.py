@@ -3,8 +3,8 @@
     for (id = 0; id < 256; id++)        for (id = 0; id < min(256, s); id++)
         if (id < s) t[id] += t[id + s];    →    if (id < s) t[id] += t[id + s];
 
-In a tree reduction most items idle in most steps, and under `if (id == 0)` all but one do. The tests
-stay, so the loop only has to cover every item that passes them. That is valid if all that the loop
+Most items idle in most steps of a tree reduction, and all but one under `if (id == 0)`. The test
+stays, so the loop only has to cover every item that passes it. That is valid if all that the loop
 does lies under the test, and the index doesn't wrap, which is checked at run time.
 """
 
@@ -16,9 +16,9 @@ from clpy_runtime.compiler.analysis.context import PassContext
 from clpy_runtime.compiler.analysis.loops import Comparison, LoopInfo, comparison
 from clpy_runtime.compiler.contract.schedule import MOST_LANES
 from clpy_runtime.compiler.ir.attributes import Mark
-from clpy_runtime.compiler.ir.builder import Builder
 from clpy_runtime.compiler.ir.match import made_by, split_address, split_sum
 from clpy_runtime.compiler.ir.nodes import (
+    I1,
     I32,
     I64,
     TRUE,
@@ -31,6 +31,7 @@ from clpy_runtime.compiler.ir.nodes import (
     Value,
 )
 from clpy_runtime.compiler.ir.opcodes import PURE
+from clpy_runtime.compiler.rewriting.simplify import Simplifier
 
 _INT_MAX = (1 << 31) - 1
 
@@ -106,7 +107,7 @@ def _is_lane(value: Value) -> bool:
     return bool(made_by(part.args[0] if part else value, "lane"))
 
 
-class _Trimmer(Builder):
+class _Trimmer(Simplifier):
     """Writes the new bound ahead of the loop."""
 
     def __init__(self, info: LoopInfo, context: PassContext) -> None:
@@ -128,15 +129,15 @@ class _Trimmer(Builder):
                 end = self.select(self._ahead(fact.condition), *ends)
             elif limit := self._limit(fact, old_end, first_end):
                 end = self.op("smin", end, limit)
-        if end is first_end:
+        if end == first_end:
             return False
         end = self.cast("trunc", self.op("smax", end, 0), I32)
         parent = info.structure.parents[info.loop]
         siblings = next(region for region in parent.regions if info.loop in region)
         at = siblings.index(info.loop)
-        siblings[at:at], self.region = self.region, []
-        branch.args = (self.op("sle", end, following),)
-        info.body[-2:-2] = self.region
+        siblings[at:at] = self.region
+        info.body.insert(-2, Op("sle", (end, following), (I1,), location=self.location))
+        branch.args = info.body[-3].results
         return True
 
     def _limit(self, fact: _Fact, old_end: Value, end: Value) -> Value | None:
