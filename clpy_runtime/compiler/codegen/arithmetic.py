@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from clpy_runtime.compiler.codegen.frame import Frame
 from clpy_runtime.compiler.codegen.scratch import emit_address_space
-from clpy_runtime.compiler.codegen.text import Code, Operand, integer, integers
+from clpy_runtime.compiler.codegen.text import Code, Operand, integer, integers, literal
 from clpy_runtime.compiler.ir.attributes import Mark
 from clpy_runtime.compiler.ir.match import number
 from clpy_runtime.compiler.ir.nodes import (
@@ -18,6 +18,7 @@ from clpy_runtime.compiler.ir.nodes import (
     PTR,
     Op,
     Type,
+    const,
 )
 from clpy_runtime.compiler.ir.opcodes import OPCODES, family_member, is_signed
 
@@ -93,7 +94,13 @@ def _divide(frame: Frame, op: Op, type: Type, x: Operand, y: Operand) -> Operand
     if x.lanes and type.bits <= 32:  # no CPU divides vectors of integers, but this is exact
         real = F64 if type is I32 else F32
         to_real = "sitofp" if signed else "uitofp"
-        ratio = code.binary("fdiv", code.cast(to_real, x, real), code.cast(to_real, y, real))
+        if real is F64 and not frame.lanes(op.args[1]):
+            # A reciprocal that is a little too large lifts no quotient to the next integer.
+            divisor = code.cast(to_real, frame.get(op.args[1]), F64)
+            factor = code.binary("fdiv", literal(const(F64, 1 + 2**-48)), divisor)
+            ratio = code.binary("fmul", code.cast(to_real, x, F64), frame.splat(factor))
+        else:
+            ratio = code.binary("fdiv", code.cast(to_real, x, real), code.cast(to_real, y, real))
         quotient = code.freeze(code.cast("fptosi" if signed else "fptoui", ratio, type))
         if OPCODES[op.opcode].family == "quotient":
             return quotient

@@ -139,9 +139,11 @@ class PatternAccess(MemoryAccess):
         return code.let(value.element, value.lanes, f"bitcast {fenced} to {value.type}")
 
     def _blend(self, mask: Operand) -> list[Operand]:
-        value = self.frame.vector(self.stored[0])
+        # LLVM makes a masked store of this unless the load is volatile, and on AMD that is slow.
+        mode = self.mode if self.frame.target.has_mask_registers else "volatile "
+        old = self.code.load(self.type, self.width, self.first, self.align, mode)
         self._store(
-            self.frame.masks.blend(mask, value, self._load(self.first, self.width)), self.first
+            self.frame.masks.blend(mask, self.frame.vector(self.stored[0]), old), self.first
         )
         return []
 
