@@ -25,6 +25,7 @@ from clpy_runtime.compiler.passes.loops.coalesce import coalesce_accesses
 from clpy_runtime.compiler.passes.loops.fission import split_crowded_loops
 from clpy_runtime.compiler.passes.loops.interchange import interchange_strided_loops
 from clpy_runtime.compiler.passes.loops.look_ahead import prefetch_later_iterations
+from clpy_runtime.compiler.passes.loops.planes import split_local_arrays
 from clpy_runtime.compiler.passes.loops.prefetch import prefetch_next_group
 from clpy_runtime.compiler.passes.loops.rows import merge_row_loads
 from clpy_runtime.compiler.passes.scalar.accumulators import keep_accumulators_in_registers
@@ -50,6 +51,7 @@ SCALAR_PASSES: list[Pass] = [
     split_inductions,
 ]
 LOOP_PASSES: list[Pass] = [
+    split_local_arrays,
     coalesce_accesses,
     split_crowded_loops,
     merge_row_loads,

@@ -13,9 +13,18 @@ from collections.abc import Sequence
 
 from clpy_runtime.compiler.analysis.context import PassContext
 from clpy_runtime.compiler.ir.attributes import LaneLayout, Mark
-from clpy_runtime.compiler.ir.match import access_size, elements, types_of
+from clpy_runtime.compiler.ir.match import (
+    access_size,
+    elements,
+    is_plain_access,
+    made_by,
+    split_address,
+    types_of,
+)
 from clpy_runtime.compiler.ir.nodes import (
+    I8,
     I32,
+    I64,
     INT_TYPES,
     NO_FALLBACK,
     TRUE,
@@ -93,6 +102,8 @@ class _Planner(Rewriter):
             self.value(op.args[0]),
             self.forms.of_address(op.args[0], masked=self.masked),
         )
+        if form is None and types == [I8] * 3 and is_plain_access(op) and op.attr.space == "global":
+            return self._three_bytes(op)
         if form is None:
             return self.effect(op.opcode, [address, *values], types, op.attr)
         key = ("load_lanes", self.memory_version(op.attr), address, *types)
@@ -119,6 +130,27 @@ class _Planner(Rewriter):
         if reusable:
             self.in_scope[key] = results
         return results
+
+    def _three_bytes(self, load: Op) -> list[Value]:
+        """Gather a word for each lane. Its spare byte shares an aligned word with a wanted one."""
+        pointer, constant = split_address(self.value(load.args[0]))
+        base = pointer
+        index: Value = Const(I64, 0)
+        if (offset := made_by(pointer, "offset")) and offset.attr == 1:
+            base, index = offset.args
+        base = self.offset(base, constant)
+        low = self.op(
+            "add", self.resize(self.cast("bitcast", base, I64), I32), self.resize(index, I32)
+        )
+        back = self.op("umin", self.op("and", low, 3), 1)
+        extension = made_by(index, "sext")
+        if extension and extension.args[0].type is I32 and not self.forms.huge:
+            index = self.cast("sext", self.op("sub", extension.args[0], back), I64)
+        else:
+            index = self.op("sub", index, self.resize(back, I64))
+        (word,) = self.load(self.offset(base, index), I32, load.attr._replace(align=1))
+        word = self.op("lshr", word, self.op("shl", back, 3))
+        return [self._part(word, position, I8) for position in range(3)]
 
     def _may_have_unit_stride(self, access: Op, form: Linear) -> bool:
         """Libraries write `x[i * inc]`, and most calls give 1.
