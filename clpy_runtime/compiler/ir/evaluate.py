@@ -85,6 +85,16 @@ def evaluate(opcode: str, args: Sequence[Const], type: Type) -> Const | None:
             return Const(type, a.bits >> b.bits % type.bits)
         case "ashr", (a, b):
             return Const(type, a.signed >> b.bits % type.bits)
+        case "rotl", (a, b):
+            return Const(type, (a.bits << type.bits | a.bits) << b.bits % type.bits >> type.bits)
+        case "clz", (a,):
+            return Const(type, type.bits - a.bits.bit_length())
+        case "ctz", (a,):
+            return Const(type, (a.bits & -a.bits or 1 << type.bits).bit_length() - 1)
+        case "bitreverse", (a,):
+            return Const(type, int(f"{a.bits:0{type.bits}b}"[::-1], 2))
+        case "copysign", (a, b):
+            return Const(type, a.bits & ~sign | b.bits & sign)
         case "fneg", (a,):
             return Const(type, a.bits ^ sign)
         case "fabs", (a,):
