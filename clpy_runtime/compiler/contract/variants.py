@@ -77,6 +77,7 @@ def plan_launch(
         width=width,
         forced=forced,
         lockstep=kernel.lockstep,
+        zeroed=kernel.zeroed,
     )
     may_specialise = len(compiled) < MAX_VARIANTS
 
@@ -99,7 +100,7 @@ def plan_launch(
 
 def general_variant(kernel: KernelInfo, width: int) -> Variant:
     """One that serves most launches of the kernel, for when none is known yet."""
-    base = Variant(width=width, lockstep=kernel.lockstep)
+    base = Variant(width=width, lockstep=kernel.lockstep, zeroed=kernel.zeroed)
     if size := kernel.observes_groups and kernel.required_group_size:
         return base._replace(group_size=size, capacity=math.prod(size))
     capacity = _GROUP_ITEMS if kernel.observes_groups else _TILE_ITEMS * _TILE_ROWS

@@ -33,6 +33,7 @@ from clpy_runtime.compiler.ir.nodes import (
 from clpy_runtime.compiler.ir.opcodes import GROUP_QUERIES
 from clpy_runtime.compiler.link.program import Program
 from clpy_runtime.compiler.passes.scalar.promote import promote
+from clpy_runtime.compiler.passes.scalar.zeroing import zero_local, zero_private
 from clpy_runtime.compiler.rewriting.rewrite import Rewriter
 
 
@@ -73,6 +74,8 @@ class Inliner(Rewriter):
         (launch,) = function.params
         self.words = {(launch, offset): word for offset, word in self.variant.known_words}
         with self.inside(function.body):
+            if self.variant.zeroed and info.cooperates:
+                zero_local(self, node.slots)
             self._inline(node, self._arguments(info, node.source.params, launch))
         return function
 
@@ -111,11 +114,13 @@ class Inliner(Rewriter):
 
     def _inline(self, node: Node, args: Sequence[Value]) -> list[Value]:
         callee = node.promoted = node.promoted or promote(node.source)
-        for op in walk([callee.body]):  # each copy has private memory of its own
-            for slot in op.args:
-                if isinstance(slot, Slot) and slot.space == "private":
-                    clone = Slot(slot.name, slot.size, slot.align, "private", slot.location)
-                    self.values[slot] = clone
+        slots = (arg for op in walk([callee.body]) for arg in op.args if isinstance(arg, Slot))
+        for slot in dict.fromkeys(slots):
+            if slot.space == "private":  # each copy has private memory of its own
+                clone = Slot(slot.name, slot.size, slot.align, "private", slot.location)
+                self.values[slot] = clone
+                if self.variant.zeroed:
+                    zero_private(self, clone)
         self.bind(callee.params, args)
         self.copy(callee.body)
         return self.all(callee.body.results)
@@ -133,6 +138,8 @@ class Inliner(Rewriter):
     def copy_effect(self, op: Op) -> None:
         if op.opcode == "call_libc" and self.variant.reference:  # The launch has printed already.
             self.bind(op.results, [Const(result.type, 0) for result in op.results])
+            return
+        if op.opcode == "declare" and self.variant.zeroed:  # It would undo the zeros.
             return
         if op.opcode != "call":
             super().copy_effect(op)
