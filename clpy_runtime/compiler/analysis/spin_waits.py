@@ -31,7 +31,8 @@ def summarise(context: PassContext) -> Summary:
         is_pure=harmless
         and not reads_shared_memory(structure, pointers, context.setting.summaries),
         polls=any(_polls(op, context) for op in context.structure.ops),
-        may_wait=may_wait(context),
+        # The library marks its lock-free functions, whose loops only ever try again.
+        may_wait="clpy_never_waits" not in context.function.hints and may_wait(context),
     )
 
 
