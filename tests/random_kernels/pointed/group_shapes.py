@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..scalars import FLOAT, INT, SCALARS, SHORT, UINT, ULONG
+from ..scalars import FLOAT, INT, SCALARS, SHORT, UCHAR, UINT, ULONG, USHORT
 from ..source import dialects
 from .indices import attempt
 from .kernel import Data
-from .straight_shapes import source
-from .terms import Term, binary, cast, require
+from .memory import vector
+from .straight_shapes import any_element, source
+from .terms import Term, binary, cast, require, unary
 
 _FENCES = "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE"
 
@@ -89,6 +90,51 @@ def phases(k):
             _barrier(k, team, memory)
     for slot in range(slots if memory.space == "local" else 0):
         k.mix(k.at(array, mine + slot))
+
+
+def few_items(k):
+    """Between barriers, only the items below some bound work, as in a tree reduction."""
+    team = _team(k, 0)
+    array = k.buffer(UINT, "local")
+    ids = [k.ids[name] for name in ("lx", "lx", "lx", "ly") if name in k.ids]
+    k.store(array, team.member, k.own_data())
+    _barrier(k, team, array.memory)
+
+    def bound():
+        index = k.pick(*ids) if k.chance(0.8) else k.pick(team.member, k.id())
+        index = cast(index, k.pick(INT, INT, UINT, ULONG))
+        if k.chance(0.4):
+            index = binary(index, k.pick("+", "+", "-", "*"), k.number(k.pick(1, 2, 3, 17)))
+        limit = k.number(k.pick(-1, 0, 0, 1, 3, 8, 16, 17, 40, (1 << 31) - 1))
+        test = binary(index, k.pick("<", "<", "<", "<=", "==", "==", ">", "!="), limit)
+        return unary("!", test) if k.is_odd(0.2) else test
+
+    for _ in range(k.pick(1, 2, 3)):
+        test = binary(bound(), k.pick("&&", "&&", "||"), bound()) if k.chance(0.3) else bound()
+        with k.when(test), k.when(bound()) if k.chance(0.2) else contextlib.nullcontext():
+            k.update(k.at(array, team.member, "rw"), Data("item", UINT))
+        if k.is_odd(0.2):
+            k.update(k.at(array, team.member, "rw"), Data("7u", UINT))
+        _barrier(k, team, array.memory)
+    k.mix(k.at(array, team.member))
+
+
+def local_elements(k):
+    """A local array of vectors or structs, whose members neighbours read."""
+    team, slots = _team(k, 0), k.pick(1, 1, 1, 2)
+    short = vector(k.pick(UINT, FLOAT, UCHAR, USHORT), k.pick(2, 4))
+    element = any_element(k, scalars=0) if k.chance(0.5) else short
+    array, mine = k.buffer(element, "local"), team.member * slots if slots > 1 else team.member
+    for slot in range(slots):
+        for member in element.members[:4]:
+            k.store(array, mine + slot, k.own_data(), member)
+    _barrier(k, team, array.memory)
+    with _together(k, team):
+        for _ in range(k.pick(1, 2, 3)):
+            near = k.twisted(team.member, 1) if k.chance(0.5) else team.member + k.pick(0, 1, 2)
+            index = k.below(near, team.size * slots) if k.chance(0.8) else k.number(0)
+            for member in element.members[: k.pick(1, 2, 4)]:
+                k.mix(k.at(array, index, "r", member))
 
 
 def _among_some(k, kind, value):

@@ -19,6 +19,8 @@ SHAPES = {
     straight_shapes.histogram: 2,
     straight_shapes.whole_elements: 2,
     straight_shapes.vector_loads: 2,
+    straight_shapes.pixels: 2,
+    straight_shapes.strided: 2,
     straight_shapes.wide_vectors: 2,
     loop_shapes.row_walk: 12,
     loop_shapes.pointer_walk: 2,
@@ -32,6 +34,8 @@ SHAPES = {
     loop_shapes.matrix_product: 3,
     loop_shapes.private_array: 3,
     group_shapes.phases: 7,
+    group_shapes.few_items: 4,
+    group_shapes.local_elements: 4,
     group_shapes.collectives: 3,
     group_shapes.tile: 5,
 }

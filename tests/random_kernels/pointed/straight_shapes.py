@@ -168,6 +168,27 @@ def vector_loads(k):
             k.emit(f"{dialects(f'vstore{length}(', f'VSTORE({length}, ')}{value}, {place});")
 
 
+def pixels(k):
+    """Three bytes from anywhere, the last of a buffer included."""
+    array, index = k.buffer(UCHAR), k.let(k.index(k.twisted(k.id(), 3)))
+    start = k.let(index * 3 if k.chance(0.7) else index)
+    bytes = [k.variable(UCHAR, k.at(array, start + n)) for n in range(3)]
+    for each in bytes:
+        k.mix(each)
+
+
+def strided(k):
+    """`x[i * inc]`, where the stride is an argument and mostly 1."""
+    type = k.pick(FLOAT, UINT, UCHAR, ULONG)
+    for mode in "rw":
+        array = k.buffer(type)
+        index = k.item * k.number(k.pick(1, 1, 1, 2, 4), 0) + k.number(k.pick(0, 0, 3))
+        if mode == "r":
+            k.mix(k.at(array, index))
+        else:
+            k.store(array, index, k.own_data())
+
+
 def wide_vectors(k):
     """Hash-like rounds on wide vectors, through small helpers."""
     type, length = k.pick(
