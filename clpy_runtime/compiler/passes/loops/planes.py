@@ -83,7 +83,7 @@ def _uses(
 def _gain(access: Op, element: int, context: PassContext) -> int:
     """Neighbours are spared a transposition. A gather becomes one for each member."""
     step, count = context.lane_steps.step(access.args[0]), len(elements(access))
-    weight = 4 ** context.structure.loop_depth(access)
+    weight = 1 << 2 * context.structure.loop_depth(access)
     if isinstance(step, int) and abs(step) <= element:
         return weight * count if step else 0
     return -2 * weight * (count - 1)
