@@ -7,6 +7,7 @@ from pycparser import c_ast
 
 from clpy_runtime.compiler.frontends.opencl_c.operators import COMPARISONS
 from clpy_runtime.compiler.frontends.opencl_c.parser.reader import Reader
+from clpy_runtime.compiler.frontends.opencl_c.parser.repeats import Repeats
 from clpy_runtime.compiler.frontends.opencl_c.parser.syntax import (
     Assembly,
     AttributedStatement,
@@ -29,8 +30,14 @@ class StatementRules(Reader):
 
     def _parse_block_item_list(self) -> list[Node]:
         items: list[Node] = []
+        repeats = Repeats(self._list)
         while self._peek_type() not in ("RBRACE", "EOF"):
-            items += self._recovering(self._parse_block_item, inside_braces=True)
+            if repeat := repeats.find(start := self._at):
+                self._at, node = repeat
+                items.append(node)
+            else:
+                items += (nodes := self._recovering(self._parse_block_item, inside_braces=True))
+                repeats.note(start, self._at, nodes)
         return items
 
     def _parse_block_item(self) -> Any:

@@ -80,7 +80,10 @@ def statement(cx: Context, node: Node) -> tree.Statement | None:
 
 
 def sequence(cx: Context, at: Token, nodes: list[Node]) -> tree.Compound:
-    return tree.Compound(at, [each for node in nodes if (each := statement(cx, node))])
+    """A node that comes again is checked once. `parser/repeats.py` says when that can be."""
+    distinct = {id(node): node for node in nodes}
+    checked = {key: statement(cx, node) for key, node in distinct.items()}
+    return tree.Compound(at, [each for node in nodes if (each := checked[id(node)])])
 
 
 def _evaluate(cx: Context, node: Node) -> tree.Statement:
