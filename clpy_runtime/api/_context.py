@@ -21,6 +21,8 @@ from clpy_runtime.core.device import Device, Platform
 
 ContextNotify = Callable[[str, Any], object]
 
+_BOTH_MEMORIES = CL_CONTEXT_MEMORY_INITIALIZE_LOCAL_KHR | CL_CONTEXT_MEMORY_INITIALIZE_PRIVATE_KHR
+
 _QUERIES = {
     CL_CONTEXT_REFERENCE_COUNT: Query("cl_uint", lambda context: context.references),
     CL_CONTEXT_NUM_DEVICES: Query("cl_uint", lambda context: len(context.devices)),
@@ -30,7 +32,7 @@ _QUERIES = {
 
 
 def _validate_properties(properties: Properties | None) -> tuple[object, ...]:
-    known = (CL_CONTEXT_PLATFORM, CL_CONTEXT_INTEROP_USER_SYNC)
+    known = (CL_CONTEXT_PLATFORM, CL_CONTEXT_INTEROP_USER_SYNC, CL_CONTEXT_MEMORY_INITIALIZE_KHR)
     values, as_given = parse_properties(properties, known, CL_INVALID_PROPERTY)
     if CL_CONTEXT_PLATFORM in values:
         live(Platform, values[CL_CONTEXT_PLATFORM], "CL_CONTEXT_PLATFORM in properties")
@@ -38,6 +40,11 @@ def _validate_properties(properties: Properties | None) -> tuple[object, ...]:
         values.get(CL_CONTEXT_INTEROP_USER_SYNC, CL_FALSE) in (CL_FALSE, CL_TRUE),
         CL_INVALID_PROPERTY,
         "CL_CONTEXT_INTEROP_USER_SYNC in properties must be CL_TRUE or CL_FALSE",
+    )
+    require(
+        values.get(CL_CONTEXT_MEMORY_INITIALIZE_KHR, 0) in range(_BOTH_MEMORIES + 1),
+        CL_INVALID_PROPERTY,
+        "CL_CONTEXT_MEMORY_INITIALIZE_KHR in properties has unknown bits",
     )
     return as_given
 

@@ -4,13 +4,22 @@ from collections.abc import Callable
 from typing import Any
 
 from clpy_runtime.core import log, settings
+from clpy_runtime.core.constants import CL_CONTEXT_MEMORY_INITIALIZE_KHR
 from clpy_runtime.core.device import Device
 from clpy_runtime.core.objects import CLObject, Lease, call_back, count_of
 from clpy_runtime.core.svm import Allocation, SharedHeap
 
 
 class Context(CLObject):
-    __slots__ = ("_notify", "devices", "heap", "lease_holders", "properties", "queues")
+    __slots__ = (
+        "_notify",
+        "devices",
+        "heap",
+        "lease_holders",
+        "properties",
+        "queues",
+        "zeroes_memory",
+    )
 
     def __init__(
         self,
@@ -23,6 +32,8 @@ class Context(CLObject):
             device.hold()
         self.devices = devices
         self.properties = properties
+        given = dict(zip(properties[::2], properties[1::2], strict=False))
+        self.zeroes_memory = bool(given.get(CL_CONTEXT_MEMORY_INITIALIZE_KHR))
         self.heap = SharedHeap()
         self.lease_holders: dict[Any, None] = {}  # the kernels that may have gathered `owners`
         self.queues: dict[Any, None] = {}  # those of the host that have not been destroyed

@@ -82,6 +82,8 @@ class Kernel(ContextObject):
         self.setups: dict[Hashable, Setup] = {}
         for executable in program.executables:
             if info.name in executable.kernels:
+                if self.context.zeroes_memory and not executable.kernels[info.name].zeroed:
+                    executable.zero_memory()
                 executable.expect(info.name)
 
     def clone(self) -> "Kernel":
