@@ -23,7 +23,7 @@ def take_on_step(command: Command) -> bool:
     step = step_at(command, command.step)
     command.run = step.run
     command.items = step.items
-    command.next_item = command.pace = 0
+    command.pace = 0
     command.kernel = step.kernel
     command.scratch_size = step.scratch_size
     command.target = step.target
