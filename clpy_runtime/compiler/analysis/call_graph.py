@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from clpy_runtime.compiler.contract.abi import BuildError
 from clpy_runtime.compiler.ir.attributes import Query
-from clpy_runtime.compiler.ir.nodes import Function, Location, Slot, walk
+from clpy_runtime.compiler.ir.nodes import PTR, Function, Location, Slot, walk
 from clpy_runtime.compiler.ir.opcodes import SUB_GROUP_OPERATIONS, SUB_GROUP_QUERIES
 
 
@@ -20,11 +20,18 @@ class Node:
         self.queries: set[Query] = set()
         self.opcodes: set[str] = set()
         self.slots: set[Slot] = set()
+        self.spaces: set[str] = set()  # of loads and stores
         self.promoted: Function | None = None  # The inliner keeps the SSA form here.
 
     @property
     def may_be_inlined(self) -> bool:
         return "cold" not in self.source.hints and "noinline" not in self.source.hints
+
+    @property
+    def uses_callers_variables(self) -> bool:
+        """Whether it is likely to, since it takes a pointer and reaches no other memory."""
+        takes_pointer = any(param.type is PTR for param in self.source.params)
+        return takes_pointer and self.spaces <= {"private", "generic"}
 
     @property
     def is_cold(self) -> bool:
@@ -69,7 +76,9 @@ class CallGraph:
             )
             node.opcodes.add(op.opcode)
             node.slots.update(arg for arg in op.args if isinstance(arg, Slot))
-            if op.opcode == "call":
+            if op.opcode in ("load", "store"):
+                node.spaces.add(op.attr.space)
+            elif op.opcode == "call":
                 node.callees[self.node(op.attr, op.location)] += 1
             elif op.opcode == "work_item":
                 node.queries.add(op.attr)
@@ -80,6 +89,7 @@ class CallGraph:
             node.queries |= callee.queries
             node.opcodes |= callee.opcodes
             node.slots |= callee.slots
+            node.spaces |= callee.spaces
         return node
 
 

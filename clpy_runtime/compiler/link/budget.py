@@ -9,6 +9,7 @@ _TINY = 24  # no bigger than the call would be
 _PER_VALUE = 2  # A vector counts once for each component, in a call as in the callee.
 _SMALL_KERNEL = 3000  # inlined whole
 _GROWTH = 1200  # what the further copies of one function may add
+_GROWTH_FOR_VARIABLES = 4000  # Behind a pointer, each lane's variables have to be gathered.
 _GROWTH_ON_REQUEST = 200_000
 
 
@@ -38,4 +39,5 @@ def _worth_inlining(node: Node, copies: int, kernel: Node) -> bool:
         return True
     is_requested = "always_inline" in node.source.hints
     growth = (copies - 1) * node.inlined_size
-    return growth <= (_GROWTH_ON_REQUEST if is_requested else _GROWTH)
+    allowed = _GROWTH_FOR_VARIABLES if node.uses_callers_variables else _GROWTH
+    return growth <= (_GROWTH_ON_REQUEST if is_requested else allowed)

@@ -19,6 +19,7 @@ from clpy_runtime.compiler.ir.attributes import Query
 from clpy_runtime.compiler.ir.match import made_by, number
 from clpy_runtime.compiler.ir.nodes import F64, I1, I32, Const, If, Op
 from clpy_runtime.compiler.ir.opcodes import DIVISIONS, ITEM_IDS, PURE
+from clpy_runtime.compiler.schedule.chains import registers_for_chain
 from clpy_runtime.compiler.schedule.cost import CostModel, cheapest_dimension
 from clpy_runtime.compiler.schedule.legality import Constraints
 
@@ -76,6 +77,9 @@ def _lanes_to_hide_latency(
     ops, uniformity, registers = context.structure.ops, model.uniformity, context.target.registers
     called = (each for each in callees.values() if "cold" not in each.function.hints)
     if len(ops) + sum(len(each.structure.ops) for each in called) > _LARGE:
+        longest = max((info.ops for info in context.loops), key=len, default=ops)
+        if (count := registers_for_chain(longest, uniformity.varying, context.target)) > 1:
+            return count * model.native, "several registers for each value hide a long chain"
         return model.native, "the kernel is large, so values are one register wide"
     inner = _innermost_loop(context)
     body = [inner.loop, *inner.ops] if inner else ops
