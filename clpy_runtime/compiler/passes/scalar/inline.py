@@ -33,6 +33,7 @@ from clpy_runtime.compiler.ir.nodes import (
 from clpy_runtime.compiler.ir.opcodes import GROUP_QUERIES
 from clpy_runtime.compiler.link.program import Program
 from clpy_runtime.compiler.passes.scalar.promote import promote
+from clpy_runtime.compiler.passes.scalar.relax import relax
 from clpy_runtime.compiler.passes.scalar.zeroing import zero_local, zero_private
 from clpy_runtime.compiler.rewriting.rewrite import Rewriter
 
@@ -113,7 +114,7 @@ class Inliner(Rewriter):
         return values
 
     def _inline(self, node: Node, args: Sequence[Value]) -> list[Value]:
-        callee = node.promoted = node.promoted or promote(node.source)
+        callee = node.promoted = node.promoted or relax(promote(node.source))
         slots = (arg for op in walk([callee.body]) for arg in op.args if isinstance(arg, Slot))
         for slot in dict.fromkeys(slots):
             if slot.space == "private":  # each copy has private memory of its own
