@@ -16,6 +16,7 @@ from clpy_runtime.compiler.deep_thread import run_job
 
 _FRONT_END = "clpy_runtime.compiler.frontends.opencl_c"
 _SPARE_IDLE_SECONDS = 10
+_PAUSE_SECONDS = 0.05
 _FEWEST_BLOCKS_TO_COLLECT = 200_000
 
 
@@ -34,6 +35,7 @@ def main(*, role: str) -> None:
 
 def _serve(channel: Channel, role: str) -> None:
     importlib.import_module(_FRONT_END)  # It comes first, since it does not wait for LLVM.
+    from clpy_runtime.compiler import ready_library
     from clpy_runtime.compiler.service import Service
 
     def read_file(path: str) -> bytes | None:
@@ -60,6 +62,8 @@ def _serve(channel: Channel, role: str) -> None:
         elif (own := channel.fork()) is not channel:
             channel, role = own, "spare"
             channel.send(dumps(os.getpid()))
+        if not ready_library.is_loaded() and channel.is_silent_for(_PAUSE_SECONDS):
+            ready_library.load()
         if sys.getallocatedblocks() > blocks_in_use * 1.5 + _FEWEST_BLOCKS_TO_COLLECT:
             gc.collect()
             blocks_in_use = sys.getallocatedblocks()

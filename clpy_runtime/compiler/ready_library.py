@@ -35,6 +35,16 @@ def library_function(name: str) -> Function | None:
     return _compiled(name) if library.defines(name) else None
 
 
+def is_loaded() -> bool:
+    return _stored_texts.cache_info().currsize > 0
+
+
+def load() -> None:
+    """Do now what the first `library_function` would have to."""
+    for name in list(_stored_texts())[:1]:
+        library_function(name)
+
+
 def _compiled(name: str) -> Function:
     unit = Unit("opencl-c", library.source(name).encode(), "", {}, {})
     return promote(opencl_c.translate(unit, library=True).module.functions[name])

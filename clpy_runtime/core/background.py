@@ -12,6 +12,7 @@ from clpy_runtime.compiler.contract.abi import BuildError
 from clpy_runtime.core import compilers, log
 
 _STACK_SIZE = 1 << 20
+_QUIET_SECONDS = 0.05
 
 
 class Job(NamedTuple):
@@ -19,6 +20,7 @@ class Job(NamedTuple):
     seconds: float  # It will take about so long.
     if_lost: Callable[[], object] = int  # A forked child calls this, and doesn't do the work.
     exit_seconds: float = 0  # Exit may wait so long for it.
+    gains_little: bool = False  # It waits until the program has stopped building.
 
 
 class _Queue:
@@ -26,6 +28,7 @@ class _Queue:
         self.changed = threading.Condition()
         self.needed: deque[Job] = deque()
         self.guesses: deque[Job] = deque()
+        self.minor: deque[Job] = deque()
         self.unfinished: list[Job] = []  # These are needed, and may be running.
         self._spared_helpers, self._threads = spared_helpers, 0
 
@@ -34,7 +37,9 @@ class _Queue:
             if self._threads < max(compilers.most_helpers() - self._spared_helpers, 1):
                 services.start_thread(self._work, _STACK_SIZE)
                 self._threads += 1
-            (self.guesses if is_guess else self.needed).append(job)
+            jobs = self.minor if job.gains_little else self.needed
+            (self.guesses if is_guess else jobs).append(job)
+            self.changed.notify_all()
             if not is_guess:
                 self.unfinished.append(job)
 
@@ -52,8 +57,11 @@ class _Queue:
 
     def _next(self) -> Job | None:
         with self.changed:
-            if jobs := self.needed or self.guesses:
-                return jobs.popleft()
+            while jobs := self.needed or self.guesses or self.minor:
+                rest = _QUIET_SECONDS - compilers.quiet_seconds()
+                if jobs is not self.minor or rest <= 0:
+                    return jobs.popleft()
+                self.changed.wait(rest)
             self._threads -= 1
             return None
 
@@ -93,7 +101,10 @@ def finish(*, is_exiting: bool) -> bool:
         if not is_exiting:
             _unhurried.changed.wait_for(lambda: not jobs)
         elif worthwhile := [job for job in jobs if job.seconds / 2 < job.exit_seconds]:
-            _unhurried.needed = deque(job for job in _unhurried.needed if job in worthwhile)
+            waiting = _unhurried.needed + _unhurried.minor
+            _unhurried.needed = deque(job for job in waiting if job in worthwhile)
+            _unhurried.minor.clear()
+            _unhurried.changed.notify_all()
             seconds = max(job.exit_seconds for job in worthwhile)
             _unhurried.changed.wait_for(lambda: not any(job in jobs for job in worthwhile), seconds)
         return not jobs

@@ -40,6 +40,8 @@ class _Pool:
         self._changed = threading.Condition()
         self._waiting = self._urgent = 0  # So many requests want a helper, and can't be put off.
         self._waited = 0.0  # Requests have waited so long for busy helpers since the last start.
+        self._has_generated = False
+        self.last_wanted = 0.0  # Somebody last waited for a helper at this time.
 
     def run(self, source: Source, request: Request | None, seconds: float | None = None) -> Any:
         """In the background, `seconds` is about how long it will take."""
@@ -52,6 +54,8 @@ class _Pool:
                 if crashes >= 2:
                     raise BuildError("error: the compiler crashed, or was killed\n") from None
             finally:
+                if seconds is None:
+                    self.last_wanted = time.monotonic()
                 self._give_back(helper)
         with self._in_process_lock:
             return self._in_process.run(source, request)
@@ -66,6 +70,8 @@ class _Pool:
         is_urgent = seconds is None
         # With tiers, the host goes on while code is generated, and may soon want another helper.
         wants_spare = not isinstance(request, Translate) and settings.tier() == "auto"
+        if wants_spare and is_urgent and not self._has_generated:  # Many have just one kernel.
+            wants_spare, self._has_generated = False, True
         most, deadline = most_helpers(), time.monotonic() + source.seconds
         with self._changed:
             self._waiting, self._urgent = self._waiting + 1, self._urgent + is_urgent
@@ -159,6 +165,12 @@ def most_helpers() -> int:
 
 def works_in_background() -> bool:
     return most_helpers() > 1 and _pool.can_start
+
+
+def quiet_seconds() -> float:
+    """How long ago somebody last waited for a helper, or 0 if the first one is busy now."""
+    is_busy = any(helper.is_busy and helper.process_id for helper in _pool.helpers[:1])
+    return 0 if is_busy else time.monotonic() - _pool.last_wanted
 
 
 def translate(source: Source, inputs: Sequence[Source], read_disk: bool) -> Translated:

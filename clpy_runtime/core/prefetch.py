@@ -19,6 +19,7 @@ from clpy_runtime.core.source import Source
 from clpy_runtime.core.waiting import waiting_for
 
 _NARROW_ROW = 8
+_GROUP_ITEMS = 1024  # Programs that were written for GPUs have no more in a group.
 _QUICK_OVER_FRONT_END = 2  # Quick code takes about so many times as long as the front end.
 
 
@@ -30,6 +31,8 @@ class _Guess:
         self.variant = general_variant(kernel, width)._replace(quick=True)
         if any(self.variant.group_size):  # Then this is most likely the very variant of its launch.
             self.variant = self.variant._replace(overlapping=())
+        else:
+            self.variant = self.variant._replace(capacity=max(self.variant.capacity, _GROUP_ITEMS))
         self.seconds = source.seconds * _QUICK_OVER_FRONT_END
         self.is_wanted, self.is_queued = True, False
         self.building = threading.Lock()

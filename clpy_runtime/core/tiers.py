@@ -148,9 +148,8 @@ class _Promotion:
         from clpy_runtime.core import background
 
         earlier = self._quick.hot_runs
-        background.start(
-            background.Job(self._optimise, self._seconds, self.watch, _EXIT_SECONDS[earlier])
-        )
+        job = background.Job(self._optimise, self._seconds, self.watch, _EXIT_SECONDS[earlier])
+        background.start(job._replace(gains_little=self._quick.is_fair))
         self._recipe.quick.remember(self._quick._replace(hot_runs=earlier + 1))
 
     def _optimise(self) -> None:
