@@ -14,11 +14,19 @@ class Shortcuts(Struct):
     objects: PyObject  # They are by handle. It is NULL while every call must reach the API.
     kernel_class: PyObject
     # These are the names of attributes.
+    address: PyObject
     alive: PyObject
+    args: PyObject
+    block: PyObject
+    context: PyObject
+    flags: PyObject
     handle: PyObject
     launch: PyObject
     local_sizes: PyObject
     memories: PyObject
+    offset: PyObject
+    owners: PyObject
+    size: PyObject
     value_places: PyObject
 
 
@@ -39,10 +47,40 @@ def set_argument(handle: int, index: int, size: int, value: int) -> bool:
     if place:
         return overwrite(kernel, place, value, size)
     memory = item(attribute(kernel, known.memories), index)
-    if not memory or size != WORD or not py.integer(attribute(memory, known.alive)):
+    other = item(known.objects, c.Cell(value).value) if memory and size == WORD else NULL
+    if not other or other.type != memory.type or not number(other, known.alive):
         return False
-    given = c.Cell(value).value
-    return given != 0 and given == py.integer(attribute(memory, known.handle))
+    return other == memory or (is_like(other, memory) and exchange(kernel, index, other))
+
+
+def is_like(new: PyObject, accepted: PyObject) -> bool:
+    return (
+        attribute(new, known.context) == attribute(accepted, known.context)
+        and number(new, known.flags) == number(accepted, known.flags)
+        and number(new, known.size) == number(accepted, known.size)
+    )
+
+
+def exchange(kernel: PyObject, index: int, memory: PyObject) -> bool:
+    """Do what `Kernel.set_buffer` does, if the argument is just an address."""
+    arg = item(attribute(kernel, known.args), index)
+    block = py.Buffer()
+    if number(arg, known.size) != WORD:
+        return False
+    key = py.PyLong_FromLongLong(index)
+    if not key or py.PyObject_GetBuffer(attribute(kernel, known.block), block, 0):
+        py.PyErr_Clear()
+        py.Py_DecRef(key)
+        return False
+    place = c.Cell()
+    place.value = number(memory, known.address)
+    c.memmove(block.address + number(arg, known.offset), place, WORD)
+    py.PyBuffer_Release(block)
+    py.PyDict_SetItem(attribute(kernel, known.memories), key, memory)  # The key is there already.
+    py.Py_DecRef(key)
+    py.PyObject_SetAttr(kernel, known.owners, py.NONE)
+    py.PyObject_SetAttr(kernel, known.launch, py.NONE)
+    return True
 
 
 def overwrite(kernel: PyObject, place: PyObject, value: int, size: int) -> bool:
@@ -59,9 +97,9 @@ def overwrite(kernel: PyObject, place: PyObject, value: int, size: int) -> bool:
     return fits
 
 
-def item(table: PyObject, number: int) -> PyObject:
+def item(table: PyObject, index: int) -> PyObject:
     """A borrowed reference, or NULL."""
-    key = py.PyLong_FromLongLong(number)
+    key = py.PyLong_FromLongLong(index)
     if not key:
         py.PyErr_Clear()
         return key
@@ -77,16 +115,28 @@ def attribute(owner: PyObject, name: PyObject) -> PyObject:
     return value
 
 
+def number(owner: PyObject, name: PyObject) -> int:
+    return py.integer(attribute(owner, name))
+
+
 def allow_shortcuts(module: PyObject, arguments: Arguments, count: int) -> PyObject:
     if not py.has_arguments(count, 2):
         return PyObject(NULL)
     if not known.kernel_class:
         known.kernel_class = py.share(arguments[1])
+        known.address = py.PyUnicode_InternFromString(b"address")
         known.alive = py.PyUnicode_InternFromString(b"alive")
+        known.args = py.PyUnicode_InternFromString(b"args")
+        known.block = py.PyUnicode_InternFromString(b"block")
+        known.context = py.PyUnicode_InternFromString(b"context")
+        known.flags = py.PyUnicode_InternFromString(b"flags")
         known.handle = py.PyUnicode_InternFromString(b"handle")
         known.launch = py.PyUnicode_InternFromString(b"launch")
         known.local_sizes = py.PyUnicode_InternFromString(b"local_sizes")
         known.memories = py.PyUnicode_InternFromString(b"memories")
+        known.offset = py.PyUnicode_InternFromString(b"offset")
+        known.owners = py.PyUnicode_InternFromString(b"owners")
+        known.size = py.PyUnicode_InternFromString(b"size")
         known.value_places = py.PyUnicode_InternFromString(b"value_places")
     known.objects = PyObject(NULL) if arguments[0] == PyObject(py.NONE) else arguments[0]
     return py.share(py.NONE)
