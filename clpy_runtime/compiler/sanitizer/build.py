@@ -42,6 +42,14 @@ from clpy_runtime.compiler.sanitizer.records import FIRST_ARGUMENT, Notes, Varia
 from clpy_runtime.compiler.sanitizer.remarks import Remarked, remarked
 from clpy_runtime.compiler.sanitizer.timeout import Timeout
 
+# The checks' branches and calls leave an optimiser little to gain. This builds a third faster than
+# the usual schedule, and runs a sixth slower.
+_LIGHT_LLVM = "sroa jump_threading simplify_cfg codegen1 -enable-misched=0 -disable-lsr=1"
+_LIGHT_SCHEDULE = (
+    ("llvm", tuple(_LIGHT_LLVM.split())),
+    ("skipped", tuple(name for name in OPTIMISATIONS if name != "plan_lanes")),
+)
+
 
 def generate(
     linked: driver.Linked, name: str, variant: Variant, checks: frozenset[str]
@@ -52,6 +60,8 @@ def generate(
     (entry,) = checked.kernels
     if records.COUNTS in checks:  # It needs the items of a warp one after another.
         variant = variant._replace(forced=(("dimension", 0), ("skipped", OPTIMISATIONS)))
+    elif records.needs_items_in_order(checks):
+        variant = variant._replace(forced=_LIGHT_SCHEDULE)
     return checked.generate(entry.name, variant), notes
 
 

@@ -218,7 +218,7 @@ INLINE bool is_settled(global Group *g, ulong item, ulong entry, bool is_local)
 }
 
 // Whether atomics handed the earlier access over: its maker released since, and `item` acquired.
-bool handed_over(global State *s, ulong item, global Group *g, ulong earlier)
+HOOK bool handed_over(global State *s, ulong item, global Group *g, ulong earlier)
 {
     ulong maker = item_of(g, earlier), id = item - g->first_item;
     ulong reach = g->group_acquired | (id < g->members ? g->acquired[id] : 0);

@@ -41,7 +41,7 @@ from clpy_runtime.compiler.sanitizer.records import (
 )
 from clpy_runtime.compiler.sanitizer.rounds import safe_reads
 
-_MOST_IN_LINE = 24  # accesses; with more, the build would take longer than the quick ways save
+_MOST_IN_LINE = 48  # accesses; with more, the build would take longer than the quick ways save
 
 
 class Watching:
