@@ -119,12 +119,16 @@ def _change(each: CLObject, before: int) -> str:
 
 
 def _result(result: object, arguments: Mapping[str, Any]) -> str:
-    query = name_of(arguments["param_name"]) if "param_name" in arguments else ""
+    query = name_of(arguments["param_name"]) if _is_query(arguments) else ""
     if isinstance(result, int) and query in _ANSWERED_LIKE:
         return _argument(_ANSWERED_LIKE[query], result)
     if result is None and not query:
         return "CL_SUCCESS"
     return repr(result) if isinstance(result, CLObject) else _value(result)
+
+
+def _is_query(arguments: Mapping[str, Any]) -> bool:
+    return "param_name" in arguments and "param_value" not in arguments
 
 
 def _arguments(function: str, arguments: Mapping[str, Any]) -> Iterator[str]:

@@ -62,6 +62,11 @@ def test_a_bug_in_a_block_is_reported_and_its_twin_is_silent(lab, name):
     assert [report.text() for report in lab.run(right, reads=True)] == []
 
 
+def test_a_block_is_one_frame_of_the_stack(lab):
+    (report,) = lab.run(version(BLOCKS["overrun"]._replace(options=CL2), mended=False))
+    assert [frame["function"] for frame in report.as_json()["stack"]] == ["k.block1"]
+
+
 def test_a_checked_family_gives_its_result(lab):
     case = Case(A, f"a[i] = i;\n{child('a[n] *= 2;')}")
     buffer = lab.buffer()

@@ -275,7 +275,7 @@ INLINE void remember(global ulong *other, ulong written, ulong now)
 #define QUICK(name) INLINE bool name(global State *s, ulong item, global Group *g, \
     global ulong *write, global ulong *other, ulong kind, ulong is_local, ulong may_share)
 
-QUICK(settle)
+QUICK(note_read)
 {
     ulong written = *write, earlier = *other, now = kind | g->stamp | item;
     if (write != other && !is_settled(g, item, written, is_local))
@@ -302,7 +302,7 @@ QUICK(may_write)
     return is_settled(g, item, *write, is_local) && is_settled(g, item, *other, is_local);
 }
 
-QUICK(record)
+QUICK(note_write)
 {
     *write = kind | g->stamp | item;
     return true;
@@ -381,7 +381,7 @@ BUSY_HOOK void watch_read(
 {
     ulong kind = kind_of(site, how);
     EACH_GRANULE {
-        if (!settle(s, item, g, write, write + slots, kind, is_local, may_share)) {
+        if (!note_read(s, item, g, write, write + slots, kind, is_local, may_share)) {
             watch_access(s, item, g, site, number, position, size, how, 0, 0);
             return;
         }

@@ -106,7 +106,9 @@ class Races(Check):
         if b.is_copying:
             self._watch_fully(access, "watch_access")
         elif access in self._watching.in_line:
-            with b.when(b.not_(self._try_quickly("may_write" if is_write else "settle", access))):
+            with b.when(
+                b.not_(self._try_quickly("may_write" if is_write else "note_read", access))
+            ):
                 self._watch_fully(access, "watch_access")
         elif is_write:
             self._watch_fully(access, "watch_write")
@@ -129,7 +131,7 @@ class Races(Check):
         if b.survey.sub_group_size > 1:
             self._watch_fully(store, "record_write_in_step")
         elif store in self._watching.in_line and not b.is_copying:
-            with b.when(b.not_(self._try_quickly("record", store))):
+            with b.when(b.not_(self._try_quickly("note_write", store))):
                 b.group_helper("record_write", *self._describe(store))
         else:
             b.group_helper("record_write", *self._describe(store))

@@ -138,6 +138,9 @@ class Metadata:
                 return self._record(type)
             case ctype.Atomic():
                 return self._derived("typedef", type.element, name=quoted(str(type)))
+            case ctype.NDRange():
+                words = Array(ctype.ULONG, len(type.parts))
+                return self._derived("typedef", words, name=quoted(str(type)))
             case ctype.Opaque():
                 word = ctype.integer(bits, signed=False)
                 return self._derived("typedef", word, name=quoted(type.name))

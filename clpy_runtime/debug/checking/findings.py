@@ -130,11 +130,11 @@ class Translator:
         while path:
             calls = (each for each in self._notes.calls if each.caller == function)
             call = max((each for each in calls if each.step <= path), key=lambda each: each.step)
-            stack.append((function, Place(*call.spot)))
+            if call.callee != f"{function}.body":  # A block's kernel only calls the block.
+                stack.append((function, Place(*call.spot)))
             function, path = call.callee, path - call.step
         stack.append((function, _place(site)))
-        # A static or an overloaded function's symbol has a suffix.
-        return [(symbol.partition(".")[0], place) for symbol, place in reversed(stack)]
+        return [(_function_name(symbol), place) for symbol, place in reversed(stack)]
 
     def _subject(self, number: int) -> Subject:
         if number >= 0:
@@ -236,6 +236,11 @@ class Translator:
         if not (run := next(runs, 0)):
             return []
         return [f"If the code expects {run} work-items to run in step, set CLPY_LOCKSTEP={run}."]
+
+
+def _function_name(symbol: str) -> str:
+    """A static or an overloaded function's symbol has a suffix, which means nothing to a reader."""
+    return symbol.removesuffix(".body") if symbol.endswith(".body") else symbol.partition(".")[0]
 
 
 def _place(site: Site) -> Place:

@@ -47,7 +47,7 @@ KINDS = {
     ),
     "use-after-free": Kind(
         "memory",
-        "Shared virtual memory must not be used once it is freed, and clSVMFree waits for nothing.",
+        "Shared memory must not be used once freed. clSVMFree and clMemFreeINTEL wait for nothing.",
         "OpenCL API 5.6.1",
     ),
     "host-race": Kind(
