@@ -49,6 +49,15 @@ class Recorder(Observer):
         around = Surroundings.unknown(queue.context.heap)
         return CheckedLaunch(command, self._checks, around, self.reports.extend, self.counter)
 
+    def replace_member(self, queue: CommandQueue, launch: Launch) -> Command:
+        """The kernels that it enqueues are checked, but not counted."""
+        if not launch.setup.info.is_block:
+            return self.replace(queue, launch)
+        if not (queue is self._queue and (checks := self._checks - {COUNTS})):
+            return launch
+        around = Surroundings.unknown(queue.context.heap)
+        return CheckedLaunch(launch, checks, around, self.reports.extend)
+
     def _keep(self, profile: Profile) -> None:
         self.profile = profile
 
