@@ -4,10 +4,12 @@ Every function gets the scratch block as a first parameter.
 """
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from functools import partial
 
 from clpy_runtime._toolchain.system.linker import FUNCTION_ATTRIBUTES
 from clpy_runtime.compiler.codegen.emitter import Emitter
+from clpy_runtime.compiler.codegen.float_mode import flushing_denormals
 from clpy_runtime.compiler.codegen.frame import Frame
 from clpy_runtime.compiler.codegen.routine import Routine
 from clpy_runtime.compiler.codegen.scratch import Scratch
@@ -57,7 +59,10 @@ class Writer:
         frame.mask = Operand(frame.masks.element, width, "%mask") if routine.masked else None
         for index, param in enumerate(function.params):
             frame.define(param, Operand(param.type, frame.lanes(param), f"%p{index}"))
-        Emitter(frame, self, routine).construct(function.body)
+        may_flush = function.name == ENTRY_POINT and "may_flush" in function.hints
+        flushes = may_flush and self._target.has_slow_denormals
+        with flushing_denormals(code) if flushes else nullcontext():
+            Emitter(frame, self, routine).construct(function.body)
         lanes = width if width > 1 else 0
         type, whole = _result_type(types_of(function.body.results), lanes), "poison"
         for index, result in enumerate(function.body.results):

@@ -11,6 +11,7 @@ class Target(NamedTuple):
     has_fma: bool
     has_mask_registers: bool  # then any access can be masked, at no cost
     masks_words: bool  # it has masked loads of 32 and 64 bits, and such stores, but slow ones
+    has_slow_denormals: bool = True
 
     @property
     def has_gathers(self) -> bool:
@@ -19,7 +20,14 @@ class Target(NamedTuple):
 
 def target_of(cpu: Cpu) -> Target:
     if cpu.architecture == "aarch64":
-        return Target(16, 32, has_fma=True, has_mask_registers=False, masks_words=False)
+        return Target(
+            16,
+            32,
+            has_fma=True,
+            has_mask_registers=False,
+            masks_words=False,
+            has_slow_denormals=False,
+        )
     if cpu.has("avx512bw"):
         return Target(64, 32, has_fma=True, has_mask_registers=True, masks_words=True)
     size = 32 if cpu.has("avx2") else 16

@@ -113,6 +113,7 @@ def has_scratch(runner: Runner, size: int) -> bool:
 
 def note_any_crash(runner: Runner, how: int) -> None:
     if how == faults.CRASHED:
+        threads.use_default_float_mode()  # The kernel may have been flushing denormals.
         runner.command.crash = runner.guard.crash
         runner.command.fault_address = runner.guard.address
         if kernel := runner.command.kernel:

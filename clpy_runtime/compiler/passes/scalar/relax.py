@@ -18,6 +18,7 @@ from clpy_runtime.compiler.rewriting.prune import prune
 from clpy_runtime.compiler.rewriting.rewrite import Rewriter
 
 _NEEDED_FLAGS = frozenset({"-cl-unsafe-math-optimizations", "-cl-finite-math-only"})
+_FLUSHING_FLAGS = frozenset({"-cl-unsafe-math-optimizations", "-cl-denorms-are-zero"})
 _HINT = "relaxed"
 _ROUGH_FORMS = {
     f"{LIBRARY_PREFIX}{name}_f32": f"{LIBRARY_PREFIX}native_{name}_f32"
@@ -27,6 +28,9 @@ _ROUGH_FORMS = {
 
 def apply_math_flags(module: Module, flags: frozenset[str]) -> Module:
     """Mark a unit's functions, if its options allow. Calls have to change before linking."""
+    if flags & _FLUSHING_FLAGS:
+        for function in module.functions.values():
+            function.hints |= {"may_flush"}  # See `codegen.float_mode`.
     if flags >= _NEEDED_FLAGS:
         for function in module.functions.values():
             function.hints |= {_HINT}
