@@ -253,7 +253,8 @@ class Function:
     A struct argument is a pointer to bytes that the callee must not change. A struct result is
     written through an extra first parameter. `hints` may hold "always_inline", "noinline" and
     "cold"; a cold function is compiled once, for a single lane, and called lane by lane. "rare"
-    says that the paths which call it are seldom taken.
+    says that the paths which call it are seldom taken. "relaxed" and "may_flush" come from the
+    options for math.
     """
 
     __slots__ = ("body", "hints", "location", "name", "params")

@@ -113,10 +113,10 @@ def has_scratch(runner: Runner, size: int) -> bool:
 
 def note_any_crash(runner: Runner, how: int) -> None:
     if how == faults.CRASHED:
-        threads.use_default_float_mode()  # The kernel may have been flushing denormals.
         runner.command.crash = runner.guard.crash
         runner.command.fault_address = runner.guard.address
         if kernel := runner.command.kernel:
+            threads.use_default_float_mode()  # It may have been flushing denormals.
             runner.command.fault_kernel = kernel
             runner.command.fault_offset = runner.guard.instruction - kernel.code_start
         give_up(runner.command, FAULTED)
