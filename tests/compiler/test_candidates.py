@@ -65,6 +65,31 @@ def test_a_long_callee_counts_against_the_width():
     assert built.build.schedule.lanes == 8
 
 
+@pytest.mark.parametrize(("chains", "steps", "lanes"), [(1, 200, 32), (1, 1100, 8), (16, 20, 8)])
+def test_a_long_chain_gets_more_registers_while_it_fits(chains, steps, lanes):
+    names = [f"v{n}" for n in range(chains)]
+    body = "".join(f"{name} = {name} * 3 ^ {name} >> 5;" for name in names) * steps
+    source = f"""kernel void k(global uint *x) {{
+        uint {", ".join(f"{name} = x[get_global_id(0)] + {n}" for n, name in enumerate(names))};
+        {body} x[get_global_id(0)] = {" + ".join(names)};
+    }}"""
+    built = same_as_one_lane(source, (256,), None, [numbers(256, "u4")], cpu=AVX2)
+    assert built.build.schedule.lanes == lanes
+
+
+@pytest.mark.parametrize(("space", "stays_call"), [("private", False), ("global", True)])
+def test_a_long_helper_is_inlined_for_its_callers_variables(space, stays_call):
+    place = "&own" if space == "private" else "x + get_global_id(0)"
+    source = f"""void stir({space} uint *p) {{ uint v = *p; {"v = v * 3 ^ v >> 5;" * 400} *p = v; }}
+    kernel void k(global uint *x) {{
+        uint own = x[get_global_id(0)];
+        {f"stir({place});" * 3} x[get_global_id(0)] += own;
+    }}"""
+    with watching() as builds:
+        running.run(source, (64,), numbers(64, "u4"), tier="quick")
+    assert any(op.opcode == "call" for op in builds[0].stages["inline"]) == stays_call
+
+
 def test_a_callee_gets_the_loop_passes():
     source = """__attribute__((noinline)) int total(global const int *row, int n) {
         int sum = 0;

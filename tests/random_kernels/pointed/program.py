@@ -21,6 +21,7 @@ SHAPES = {
     straight_shapes.vector_loads: 2,
     straight_shapes.pixels: 2,
     straight_shapes.strided: 2,
+    straight_shapes.relaxed_math: 2,
     straight_shapes.wide_vectors: 2,
     loop_shapes.row_walk: 12,
     loop_shapes.pointer_walk: 2,
@@ -72,4 +73,6 @@ def _case(random, shapes):
             shape(k)
     case = k.case()
     require(case.buffers)
+    if shapes == [straight_shapes.relaxed_math]:
+        case = case._replace(options=f"{case.options} -cl-fast-relaxed-math")
     return case._replace(guards_start=k.chance(0.2))

@@ -177,6 +177,22 @@ def pixels(k):
         k.mix(each)
 
 
+def relaxed_math(k):
+    """Sums of positive floats that stay exact under any rewrite that fast math allows."""
+    x, y = (k.variable(FLOAT, k.at(source(k, FLOAT), k.index(k.twisted(k.id())))) for _ in "xy")
+    power, test = k.variable(FLOAT, f"(float)(1 << (item & {k.pick(0, 3)}))"), k.condition()
+    terms = [
+        f"{x} / {power}",
+        f"{y} / {power}",
+        f"{x} / 4.0f",
+        f"{y} * 0.0f",
+        "0.0f",
+        f"1.0f * {x}",
+    ]
+    terms += [f"({test} ? {a}.0f : {b}.0f) * {y}" for a, b in ((1, 0), (0, 1), (2, 0))]
+    k.mix(k.variable(FLOAT, " + ".join(k.random.sample(terms, k.pick(2, 3, 5)))))
+
+
 def strided(k):
     """`x[i * inc]`, where the stride is an argument and mostly 1."""
     type = k.pick(FLOAT, UINT, UCHAR, ULONG)
