@@ -8,7 +8,7 @@ from clpy_runtime.compiler.ir.nodes import Op, Value
 from clpy_runtime.compiler.ir.opcodes import CALLS, PURE
 
 _PER_CYCLE = 3  # vector operations
-_FLOAT_LATENCY = 3
+_LONG_LATENCY = 3  # of a product, or of any operation on floats
 _DECODED_OPS = 3000  # A longer loop no longer fits in the CPU's cache of decoded instructions.
 _SHARE_OF_ARITHMETIC = 0.9
 
@@ -30,7 +30,7 @@ def _longest_chain(ops: Sequence[Op]) -> int:
     ready: dict[Value, int] = {}
     for op in ops:
         (result,) = op.results
-        latency = _FLOAT_LATENCY if result.type.is_float else 1
+        latency = _LONG_LATENCY if result.type.is_float or op.opcode == "mul" else 1
         ready[result] = latency + max((ready.get(arg, 0) for arg in op.args), default=0)
     return max(ready.values())
 
