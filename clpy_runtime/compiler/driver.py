@@ -17,11 +17,13 @@ from clpy_runtime.compiler.contract.abi import (
     VariableBlock,
     Variant,
 )
+from clpy_runtime.compiler.contract.options import parse_compile_options
 from clpy_runtime.compiler.contract.target import target_of
 from clpy_runtime.compiler.deep_thread import run_job
 from clpy_runtime.compiler.frontends import opencl_c, spirv
 from clpy_runtime.compiler.ir.nodes import Module
 from clpy_runtime.compiler.link.program import Program
+from clpy_runtime.compiler.passes.scalar.relax import apply_math_flags
 from clpy_runtime.compiler.pipeline import KernelBuild
 from clpy_runtime.compiler.ready_library import library_function
 from clpy_runtime.compiler.schedule.quick import FAIR_LLVM, is_nearly_as_fast, quick_pipeline
@@ -37,9 +39,10 @@ class Compiled(NamedTuple):
 
     def module(self, *, alone: bool = False) -> Module:
         content = self.content
+        flags = parse_compile_options(self.unit.options).flags
         if isinstance(content, Module):
-            return content
-        return run_job(lambda: content.lower(alone=alone))
+            return run_job(lambda: apply_math_flags(content, flags))
+        return run_job(lambda: apply_math_flags(content.lower(alone=alone), flags))
 
 
 class Linked(NamedTuple):
