@@ -41,6 +41,7 @@ def test_neither_depth_nor_breadth_is_limited(w):
 
 
 BAD_CALLS = """
+    ndrange_t empty = ndrange_1D(0);
     clk_event_t none = CLK_NULL_EVENT, made;
     a[0] = enqueue_kernel(CLK_NULL_QUEUE, 0, ONE, ^{});
     a[1] = LATER(ndrange_1D(8192, 8192), ^{});
@@ -49,7 +50,7 @@ BAD_CALLS = """
     a[4] = enqueue_marker(get_default_queue(), 0, NULL, &made);
     a[5] = LATER(ONE, ^(local int *p) {}, 0);
     a[6] = LATER(ONE, ^(local int *p) {}, 1 << 30);
-    a[7] = LATER(ndrange_1D(0), ^{ a[7] = 1; });
+    a[7] = LATER(empty, ^{ a[7] = 1; });
 """
 
 

@@ -2,6 +2,8 @@
 
 # ruff: noqa: E501 (each case stays on one line)
 
+from clpy_runtime.compiler import driver
+from clpy_runtime.compiler.contract.abi import Variant
 from tests.frontend.building import compiled, failure, in_kernel, result_of, table
 
 OPTIONS = "-cl-std=CL2.0"
@@ -89,3 +91,14 @@ def test_older_versions_say_what_is_needed(expected, line):
 def test_a_pointer_that_an_enqueued_block_would_outlive_is_a_warning():
     line = "int t[2]; enqueue_kernel(get_default_queue(), 0, ndrange_1D(1), ^{ *out = t[0]; });"
     assert "captures 't', whose __private memory" in compiled(in_kernel(line), OPTIONS).log
+
+
+@table("""
+    4  write_pipe(line, &n);
+    4  enqueue_kernel(get_default_queue(), 0, ndrange_1D(n), ^{});
+    1  while (write_pipe(line, &n)) {}
+""")
+def test_only_a_loop_that_waits_for_a_pipe_gives_up_the_lanes(expected, line):
+    source = f"kernel void k(write_only pipe int line) {{ int n = get_global_id(0); {line} }}"
+    code = driver.link([compiled(source, OPTIONS)]).generate("k", Variant(width=4))
+    assert code.width == int(expected)

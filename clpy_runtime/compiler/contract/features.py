@@ -44,6 +44,7 @@ EXTENSIONS: dict[str, Version] = {
     "cl_khr_global_int32_extended_atomics": (1, 0, 0),
     "cl_khr_il_program": (1, 0, 0),
     "cl_khr_image2d_from_buffer": (1, 0, 0),
+    "cl_khr_initialize_memory": (1, 0, 0),
     "cl_khr_int64_base_atomics": (1, 0, 0),
     "cl_khr_int64_extended_atomics": (1, 0, 0),
     "cl_khr_integer_dot_product": (2, 0, 0),
