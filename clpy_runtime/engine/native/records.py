@@ -113,7 +113,6 @@ class Command(PyObject):
     # Its work: `run(command, scratch, first, end)` or the kernel does some of the `items`.
     run: int
     items: int
-    next_item: int  # atomic
     shares: int  # see `shares`
     free_shares: int  # a bit for each that no thread has taken
     smallest_chunk: int
