@@ -7,6 +7,7 @@
 
 A branch on the ids, such as a bounds check, goes the same way for all the lanes of nearly every
 vector, so it gets a second, unmasked copy. Whatever is not proven is guarded by a test at run time.
+Under `if (id == n)` one lane is on, and its accesses are scalar ones.
 """
 
 from collections.abc import Sequence
@@ -58,6 +59,7 @@ class _Planner(Rewriter):
         self.forms = LinearForms(self, context)
         self.masked = context.setting.masked
         self.loops = context.loops
+        self.only_lane: Value | None = None  # under `if (id == n)`, the one that is on
 
     # Memory
 
@@ -106,6 +108,9 @@ class _Planner(Rewriter):
             return self._three_bytes(op)
         if form is None:
             return self.effect(op.opcode, [address, *values], types, op.attr)
+        if self.only_lane and (stride := self._exact_stride(form)):
+            own = self.offset(form.first, self.only_lane, stride)
+            return self.effect(op.opcode, [own, *values], types, op.attr)
         key = ("load_lanes", self.memory_version(op.attr), address, *types)
         reusable = bool(types) and not op.attr.volatile
         if reusable and key in self.in_scope:
@@ -181,6 +186,29 @@ class _Planner(Rewriter):
                 self.copy(op)
             if self.terminated:
                 break
+
+    def copy_arm(self, old: If, index: int) -> None:
+        outer = self.only_lane
+        if self.masked and (test := made_by(old.args[0], "ne" if index else "eq")):
+            self.only_lane = outer or self._lane_where_equal(*test.args)
+        super().copy_arm(old, index)
+        self.only_lane = outer
+
+    def _lane_where_equal(self, *operands: Value) -> Value | None:
+        wanted, index = sorted(operands, key=self.uniformity.varying.__contains__)
+        if wanted in self.uniformity.varying or index.type not in (I32, I64):
+            return None
+        form = self.forms.of(index)
+        if form is None or self._exact_stride(form) != 1:
+            return None
+        return self.resize(self.op("sub", self.value(wanted), form.first), I64)
+
+    def _exact_stride(self, form: Linear) -> int:
+        """0 unless the lanes are certain to be evenly spaced, upwards."""
+        stride = form.steps[1]
+        is_even = form.steps == tuple(stride * lane for lane in self.forms.lanes)
+        is_certain = form.guard == TRUE and not form.terms and not form.swizzle
+        return max(stride, 0) if is_even and is_certain else 0
 
     def _copy_under_mask(self, op: Construct) -> None:
         before, leaky = self.masked, op in self.uniformity.leaky
