@@ -96,7 +96,7 @@ KINDS = {
     ),
     "pitches": Kind(
         "pp",
-        before="write.check_pitches(find(a1), {0}, {1})",
+        before="write.check_pitches(find(a1), a3, {0}, {1})",
         after="write.word({0}, result.row_pitch); write.word({1}, result.slice_pitch)",
     ),
     "old_value": Kind("p", after="write.word({0}, result)"),

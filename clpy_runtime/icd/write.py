@@ -7,8 +7,13 @@ from typing import Any
 
 from clpy_runtime.api import CLError
 from clpy_runtime.api._errors import require
+from clpy_runtime.api._memory import require_mutable
 from clpy_runtime.api._registry import Query
-from clpy_runtime.core.constants import CL_INVALID_VALUE
+from clpy_runtime.core.constants import (
+    CL_INVALID_VALUE,
+    CL_MAP_WRITE,
+    CL_MAP_WRITE_INVALIDATE_REGION,
+)
 from clpy_runtime.core.image import Image
 from clpy_runtime.core.objects import CLObject
 from clpy_runtime.engine import address_of
@@ -135,7 +140,10 @@ def new_objects(
     handles(items, room, address, count_address)
 
 
-def check_pitches(image: object, row_address: int, slice_address: int) -> None:
+def check_pitches(image: object, map_flags: int, row_address: int, slice_address: int) -> None:
     if isinstance(image, Image):
+        # The spec puts errors in no order, but Khronos's tests expect this one first.
+        if map_flags & (CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION):
+            require_mutable(image)
         read.not_null(row_address, "image_row_pitch")
         read.not_null(slice_address or not image.layout.slice_axis, "image_slice_pitch")
