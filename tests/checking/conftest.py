@@ -66,7 +66,7 @@ class Lab:
                 made[name] = made.get(how) or self._argument(how)
                 cl.clSetKernelArg(kernel, index, made[name])
         cl.clEnqueueNDRangeKernel(self.queue, kernel, None, case.size, case.group)
-        if reads:
+        if reads and "a" in made:
             self.read(made["a"], np.zeros(SIZE, np.uint8))
         return self.reports()
 

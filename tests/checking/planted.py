@@ -176,6 +176,14 @@ RACES = {
     "async copy is not waited for": Case(
         AB, "local int t[16];\nasync_work_group_copy(t, b, 16, 0); // other\na[i] = t[l]; // race"
     ),
+    "async copy is open at the end": Case(
+        A,
+        f"local int t[16]; t[l] = i; {SYNC}\nasync_work_group_copy(a + i - l, t, 16, 0); // race",
+        "without waiting",
+    ),
+    "global counter taken for a barrier": Case(
+        AB, "local int t[16];\nt[l] = i; // other\na[atomic_inc(b)] = t[0]; // race"
+    ),
     "outside the lock": Case(
         AB, "while (atomic_xchg(b, 1)) {}\natomic_xchg(b, 0);\na[0] += i; // race"
     ),

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from clpy_runtime.compiler.sanitizer import counters, records
+from clpy_runtime.compiler.sanitizer.build import _helpers
 from tests.checking.planted import SYNC, A, Case
 from tests.checking.test_planted import assert_found
 from tests.checking.twins import version
@@ -102,3 +104,8 @@ def test_lockstep_orders_neither_two_runs_nor_one_write(lab, monkeypatch, body):
     wrong, right = (version(case, mended=each) for each in (False, True))
     assert [report.kind for report in lab.run(wrong)] == ["race"]
     assert lab.run(right) == []
+
+
+def test_the_checks_and_the_counters_name_their_helpers_apart():
+    checks, counts = _helpers("helpers.cl", records), _helpers("counting.cl", counters)
+    assert not checks.keys() & counts.keys()

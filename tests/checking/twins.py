@@ -29,6 +29,12 @@ RESULTS = {
     "result set on one path": Case(
         A, "int r<<| = 0>>;\nif (i != 9) r = i;\na[i] = r; // uninitialised", "index 9 (byte 36)"
     ),
+    "helper that ends without a return": Case(
+        A,
+        "a[i] = sign_of(i); // uninitialised",
+        "'return value'",
+        "int sign_of(int x) { if (x > 0) return 1; if (0 > x) return -1; <<|return 0;>> }",
+    ),
     "through a built-in": Case(
         "global float *a", "float x<<| = 1>>;\na[i] = exp(x); // uninitialised", "variable 'x'"
     ),
@@ -218,6 +224,12 @@ IMAGES = {
         XY + "write_image<<ui|i>>(m, (int2)(x, y), 1); // image-type",
         "write_imageui does not suit",
         buffers={"m": Picture("SIGNED_INT32")},
+    ),
+    "two items write one texel": Case(
+        "write_only image2d_t m",
+        "write_imagef(m, (int2)(i % 8, i / 16), (float4)(<<i|i % 8>>)); // race",
+        "(0, 0) of the image",
+        buffers={"m": Picture()},
     ),
     "colour with no alpha": Case(
         WRITE,

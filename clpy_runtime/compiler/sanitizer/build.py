@@ -144,7 +144,7 @@ def _instrumenter(
     definedness = None
     if "uninitialised" in survey.checks:
         b.checks.append(definedness := Definedness(b, bounds))
-    if survey.checks & {"memory", "uninitialised"}:
+    if survey.checks & {"memory", "uninitialised", "races"}:
         b.checks.append(Images(b, bounds, definedness))
     if "arithmetic" in survey.checks:
         b.checks.append(Arithmetic(b))

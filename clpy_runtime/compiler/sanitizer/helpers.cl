@@ -8,8 +8,9 @@
 #define BUSY_HOOK __attribute__((cold, noinline))  // It is not marked as rare.
 #define INLINE __attribute__((always_inline))
 
-// How far an atomic reaches, and so whose published accesses it acquires.
-enum { REACHES_GROUP = 1, REACHES_ALL = 3 };
+// Where an atomic lies. One in local memory hands over within its group. One in global memory hands
+// over between any two items, but only what they did to global memory.
+enum { IN_LOCAL = 1, IN_GLOBAL = 2 };
 
 INLINE ulong number_of(ulong site) { return site & (1 << PATH_SHIFT) - 1; }
 
@@ -171,8 +172,10 @@ HOOK void end_round(global State *s, ulong item, global Group *g, ulong site, ul
     g->last_barrier = tick(s, g);
     if (fences & CLK_LOCAL_MEM_FENCE)
         g->fenced_local = g->last_barrier << s->item_bits;
-    if (fences & CLK_GLOBAL_MEM_FENCE)
+    if (fences & (CLK_GLOBAL_MEM_FENCE | CLK_IMAGE_MEM_FENCE))
         g->fenced_global = g->last_barrier << s->item_bits;
+    if (fences & CLK_LOCAL_MEM_FENCE && fences & CLK_GLOBAL_MEM_FENCE)  // So does a wait.
+        g->open_copy = 0;
 }
 
 // The first item to leave ends the round for all.
@@ -190,6 +193,17 @@ HOOK void arrive_out_of_line(global State *s, ulong item, global Group *g, ulong
 HOOK void depart_out_of_line(global State *s, ulong item, global Group *g, ulong site, ulong fences)
 {
     depart(s, item, g, site, fences);
+}
+
+HOOK void open_copy(global State *s, ulong item, global Group *g, ulong site)
+{
+    g->open_copy = site + 1;
+}
+
+HOOK void report_open_copy(global State *s, ulong item, global Group *g)
+{
+    if (g->open_copy && item == g->first_item)
+        report(s, item, g->open_copy - 1, NOTHING, 0, 0, 0);
 }
 
 // Races. Each granule remembers its last plain write, and one other access: of those that are
@@ -218,11 +232,11 @@ INLINE bool is_settled(global Group *g, ulong item, ulong entry, bool is_local)
 }
 
 // Whether atomics handed the earlier access over: its maker released since, and `item` acquired.
-HOOK bool handed_over(global State *s, ulong item, global Group *g, ulong earlier)
+HOOK bool handed_over(global State *s, ulong item, global Group *g, ulong earlier, ulong is_local)
 {
     ulong maker = item_of(g, earlier), id = item - g->first_item;
     ulong reach = g->group_acquired | (id < g->members ? g->acquired[id] : 0);
-    if (reach < (is_ours(g, earlier) ? REACHES_GROUP : REACHES_ALL))
+    if (!(reach & ((is_ours(g, earlier) ? IN_LOCAL : 0) | (is_local ? 0 : IN_GLOBAL))))
         return false;
     ulong its_group = maker - maker % s->stride + s->stride - 1;
     ulong released = max(s->released[maker], s->released[its_group]);
@@ -240,7 +254,7 @@ INLINE bool concurrent(global State *s, ulong item, global Group *g, ulong earli
     bool same = is_ours(g, earlier) && ((maker - first) ^ (item - first)) < s->sub_group_size;
     if (same && (maker == copier) == (item == copier) && !(earlier & SHARED))
         return false;
-    return !(s->released && handed_over(s, item, g, earlier));
+    return !(s->released && handed_over(s, item, g, earlier, is_local));
 }
 
 INLINE bool conflict(ulong first, ulong second)
@@ -419,9 +433,23 @@ BUSY_HOOK void record_write_in_step(
         report(s, item, site, number, position, entry_for(item, g, site, how), 0);
 }
 
+// An image is watched as an array of digests, one for the colour of each texel.
+BUSY_HOOK void watch_texel(
+    global State *s, ulong item, global Group *g, ulong site, long number, ulong texel, ulong colour)
+{
+    if (number < FIRST_ARGUMENT || !s->objects[number].digests)
+        return;
+    uint digest = colour >> 32;
+    ulong size = sizeof digest, position = texel * size;
+    volatile global uint *place = s->objects[number].digests + texel;
+    watch_write(s, item, g, site, number, position, size, WRITE, (ulong)place, (uchar *)&digest);
+    *place = digest;
+    record_write(s, item, g, site, number, position, size, WRITE);
+}
+
 BUSY_HOOK void acquire(global State *s, ulong item, global Group *g, long number)
 {
-    ulong reach = s->objects[number].is_local ? REACHES_GROUP : REACHES_ALL;
+    ulong reach = s->objects[number].is_local ? IN_LOCAL : IN_GLOBAL;
     g->acquired[item - g->first_item] |= reach;
     g->anyone_acquired |= reach;
 }

@@ -59,9 +59,27 @@ class Images(Check):
         outside = b.any(b.op("ule", size, x) for size, x in zip(sizes, texel, strict=True))
         if sampler:
             outside = b.op("and", outside, b.op("eq", b.op("and", sampler, _ADDRESS_MODE), 0))
+        if action == "write" and "races" in b.survey.checks:
+            self._watch(image, [*texel, b.value(op.args[5])], rest[:4])
         x, y, z = (b.resize(each, I64, signed=True) for each in texel)
         z = b.op("add", b.op("mul", z, MOST_LEVELS), b.resize(level, I64))  # There is no more room.
         b.provided(outside, lambda: b.report(b.site("texel", action=action), number, x, z, y))
+
+    def _watch(self, image: Value, place: Sequence[Value], colour: Sequence[Value]) -> None:
+        """Show a write to the race check. `place` has the texel's coordinates, and its layer."""
+        b = self.b
+        axes = [
+            (self._field(image, axis), x) for axis, x in zip((*_AXES, "layers"), place, strict=True)
+        ]
+        index: Value = Const(I64, 0)
+        for size, x in reversed(axes):
+            index = b.op("add", b.op("mul", index, b.resize(size, I64)), b.resize(x, I64))
+        with b.when(b.not_(b.any(b.op("ule", size, x) for size, x in axes))):
+            site, number = (
+                b.reached(b.site("race", action="write")),
+                self._bounds.origin(image).number,
+            )
+            b.group_helper("watch_texel", site, number, index, b.digest(b.all(colour)))
 
     def _existing_level(self, image: Value, level: Value, action: str) -> Value:
         """Report a level that the image lacks, and give the first in its place."""

@@ -17,6 +17,7 @@ from clpy_runtime.compiler.ir.match import access_size, made_by, types_of
 from clpy_runtime.compiler.ir.nodes import (
     FALSE,
     I64,
+    INT_TYPES,
     PTR,
     TRUE,
     Access,
@@ -48,6 +49,7 @@ from clpy_runtime.compiler.sanitizer.records import (
 )
 
 CHECKED = ".checked"  # ends the name of every function made here, so none meets a helper's
+_MIXER = 0x9E3779B97F4A7C15
 _UNCHANGING = Access("constant", 8)
 
 
@@ -323,6 +325,14 @@ class Instrumenter(Rewriter):
 
     def any(self, conditions: Iterable[Value]) -> Value:
         return reduce(partial(self.op, "or"), [FALSE, *conditions])
+
+    def digest(self, values: Iterable[Value]) -> Value:
+        """An I64 that all their bits go into. Its upper half is the better mixed."""
+        digest: Value = Const(I64, 0)
+        for value in values:
+            bits = self.resize(self.cast("bitcast", value, INT_TYPES[value.type.bits]), I64)
+            digest = self.op("mul", self.op("add", digest, bits), _MIXER)
+        return digest
 
     def helper(self, name: str, *args: Operand, results: Sequence[Type] = ()) -> list[Value]:
         """Call a function of helpers.cl."""

@@ -4,20 +4,14 @@ An item that misses a barrier holds nobody up here, so the first to leave it can
 That is also when the race check learns that a barrier has passed.
 """
 
-from clpy_runtime.compiler.ir.nodes import I32, I64, PTR, TRUE, Const, Op, Value
+from clpy_runtime.compiler.ir.nodes import I32, I64, TRUE, Const, Op
 from clpy_runtime.compiler.sanitizer.instrument import Check
-
-_MIXER = 0x9E3779B97F4A7C15
 
 
 class Meetings(Check):
     def before_meeting(self, op: Op) -> None:
         b = self.b
-        signature: Value = Const(I64, 0)
-        for arg in b.all(op.args):
-            word = b.cast("bitcast", arg, I64) if arg.type is PTR else b.resize(arg, I64)
-            signature = b.op("add", b.op("mul", signature, _MIXER), word)
-        b.group_helper(self._named("arrive"), signature)
+        b.group_helper(self._named("arrive"), b.digest(b.all(op.args)))
 
     def after_meeting(self, op: Op) -> None:
         b = self.b
@@ -27,6 +21,12 @@ class Meetings(Check):
             b.effect("barrier", (Const(I32, 0),))
             site, fences = b.site("copy"), Const(I64, 0)
         b.group_helper(self._named("depart"), b.reached(site), fences)
+        if op.opcode != "barrier":
+            b.group_helper("open_copy", b.reached(b.site("wait")))
+
+    def after_kernel(self) -> None:
+        if any(site.kind == "wait" for site in self.b.survey.sites):
+            self.b.group_helper("report_open_copy")
 
     def _named(self, helper: str) -> str:
         return helper if self.b.survey.sub_group_size == 1 else f"{helper}_out_of_line"

@@ -50,6 +50,7 @@ OBJECT = Record(
     is_local="ulong",  # then its shadow and its history count from the anchor too
     shadow="global ulong *",  # a set bit for each bit that was never written; or NULL
     blame="global uchar *",  # for each byte, the tag of the last store that left it undefined
+    digests="global uint *",  # of an image's colours, if it has a history
     history="global ulong *",  # the accesses to each granule; NULL if none can race
     history_size="ulong",
     granule="ulong",  # its size
@@ -104,8 +105,9 @@ GROUP = Record(
     last_barrier="ulong",
     fenced_local="ulong",  # the stamp at the last barrier that fenced the space
     fenced_global="ulong",
+    open_copy="ulong",  # 1 more than the site of an async copy that has not been waited for
     # Ordering by atomics
-    acquired="global ulong *",  # by local id: a reach
+    acquired="global ulong *",  # by local id: where the atomics lay
     anyone_acquired="ulong",
     group_acquired="ulong",
 )
@@ -117,6 +119,7 @@ LAST_SITE = (1 << SHARED_SHIFT - SITE_SHIFT) - 1  # also stands for all later on
 READ, WRITE, UPDATE, POLL = range(4)
 BY_COPY = 4  # added to those for an async copy
 LARGEST_GRANULE = 16
+DIGEST_SIZE = 4
 
 # Numbers of objects. The kernel's arguments come next, then its shared variables, then whatever
 # the runtime adds. Private and constant variables need no OBJECT, and count down from -1.
@@ -133,7 +136,7 @@ LAST_TAG = 255  # then they start again from 1
 IF_UNWRITTEN, IF_COPIED, IF_COMPUTED = 1, 2, 4
 
 SiteKind = (
-    Literal["access", "race", "barrier", "copy", "sub-group", "timeout"]
+    Literal["access", "race", "barrier", "copy", "wait", "sub-group", "timeout"]
     | Literal["part", "texel", "layer", "level", "texel type"]  # "part" is a row or a member
     | Literal["overflow", "division", "conversion", "nan"]
     | Literal[

@@ -12,8 +12,8 @@ from clpy_runtime.compiler.driver import Linked
 from clpy_runtime.compiler.frontends.opencl_c import lowering, tree
 from clpy_runtime.compiler.frontends.opencl_c.lowering.statements import FunctionLowering
 from clpy_runtime.compiler.ir.attributes import Probe
-from clpy_runtime.compiler.ir.nodes import I64, PTR, Const, Module, Op, Value
-from clpy_runtime.compiler.language import ctype, values
+from clpy_runtime.compiler.ir.nodes import I64, PTR, Const, Function, Module, Op, Slot, Value
+from clpy_runtime.compiler.language import ctype, memory, values
 from clpy_runtime.compiler.language.builtins.overload import Parts
 from clpy_runtime.compiler.language.ctype import Array, CType, Record, Scalar, Vector
 from clpy_runtime.compiler.language.memory import Address
@@ -62,10 +62,24 @@ class RemarkingLowering(FunctionLowering):
     ) -> None:
         super().__init__(function, is_called=is_called)
         self._parts = parts
+        self._body: tree.Statement | None = None
         self._values: dict[tree.Expression, Parts] = {}
         self._only_pointed_to: set[tree.Expression] = set()
         self._accessed: set[tree.Expression] = set()  # addresses that go straight to an atomic
         self._indexed: set[tree.Expression] = set()
+
+    def run(self, body: tree.Statement) -> Function:
+        self._body = body
+        return super().run(body)
+
+    def statement(self, node: tree.Statement) -> None:
+        """A function that ends without `return` gives the value of a variable that nobody set."""
+        super().statement(node)
+        b, type = self.b, self._source.result
+        if node is self._body and type.parts and not b.terminated:
+            slot = Slot("return value", type.size, type.align, location=self._source.at.location)
+            b.declare(slot)
+            b.break_(self._function.body, memory.load(b, memory.address_of(slot), type))
 
     # A member array bounds every pointer into it. A row bounds only `rows[y][x]` itself, because
     # programs take `&rows[0][0]` or `rows[0]` for a pointer to all the elements.

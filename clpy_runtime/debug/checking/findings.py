@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from clpy_runtime.compiler.contract.abi import ImageDescriptor
 from clpy_runtime.compiler.sanitizer import records
 from clpy_runtime.compiler.sanitizer.records import Notes, Site
 from clpy_runtime.debug.checking.reports import NOWHERE, Place, Report
@@ -86,8 +87,11 @@ class Translator:
         """`findings` are by the number of their site."""
         sites = self._notes.sites
         wild = {_place(sites[number]) for number in findings if sites[number].kind == "address"}
+        has_worse = any(sites[number].kind in ("race", "copy") for number in findings)
         for number, finding in findings.items():
             site = sites[number]
+            if site.kind == "wait" and has_worse:
+                continue
             # The report of an uninitialised address says it better.
             if site.kind != "store" and not (site.kind == "access" and _place(site) in wild):
                 yield self._report(site, finding, findings)
@@ -209,7 +213,12 @@ class Translator:
         )
         earlier = self._notes.sites[number] if number < records.LAST_SITE else None
         place, action = (_place(earlier), earlier.action) if earlier else (NOWHERE, "access")
+        facts = access_facts(site, subject, finding["position"])
         details = [f"It is at {index_of(site, finding['position'])} of {sized(site, subject)}."]
+        if subject.image:
+            texel = _texel(subject.image, finding["position"] // records.DIGEST_SIZE)
+            facts = {"access": site.action, "object": subject.name, "texel": texel}
+            details = [f"It is at ({', '.join(map(str, texel))}) of the image."]
         if finding["detail"]:
             fence = "CLK_LOCAL_MEM_FENCE" if subject.space == "local" else "CLK_GLOBAL_MEM_FENCE"
             details.append(f"The group met between the two accesses, but with no {fence}.")
@@ -224,8 +233,7 @@ class Translator:
             "race",
             f"data race: this {site.action} of '{subject.name}' races with {_a(action)}",
             details,
-            access_facts(site, subject, finding["position"])
-            | {"other": {**place._asdict(), "access": action, **ids}},
+            facts | {"other": {**place._asdict(), "access": action, **ids}},
             (place, f"the other access is this {action}, by {who}"),
         )
 
@@ -236,6 +244,15 @@ class Translator:
         if not (run := next(runs, 0)):
             return []
         return [f"If the code expects {run} work-items to run in step, set CLPY_LOCKSTEP={run}."]
+
+
+def _texel(image: ImageDescriptor, index: int) -> list[int]:
+    """Its coordinates, as the kernel gives them."""
+    place = []
+    for size in (image.width, *(n for n in (image.height, image.depth, image.layers) if n > 1)):
+        index, x = divmod(index, size)
+        place.append(x)
+    return place
 
 
 def _function_name(symbol: str) -> str:

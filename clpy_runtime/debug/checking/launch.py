@@ -160,6 +160,7 @@ class _Piece(NamedTuple):
     is_const: bool = False
     element: int = 0  # the size of what it points to, if a host race could be found in it
     granule: int = records.LARGEST_GRANULE
+    texels: int = 0  # of an image whose writes are watched
 
 
 class _State:
@@ -300,7 +301,20 @@ class _State:
             shadow=shadow,
             blame=blame,
             **(self._history(piece) if "races" in self._checks and subject.role else {}),
+            **(
+                self._image_history(piece.texels)
+                if "races" in self._checks and piece.texels
+                else {}
+            ),
         )
+
+    def _image_history(self, texels: int) -> dict[str, int]:
+        size = texels * records.DIGEST_SIZE
+        return {
+            "digests": self._allocate(size),
+            "history": self._allocate(_history_size(size, records.DIGEST_SIZE, slots=1)),
+            "granule_bits": records.DIGEST_SIZE.bit_length() - 1,
+        }
 
     def _history(self, piece: _Piece) -> dict[str, int]:
         """Arguments that share bytes share their history. What is only read seldom needs one."""
@@ -346,7 +360,9 @@ def _argument(launch: Launch, index: int, around: Surroundings) -> _Piece:
         return _Piece(subject._replace(size=launch.setup.local_sizes[index]))
     if arg.kind == "image":
         image = ImageDescriptor(*IMAGE_DESCRIPTOR.unpack_from(launch.arguments, arg.offset))
-        return _Piece(subject._replace(role="", image=image))
+        is_watched = arg.access != "read_only" and image.levels == 1
+        texels = is_watched * image.width * image.height * image.depth * image.layers
+        return _Piece(subject._replace(role="", image=image), texels=texels)
     if arg.kind != "buffer":
         return _Piece(subject._replace(role=""))
     is_const = arg.address_space == "constant" or "const" in arg.qualifiers

@@ -64,6 +64,8 @@ def judge(site: Site, subject: Subject, finding: Finding) -> Verdict:
             return Verdict("conversion", f"{number:.9g} is outside the range of '{site.action}'")
         case "nan":
             return Verdict("nan", "this makes a NaN from operands that are numbers")
+        case "wait":
+            return Verdict("race", "the kernel ends without waiting for this async copy")
         case "timeout":
             what = "this loop" if site.action else "the kernel"
             message = f"{what} was still running when the time was up"
