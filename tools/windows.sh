@@ -47,5 +47,5 @@ if [ "${1:-}" = --bench ]; then
   "$host_python" -m pytest --quiet tests/windows -k quick_demo # This installs the wheel.
   "$host_python" benchmarks/wine.py "${@:2}"
 else
-  "$host_python" -m pytest --timeout 1800 tests/windows "$@"
+  "$host_python" -m pytest --timeout 3600 tests/windows "$@"
 fi

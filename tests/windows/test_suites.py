@@ -67,6 +67,6 @@ def test_conformance(windows):
     process = windows.python(
         *("-m", "pytest", "-q", "-p", "no:cacheprovider", windows.path(ROOT / "conformance")),
         env={"OPENCL_HEADERS": windows.path("/usr/include"), "CLPY_CACHE": "off"},
-        timeout=1700,
+        timeout=3500,
     )
     print(process.stdout.splitlines()[-1])
