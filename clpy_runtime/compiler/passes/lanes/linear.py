@@ -27,6 +27,7 @@ from clpy_runtime.compiler.ir.nodes import (
 )
 from clpy_runtime.compiler.ir.opcodes import DIVISIONS, OPCODES, PURE, in_families, is_signed
 from clpy_runtime.compiler.passes.lanes.extending import NEAR, SMALL, Extending, how_to_extend
+from clpy_runtime.compiler.passes.lanes.known import KnownLanes
 from clpy_runtime.compiler.rewriting.rewrite import Rewriter
 
 Pattern = tuple[int, ...]  # a number for each lane; the first is 0
@@ -66,6 +67,7 @@ class LinearForms:
         self.depth = 0
         self._extending = Extending.WITH_GUARD
         self._masked = False
+        self._known_lanes = KnownLanes(width)
         self.rules: dict[str, Callable[..., Linear | None]] = {
             **dict.fromkeys(("add", "sub", "offset"), self._sum),
             **dict.fromkeys(("mul", "shl"), self._product),
@@ -88,7 +90,7 @@ class LinearForms:
             self.depth += 1
             form = self._derive(old) if self.depth < _DEEPEST and not old.type.is_float else None
             self.depth -= 1
-            self.b.in_scope[key] = None if form is None or form.guard == FALSE else form
+            self.b.in_scope[key] = self._known(old) if form is None or form.guard == FALSE else form
         remembered: Linear | None = self.b.in_scope[key]
         return remembered
 
@@ -131,6 +133,13 @@ class LinearForms:
         if result and swizzle:
             result = result._replace(swizzle=swizzle)
         return result and self._guarded(result, *[form.guard for form in forms])
+
+    def _known(self, old: Value) -> Linear | None:
+        lanes = self._known_lanes.of(old) if old.type in (I32, I64) else None
+        if lanes is None:
+            return None
+        steps = _wrapped(old.type, [each.signed - lanes[0].signed for each in lanes])
+        return Linear(lanes[0], steps, {}, TRUE)
 
     def _observed(self, old: Value) -> Linear | None:
         """Where control flow merges, look at the lanes themselves."""
