@@ -51,7 +51,7 @@ def start_if_new() -> None:
     _key = cache.digest(repr((clpy_runtime.__version__, stamps)).encode()).hex()
     if not cache.load(_key) and cache.store(_key, _HAS_RUN):
         with contextlib.suppress(OSError):
-            _early[os.geteuid()] = start_helper("early")
+            _early[process.user()] = start_helper("early")
 
 
 def repeat_next_time() -> None:
@@ -62,7 +62,7 @@ def repeat_next_time() -> None:
 
 def take() -> "Channel | None":
     """The early helper, unless the host has changed its user since, as daemons do."""
-    channel = _early.pop(os.geteuid(), None) if _early else None
+    channel = _early.pop(process.user(), None) if _early else None
     _close()
     return channel
 

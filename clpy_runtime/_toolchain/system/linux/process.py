@@ -17,5 +17,9 @@ CRASHES = {
 }
 
 
+def user() -> int:
+    return os.geteuid()
+
+
 def on_fork(*, before: Hook = int, in_parent: Hook = int, in_child: Hook = int) -> None:
     os.register_at_fork(before=before, after_in_parent=in_parent, after_in_child=in_child)
