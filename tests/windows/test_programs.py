@@ -67,7 +67,7 @@ def test_profile(windows, overrun):
 
 def test_explain(windows, tmp_path):
     (tmp_path / "k.cl").write_text("kernel void twice(global int *x) { x[get_global_id(0)] *= 2; }")
-    assert "lanes" in windows.clpy("explain", windows.path(tmp_path / "k.cl")).stdout
+    assert "read x: contiguous" in windows.clpy("explain", windows.path(tmp_path / "k.cl")).stdout
 
 
 def test_run_names_the_library_in_the_loaders_variable(windows, host):

@@ -22,3 +22,8 @@ CRASHES = {
 
 def on_fork(*, before: Hook = int, in_parent: Hook = int, in_child: Hook = int) -> None:
     pass
+
+
+def user() -> int:
+    """It would change if the process became another user's, which none can on Windows."""
+    return 0
