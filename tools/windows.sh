@@ -43,6 +43,9 @@ wineserver --persistent
 trap 'wineserver --kill' EXIT
 WINEPATH='' winecfg -v win10 >"$work/wine.log" 2>&1
 export WINDOWS_PYTHON=$python/python.exe
+# Wine's desktop would otherwise start with a trial of `clpy info`, and keep that one's pipe open.
+keep_desktop='import ctypes, time; print(ctypes.windll.user32.GetDesktopWindow()); time.sleep(1e6)'
+read -r < <(: | wine "$WINDOWS_PYTHON" -u -c "$keep_desktop" 2>&1)
 if [ "${1:-}" = --bench ]; then
   "$host_python" -m pytest --quiet tests/windows -k quick_demo # This installs the wheel.
   "$host_python" benchmarks/wine.py "${@:2}"
