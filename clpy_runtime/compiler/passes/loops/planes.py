@@ -81,12 +81,15 @@ def _uses(
 
 
 def _gain(access: Op, element: int, context: PassContext) -> int:
-    """Neighbours are spared a transposition. A gather becomes one for each member."""
+    """Neighbours are spared a transposition. A gather becomes one for each member.
+
+    That goes for single members too, since `coalesce` would have joined them.
+    """
     step, count = context.lane_steps.step(access.args[0]), len(elements(access))
     weight = 1 << 2 * context.structure.loop_depth(access)
     if isinstance(step, int) and abs(step) <= element:
         return weight * count if step else 0
-    return -2 * weight * (count - 1)
+    return -2 * weight * count
 
 
 class _Splitter(Rewriter):
