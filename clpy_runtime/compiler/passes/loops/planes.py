@@ -21,6 +21,7 @@ from clpy_runtime.compiler.rewriting.rewrite import Rewriter
 
 _MOST_PLANES = 16
 _LINE = 64
+_GATHER_OVER_TRANSPOSITION = 4  # in what they cost
 
 
 class _Place(NamedTuple):
@@ -89,7 +90,7 @@ def _gain(access: Op, element: int, context: PassContext) -> int:
     weight = 1 << 2 * context.structure.loop_depth(access)
     if isinstance(step, int) and abs(step) <= element:
         return weight * count if step else 0
-    return -2 * weight * count
+    return -_GATHER_OVER_TRANSPOSITION * weight * count
 
 
 class _Splitter(Rewriter):
