@@ -8,6 +8,7 @@ import importlib
 import os
 import sys
 from _pickle import dumps, loads
+from collections.abc import Callable
 
 from clpy_runtime._toolchain.system.helpers import Channel, connect_to_host
 from clpy_runtime.compiler import warm_up
@@ -27,8 +28,13 @@ def main(*, role: str) -> None:
     """
     channel = connect_to_host()
     warm_up.start()
+    _exit_after(lambda: run_job(lambda: _exit_after(lambda: _serve(channel, role))))
+
+
+def _exit_after(work: Callable[[], object]) -> None:
+    """A fork has only the thread that serves, so that one too must end the process."""
     try:
-        run_job(lambda: _serve(channel, role))
+        work()
     finally:
         os._exit(0)
 

@@ -47,10 +47,12 @@ class _Pool:
         """In the background, `seconds` is about how long it will take."""
         crashes = 0.0
         while helper := self._take(source, request, seconds):
+            is_new, helper.is_new = helper.is_new, False
             try:
                 return helper.run(source, request)
-            except HelperGone as error:  # One that had gone before we asked may have retired.
-                crashes += 1 / _MOST_HELPERS if isinstance(error.__cause__, BrokenPipeError) else 1
+            except HelperGone as error:  # An old one may have retired, or been killed while idle.
+                is_to_blame = is_new and not isinstance(error.__cause__, BrokenPipeError)
+                crashes += 1 if is_to_blame else 1 / _MOST_HELPERS
                 if crashes >= 2:
                     raise BuildError("error: the compiler crashed, or was killed\n") from None
             finally:

@@ -91,6 +91,7 @@ class Helper(_Compiler):
     def __init__(self, channel: helpers.Channel) -> None:
         super().__init__()
         self.channel = channel
+        self.is_new = True  # It has had no request yet.
         self.process_id = 0  # It is known once the helper has loaded the compiler.
         self.is_usable = False  # It is alive, and no answer is on its way.
 

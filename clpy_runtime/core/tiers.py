@@ -113,6 +113,7 @@ def _begin_with(recipe: Recipe, quick: Entry, code: BlankCode) -> None:
     if code.is_blank or (code.is_rough and quick.is_fair):  # Another thread may have been quicker.
         code.replace(first, quick.scratch_size)
         code.is_provisional, code.is_rough = True, not quick.is_fair
+        code.is_blank = False
         _Promotion(recipe, quick, code).watch()
 
 
@@ -120,7 +121,7 @@ def _promote(recipe: Recipe, best: Entry, code: BlankCode) -> None:
     better = best.load(recipe).code
     if code.is_blank or code.is_provisional:  # Another thread may have been quicker.
         code.replace(better, best.scratch_size)
-        code.is_rough = False
+        code.is_rough = code.is_blank = False
         _tune(recipe, best, LoadedKernel(code, 0))
 
 

@@ -7,13 +7,10 @@ from clpy_runtime.engine.loader import native
 class BlankCode(Code):
     """Each launch of it must follow a command that ends only after `replace` has been called."""
 
-    __slots__ = ("is_rough",)
+    __slots__ = ("is_blank", "is_rough")
 
     def __init__(self) -> None:
         self.handle, self.is_provisional, self._others = 0, False, ()
+        self.is_blank = True  # Its owner clears this last, since other threads go by it.
         self.is_rough = False  # It runs several times slower than its replacement will.
         self.handle = native.adopt_kernel(0, 0, 0)
-
-    @property
-    def is_blank(self) -> bool:
-        return not self._others

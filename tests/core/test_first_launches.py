@@ -104,6 +104,24 @@ def test_the_second_helper_is_a_fork_that_knows_the_program_and_ends_with_the_ho
     eventually(lambda: has_ended(second))
 
 
+def test_builds_go_on_after_a_fork_has_left_and_after_all_helpers_are_killed(host):
+    script = """
+        head_start._SCRIPT = head_start._SCRIPT.replace(
+            "main(", "sys.modules[main.__module__]._SPARE_IDLE_SECONDS = 0.2; main("
+        )
+        evaluate(1), evaluate(2)
+        _, fork = compilers.process_ids()
+        while os.path.exists(f"/proc/{fork}/cwd"):
+            time.sleep(0.01)
+        compilers._pool.helpers.reverse()  # The next request goes to the one that has left.
+        three = evaluate(3)
+        for helper in compilers.process_ids():
+            os.kill(helper, signal.SIGKILL)
+        print(three, evaluate(4))
+    """
+    assert host(script, CLPY_TIER="auto", CLPY_COMPILERS=2) == "3 4\n"
+
+
 @pytest.mark.parametrize(
     ("source", "items", "is_quick"),
     [(SPIN, 1 << 19, True), (SPIN, 1 << 21, False), (ADD.format(1), 1 << 21, True)],
