@@ -60,7 +60,7 @@ def _serve(channel: Channel, role: str) -> None:
     warm_up.finish()
     channel.send(dumps(os.getpid()))  # This tells the host that the compiler works here.
     gc.freeze()
-    blocks_in_use = sys.getallocatedblocks()
+    blocks_in_use, has_paused = sys.getallocatedblocks(), False
     while role == "first" or not channel.is_silent_for(_SPARE_IDLE_SECONDS):
         role = "first" if role == "early" else role
         if not isinstance(letter := loads(channel.receive()), Fork):
@@ -68,8 +68,8 @@ def _serve(channel: Channel, role: str) -> None:
         elif (own := channel.fork()) is not channel:
             channel, role = own, "spare"
             channel.send(dumps(os.getpid()))
-        if not ready_library.is_loaded() and channel.is_silent_for(_PAUSE_SECONDS):
-            ready_library.load()
+        if not has_paused and (has_paused := channel.is_silent_for(_PAUSE_SECONDS)):
+            ready_library.load_if_ready()
         if sys.getallocatedblocks() > blocks_in_use * 1.5 + _FEWEST_BLOCKS_TO_COLLECT:
             gc.collect()
             blocks_in_use = sys.getallocatedblocks()

@@ -35,14 +35,11 @@ def library_function(name: str) -> Function | None:
     return _compiled(name) if library.defines(name) else None
 
 
-def is_loaded() -> bool:
-    return _stored_texts.cache_info().currsize > 0
-
-
-def load() -> None:
-    """Do now what the first `library_function` would have to."""
-    for name in list(_stored_texts())[:1]:
-        library_function(name)
+def load_if_ready() -> None:
+    """Do now what the first `library_function` would have to, short of making the file."""
+    if os.path.exists(os.path.join(generated.FOLDER, file_name())):
+        for name in list(_stored_texts())[:1]:
+            library_function(name)
 
 
 def _compiled(name: str) -> Function:
