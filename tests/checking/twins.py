@@ -129,6 +129,12 @@ OVERRUNS = {
         "int m[8][2] = {0};\na[i] = m<<[l % 2][l / 2]|[l / 2][l % 2]>>; // out-of-bounds",
         "an array of 8 bytes",
     ),
+    "array of a helper that has returned": Case(
+        A,
+        "int kept[2] = {i, l};\na[i] = *larger(kept); // out-of-bounds",
+        "whose function has returned",
+        "int *larger(int *p) { int own[2] = {p[0], p[1]}; return <<own|p>> + (own[1] > own[0]); }",
+    ),
     "member into the next member": Case(
         "global struct S *a",
         "for (int n = 0; i < 16 && n <<<=|<>> 3; n++)\na[i].v[n] = n; // out-of-bounds",

@@ -131,6 +131,18 @@ class Bounds(Check):
         if slot in self._beside:
             self._keep(self.b.declare(self._beside[slot]), zeros(_ORIGIN_TYPES))
 
+    def before_return(self, results: Sequence[Value]) -> None:
+        """A pointer to one of the function's own variables may reach nothing any more."""
+        b = self.b
+        for result in (each for each in results if each.type is PTR):
+            origin = self.origin(result)
+            own = (slot for slot in b.pointers.uses if slot in b.pointers.escaped)
+            is_gone = b.any(b.op("eq", origin.number, self.origin(slot).number) for slot in own)
+            self.known[result] = origin._replace(
+                readable=b.select(is_gone, 0, origin.readable),
+                writable=b.select(is_gone, 0, origin.writable),
+            )
+
     def on_compute(self, op: Op) -> None:
         b = self.b
         for result in (each for each in op.results if each.type is PTR):

@@ -76,6 +76,9 @@ class Check:
     def after_kernel(self) -> None:
         """In the kernel's entry, when a work-item has finished."""
 
+    def before_return(self, results: Sequence[Value]) -> None:
+        pass
+
     def on_declare(self, slot: Slot) -> None:
         pass
 
@@ -191,6 +194,8 @@ class Instrumenter(Rewriter):
                 if all(op.opcode != "declare" for op in uses):
                     self._declare(slot)
             self.copy(old.body)
+            for check in self.checks:
+                check.before_return(old.body.results)
             self.break_(new.body, self.expanded(old.body.results))
         return new
 

@@ -125,6 +125,9 @@ def _bad_access(site: Site, subject: Subject, position: int) -> Verdict:
     if position % site.align:
         detail = f"It is at {where}, and needs a multiple of {site.align} bytes."
         return Verdict("misaligned", f"misaligned {what} in '{subject.name}'", [detail], facts)
+    if subject.space == "private" and subject.role == "variable":
+        message = f"{what} in '{subject.name}', whose function has returned"
+        return Verdict("out-of-bounds", message, [f"It is at {where}."], facts)
     kind = (subject.unreadable if site.action == "read" else subject.unwritable) or "out-of-bounds"
     message = (
         f"{what} in '{subject.name}', which is {'freed' if kind == 'use-after-free' else kind}"
