@@ -32,7 +32,7 @@ GROUPS = {
     "uninitialised branches and addresses": planted.UNINITIALISED,
     "uninitialised results": twins.RESULTS,
     "output that was never written": twins.UNWRITTEN,
-    "rows and members": twins.OVERRUNS,
+    "rows, members, and a variable that is gone": twins.OVERRUNS,
     "images": twins.IMAGES,
     "arithmetic": twins.ARITHMETIC,
 }

@@ -119,16 +119,14 @@ def test_a_kernel_that_uses_freed_usm_is_reported_at_its_line(lab):
     assert {(each.kind, each.place.line) for each in lab.reports()} == {("use-after-free", 4)}
 
 
-@pytest.mark.parametrize("mended", [False, True])
-def test_device_memory_starts_undefined(lab, mended):
+def test_the_host_may_fill_device_memory_directly(lab):
+    """oneMKL does so on a CPU."""
     h = Host(lab)
-    fresh, copy = (cl.clDeviceMemAllocINTEL(lab.context, h.first.device, None, 128) for _ in "ab")
-    cl.clEnqueueMemcpyINTEL(h.first, True, fresh, h.array, 128 if mended else 124)
-    h.own(launch(*h.args(h.first, "twice", fresh)))
-    cl.clEnqueueMemcpyINTEL(h.first, False, copy, fresh, 128)
-    cl.clEnqueueMemcpyINTEL(h.first, True, h.array, copy, 128)
-    found = [(each.kind, each.place.line) for each in lab.reports()]
-    assert found == [("uninitialised", 4)] * (not mended)
+    pointer = cl.clDeviceMemAllocINTEL(lab.context, h.first.device, None, 128)
+    pointer.view(128)[:] = 0
+    h.own(launch(*h.args(h.first, "twice", pointer)))
+    cl.clEnqueueMemcpyINTEL(h.first, True, h.array, pointer, 128)
+    assert lab.reports() == []
 
 
 @pytest.mark.parametrize(

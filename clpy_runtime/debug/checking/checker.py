@@ -116,9 +116,6 @@ class Checker(Observer):
             given = (call.arguments[name] for name in ("kernel", "arg_index", "arg_value"))
             if warning := mistyped_argument(*given):
                 self.reporter([warning])
-        elif call.name == "clDeviceMemAllocINTEL" and call.arguments and not call.error:
-            if "uninitialised" in self._checks:
-                self._shadows.allocated(call.arguments["context"].heap.at(call.result))
         elif call.name.startswith(_MAKERS):
             result = call.result
             for each in result if isinstance(result, list) else [getattr(result, "event", result)]:

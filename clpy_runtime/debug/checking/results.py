@@ -53,7 +53,7 @@ class Results:
             if command.type != CL_COMMAND_MAP_BUFFER or not mapped.for_reading:
                 return actual
             box, may_fill = mapped.box, mapped.for_writing
-        elif command.type in _READS or self._copies_to_the_host(command):
+        elif command.type in _READS:
             box, may_fill = next((a.box for a in command.accesses() if not a.writes), None), False
         else:
             return actual
@@ -67,11 +67,6 @@ class Results:
         inspected = _Inspected(actual, twin)
         inspected.judge_later(partial(self._judge, read), self._sink)
         return inspected
-
-    def _copies_to_the_host(self, command: Command) -> bool:
-        targets = (access.box for access in command.accesses() if access.writes)
-        is_copy = command.type == CL_COMMAND_MEMCPY_INTEL
-        return is_copy and not any(map(self._shadows.holding, targets))
 
     def _judge(self, read: "_Read") -> Iterator[Report]:
         ways = bytearray()  # for each tag, why such a byte is undefined

@@ -5,7 +5,6 @@ shadows what the real one does to the buffers, just ahead of it.
 """
 
 import mmap
-import weakref
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -29,11 +28,10 @@ from clpy_runtime.core.launch import Launch
 from clpy_runtime.core.memory import Box, MemObject
 from clpy_runtime.core.observers import StandIn
 from clpy_runtime.core.pipe import Pipe
-from clpy_runtime.core.svm import Allocation
 from clpy_runtime.debug.checking.reports import NOWHERE, Place
 
 _TRANSFERS = Copy, CopyBox, Fill, FillBox
-_BETWEEN_BUFFERS = CL_COMMAND_COPY_BUFFER, CL_COMMAND_COPY_BUFFER_RECT, CL_COMMAND_MEMCPY_INTEL
+_BETWEEN_BUFFERS = CL_COMMAND_COPY_BUFFER, CL_COMMAND_COPY_BUFFER_RECT
 _MOST_PARTS = 64
 _SMALL = 1 << 16
 _CHUNK = 1 << 20
@@ -107,25 +105,18 @@ class Shadows(AddressMap[Shadow]):
         address, size = memory.address, memory.size
         if isinstance(memory, Image):
             if memory.parent:  # writes through an image leave no trace in the buffer's shadow
-                self.forget(address)
+                self._forget(address)
         elif memory.parent or isinstance(memory, Pipe):
             pass
         elif overlapping := list(self.touching(address, size)):  # two buffers on one host array
             for each in overlapping:
-                self.forget(each.start)
+                self._forget(each.start)
         else:
             shadow = Shadow(address, size)
             if not memory.flags & (CL_MEM_COPY_HOST_PTR | CL_MEM_USE_HOST_PTR):
                 shadow.memory.fill(0, size, 0xFF)
             self.add(address, size, shadow)
-            memory.add_destructor(lambda: self.forget(address))
-
-    def allocated(self, allocation: Allocation) -> None:
-        """For unified shared memory of the device, which the host reaches only by commands."""
-        shadow = Shadow(allocation.address, allocation.size)
-        shadow.memory.fill(0, shadow.size, 0xFF)
-        self.add(allocation.address, shadow.size, shadow)
-        weakref.finalize(allocation, self.forget, allocation.address)
+            memory.add_destructor(lambda: self._forget(address))
 
     def expect_any_writes(self, launch: Launch) -> None:
         """For a kernel that enqueues others. Nothing says yet which bytes those will write."""
@@ -151,12 +142,12 @@ class Shadows(AddressMap[Shadow]):
                 twins = self._define(command, command.mapped.box)
         elif isinstance(command, HostCall):
             for access in command.accesses():
-                self.forget(access.box.address)
+                self._forget(access.box.address)
         elif isinstance(command, _TRANSFERS):
             twins = self._twins(command)
         return _WithTwins(command, twins) if twins else command
 
-    def forget(self, address: int) -> None:
+    def _forget(self, address: int) -> None:
         """From now on the buffer counts as written, all over."""
         if shadow := self.at(address):
             self.discard(shadow.start, shadow.size)
