@@ -22,6 +22,7 @@ class Windows:
         self.site_packages = Path(PYTHON).parent / "Lib/site-packages"
         self.python_command = ["wine", PYTHON]
         unset = ["OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "PYTHONPATH", "PYTHONDONTWRITEBYTECODE"]
+        unset.append("PYTEST_ADDOPTS")  # It is meant for the pytest on this side.
         self.variables = dict.fromkeys(unset) | {"OPENBLAS_NUM_THREADS": 1}
 
     @staticmethod
