@@ -1,5 +1,7 @@
 """Ctrl-C reaches Python's main thread even when that is running a kernel."""
 
+import sys
+
 import pytest
 
 from clpy_runtime import engine
@@ -72,3 +74,29 @@ assert not caught >> signal.SIGURG - 1 & 1
 def test_a_kernel_that_was_quick_before_goes_on_after_ctrl_c(run_python, tmp_path, text):
     (tmp_path / "library").write_bytes(engine.link(compile_ir(text, host_cpu())))
     run_python(SCRIPT, cwd=tmp_path, timeout=60)
+
+
+FIRST_RUN = """
+import os, signal, threading, time
+import numpy as np, pyopencl as cl
+signal.signal(signal.SIGINT, signal.default_int_handler)
+context = cl.Context(cl.get_platforms()[0].get_devices())
+queue, flag = cl.CommandQueue(context), cl.Buffer(context, 0, 4)
+kernel = cl.Program(context, "kernel void k(volatile global int *x) { while (*x); }").build().k
+for value in (0, 0, 0, 1):
+    cl.enqueue_copy(queue, flag, np.int32([value]))
+    time.sleep(0.01)
+    if value:
+        threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
+    try:
+        kernel(queue, (1,), None, flag)
+        queue.finish()
+    except (KeyboardInterrupt, cl.Error):
+        os._exit(0 if value else 1)
+os._exit(2)
+"""
+
+
+def test_ctrl_c_in_code_that_was_built_after_its_first_enqueue(run, tmp_path):
+    settings = {"CLPY_TIER": "auto", "XDG_CACHE_HOME": tmp_path}
+    run(sys.executable, "-c", FIRST_RUN, env=settings, timeout=60)

@@ -196,8 +196,9 @@ def participate_under_watch(runner: Runner, command: Command) -> None:
         threads.reset(minder.state.alarm)
         minder.state.is_started = threads.start(mind, NULL, faults.WORKER_STACK)
     minder.watch(runner)
-    runner.guard.movable_start = command.kernel.code_start
-    runner.guard.movable_size = command.kernel.code_size
+    code = command.kernel.replacement or command.kernel  # A blank kernel has no code of its own.
+    runner.guard.movable_start = code.code_start
+    runner.guard.movable_size = code.code_size
     participate(runner, command, True)
     runner.guard.movable_size = 0
     minder.state.guest = NULL
