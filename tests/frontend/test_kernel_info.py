@@ -16,8 +16,8 @@ def test_arguments():
         ("c", "value", 16, 8, "short3", "private", "", ()),
         ("d", "buffer", 24, 8, "struct Other*", "constant", "", ("const",)),
         ("e", "value", 32, 16, "Pair", "private", "", ()),
-        ("f", "image", 48, 48, "image2d_t", "global", "write_only", ()),
-        ("g", "sampler", 96, 4, "sampler_t", "private", "", ()),
+        ("f", "image", 48, 56, "image2d_t", "global", "write_only", ()),
+        ("g", "sampler", 104, 4, "sampler_t", "private", "", ()),
     ]
     assert (args[2].element, args[2].components) == ("short", 3)
 
