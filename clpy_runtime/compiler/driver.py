@@ -29,7 +29,7 @@ from clpy_runtime.compiler.ready_library import library_function
 from clpy_runtime.compiler.schedule.quick import FAIR_LLVM, is_nearly_as_fast, quick_pipeline
 from clpy_runtime.compiler.schedule.rivals import as_forced, rivals
 
-__all__ = ["Compiled", "Linked", "compile_unit", "link", "optimise", "run_job"]
+__all__ = ["Compiled", "Linked", "compile_unit", "link", "run_job"]
 
 
 class Compiled(NamedTuple):
@@ -85,11 +85,6 @@ class Linked(NamedTuple):
             )
 
         return run_job(work)
-
-
-def optimise(draft: Draft) -> bytes:
-    """The object code that `generate` gives for the same variant without `quick`."""
-    return run_job(lambda: llvm.compile_ir(draft.text, host_cpu(), draft.pipeline))
 
 
 def compile_unit(unit: Unit, *, read_disk: bool = True) -> Compiled:

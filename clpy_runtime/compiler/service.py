@@ -1,14 +1,12 @@
 """Answer the runtime's requests, in a helper process or in the host itself."""
 
-import marshal
 import time
-import zlib
 from collections.abc import Callable, Container, Iterator, Mapping
 
 from clpy_runtime._toolchain.system.linker import shared_library
-from clpy_runtime.compiler import driver
-from clpy_runtime.compiler.contract.abi import Draft, Unit
-from clpy_runtime.compiler.contract.facts import MARSHAL_VERSION, Facts, plain
+from clpy_runtime.compiler import drafts, driver
+from clpy_runtime.compiler.contract.abi import Unit
+from clpy_runtime.compiler.contract.facts import Facts, plain
 from clpy_runtime.compiler.contract.options import parse_compile_options
 from clpy_runtime.compiler.contract.requests import (
     Code,
@@ -37,7 +35,9 @@ class Service:
         self._executables = {n: kept for n, kept in self._executables.items() if n in keep}
         if isinstance(request, Translate):
             return self._translate(request)
-        return self._generate(request) if isinstance(request, Generate) else _optimise(request)
+        if isinstance(request, Optimise):
+            return drafts.optimise(request)
+        return self._generate(request)
 
     def _translate(self, request: Translate) -> Translated:
         ready = [each for number in request.inputs for each in self._objects.get(number, ())]
@@ -76,11 +76,7 @@ class Service:
         else:
             code = linked.generate(request.kernel, request.variant, hasty=request.hasty)
         library = shared_library(code.object_code)
-        draft = (
-            zlib.compress(marshal.dumps(plain(code.draft), MARSHAL_VERSION), 1)
-            if code.draft
-            else b""
-        )
+        draft = drafts.pack(code.draft) if code.draft else b""
         is_fair = code.draft and is_nearly_as_fast(
             code.draft.pipeline, linked.kernel(request.kernel)
         )
@@ -95,12 +91,6 @@ class Service:
             code.rivals,
             bool(is_fair),
         )
-
-
-def _optimise(request: Optimise) -> Code:
-    began, draft = time.thread_time(), Draft(*marshal.loads(zlib.decompress(request.draft)))
-    library = shared_library(driver.optimise(draft))
-    return Code(library, request.scratch_size, None, time.thread_time() - began)
 
 
 class _Disk(Mapping[str, bytes | None]):

@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from clpy_runtime import engine
@@ -19,7 +19,6 @@ class Job(NamedTuple):
     work: Callable[[], object]
     seconds: float  # It will take about so long.
     if_lost: Callable[[], object] = int  # A forked child calls this, and doesn't do the work.
-    exit_seconds: float = 0  # Exit may wait so long for it.
     gains_little: bool = False  # It waits until the program has stopped building.
 
 
@@ -94,20 +93,23 @@ def _add_awaited(work: Callable[[], object]) -> None:
     _awaited.add(Job(work, 0, if_lost=lambda: _add_awaited(work)))
 
 
-def finish(*, is_exiting: bool) -> bool:
-    """Wait for all but the guesses, or at exit for those that can end in time. True if all did."""
+def run_together(builds: Iterable[Callable[[], object]], seconds: float) -> None:
+    """Use every helper, and wait for at most `seconds`. The rest then goes on unawaited."""
+    queue, jobs = _awaited, [Job(build, 0) for build in builds]
+    with queue.changed:
+        for job in jobs:
+            queue.add(job)
+        queue.changed.wait_for(lambda: not any(job in queue.unfinished for job in jobs), seconds)
+
+
+def is_finished() -> bool:
+    """Guesses don't count."""
+    return not _unhurried.unfinished
+
+
+def finish() -> None:
     with _unhurried.changed:
-        jobs = _unhurried.unfinished
-        if not is_exiting:
-            _unhurried.changed.wait_for(lambda: not jobs)
-        elif worthwhile := [job for job in jobs if job.seconds / 2 < job.exit_seconds]:
-            waiting = _unhurried.needed + _unhurried.minor
-            _unhurried.needed = deque(job for job in waiting if job in worthwhile)
-            _unhurried.minor.clear()
-            _unhurried.changed.notify_all()
-            seconds = max(job.exit_seconds for job in worthwhile)
-            _unhurried.changed.wait_for(lambda: not any(job in jobs for job in worthwhile), seconds)
-        return not jobs
+        _unhurried.changed.wait_for(is_finished)
 
 
 def _leave_jobs_to_parent() -> None:

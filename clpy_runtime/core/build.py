@@ -20,7 +20,7 @@ from clpy_runtime.compiler.contract.abi import (
 )
 from clpy_runtime.compiler.contract.facts import MARSHAL_VERSION, Facts, plain
 from clpy_runtime.compiler.contract.files import read_file
-from clpy_runtime.core import cache, settings, tiers
+from clpy_runtime.core import arrears, cache, settings, tiers
 from clpy_runtime.core.binary import Binary, encode_units
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.device import Device
@@ -60,6 +60,8 @@ class Executable(Product):
         self._loaded: dict[tuple[str, Checks], dict[Variant, LoadedKernel]] = {}
         self._builds: dict[tuple[str, Variant, bool], engine.Command] = {}
         self._variables: dict[Device, engine.Memory] = {}
+        if not self._is_new and settings.tier() == "auto":
+            arrears.make_up(source)
         if len(self.kernels) == 1:
             self.expect(*self.kernels)
 

@@ -81,7 +81,9 @@ class _Pool:
                 while most and (self.helpers or self.can_start):
                     can_grow = self.can_start and len(self.helpers) < most
                     free = [each for each in self.helpers if not each.is_busy]
-                    if can_grow and wants_spare and len(free) == 1:
+                    starting = sum(not each.process_id for each in self.helpers)
+                    is_short = self._urgent > len(free) + starting
+                    if can_grow and (wants_spare or is_short) and len(free) == 1:
                         self._fork(*free)
                         wants_spare = False
                         continue

@@ -27,7 +27,7 @@ own_imports.install()
 sys.path[:] = sys.path[1:] + sys.argv[3:-1]
 from clpy_runtime.compiler.helper import main
 main(role=sys.argv[1])"""
-_HAS_RUN = b"This program has run."
+_HAS_RUN, _IS_OWED_CODE = b"This program has run.", b"Its last run left hot code unbuilt."
 
 _early: dict[int, "Channel"] = {}  # The key is the user for whom it was started.
 _key = ""
@@ -49,15 +49,16 @@ def start_if_new() -> None:
         return
     stamps = [_stamp(path) for path in (process.OWN_PROGRAM, *sys.argv[:1])]
     _key = cache.digest(repr((clpy_runtime.__version__, stamps)).encode()).hex()
-    if not cache.load(_key) and cache.store(_key, _HAS_RUN):
+    history = cache.load(_key)
+    if history != _HAS_RUN and cache.store(_key, _HAS_RUN):
         with contextlib.suppress(OSError):
-            _early[process.user()] = start_helper("early")
+            _early[process.user()] = start_helper("optimiser" if history else "early")
 
 
 def repeat_next_time() -> None:
     """The program's next run will need a helper too."""
     if _key:
-        cache.store(_key, b"")
+        cache.store(_key, _IS_OWED_CODE)
 
 
 def take() -> "Channel | None":

@@ -14,6 +14,8 @@ from clpy_runtime.core.source import Source
 
 Checks = frozenset[str] | None  # What the sanitizer looks for. None is ordinary code.
 
+_BEST_OVER_QUICK = 2
+
 
 class LoadedKernel(NamedTuple):
     code: engine.Code
@@ -33,6 +35,11 @@ class Entry(NamedTuple):
     is_fair: bool = False  # It is quick code that runs nearly as fast as the best.
     tried: tuple[Forced, ...] = ()
     hot_runs: int = 0  # So many processes have found this quick code hot.
+
+    @property
+    def best_seconds(self) -> float:
+        """About how long it takes to build the best code, if this is quick code."""
+        return self.seconds * _BEST_OVER_QUICK
 
     def load(self, recipe: "Recipe") -> LoadedKernel:
         """Raises OSError."""

@@ -11,7 +11,7 @@ from _weakref import ref
 from clpy_runtime import engine
 from clpy_runtime._toolchain import own_imports
 from clpy_runtime.compiler.contract.abi import KernelInfo
-from clpy_runtime.core import head_start, settings
+from clpy_runtime.core import arrears, head_start, settings
 from clpy_runtime.core.recipe import Entry, LoadedKernel, Recipe
 from clpy_runtime.engine.blank import BlankCode
 
@@ -20,14 +20,12 @@ if not own_imports.is_own_interpreter():
     # So it must not be left to the thread that hears of hot code.
     import threading  # noqa: F401
 
+_BACKGROUND = "clpy_runtime.core.background"  # Most warm runs never import it.
 _GROUPS_PER_THREAD = 8
 # With so many work-items for each thread, rough code loses more than its shorter build gains.
 _MANY_ITEMS, _MANY_LOOPING_ITEMS = 1 << 21, 1 << 19
 _LEAST_HEAT = 0.001  # Quick code is hot when it has run for so many seconds,
 _HEAT_SHARE = 0.01  # and for this share of the time that its best code would take to build.
-_BEST_OVER_QUICK = 2  # The best code takes about so many times as long to build.
-# Exit waits so long for the best code, by the number of earlier runs that ended too soon for it.
-_EXIT_SECONDS = (0, 0.5, 2)
 
 
 def suits_quick_code(kernel: KernelInfo, groups: int, threads: int, items: int) -> bool:
@@ -86,8 +84,8 @@ def improve(
 
 
 def _may_run(quick: Entry, may_be_quick: bool) -> bool:
-    # Some programs end without running their exit hooks, and would never get the best code.
-    return (may_be_quick or quick.is_fair) and quick.hot_runs < len(_EXIT_SECONDS)
+    # If no build could wait long enough for the best code, in the end a launch does.
+    return (may_be_quick or quick.is_fair) and quick.hot_runs < len(arrears.PATIENCE)
 
 
 def _has_background() -> bool:
@@ -137,8 +135,8 @@ class _Promotion:
 
     def __init__(self, recipe: Recipe, quick: Entry, code: BlankCode) -> None:
         self._recipe, self._quick, self._code = recipe, quick, ref(code)
-        self._seconds = quick.seconds * _BEST_OVER_QUICK
-        _finish_at_exit()
+        self._seconds = quick.best_seconds
+        _look_back_at_exit()
 
     def watch(self) -> None:
         heat = 0 if self._quick.hot_runs else max(_LEAST_HEAT, self._seconds * _HEAT_SHARE)
@@ -148,10 +146,11 @@ class _Promotion:
     def _start(self) -> None:
         from clpy_runtime.core import background
 
-        earlier = self._quick.hot_runs
-        job = background.Job(self._optimise, self._seconds, self.watch, _EXIT_SECONDS[earlier])
-        background.start(job._replace(gains_little=self._quick.is_fair))
-        self._recipe.quick.remember(self._quick._replace(hot_runs=earlier + 1))
+        background.start(
+            background.Job(self._optimise, self._seconds, self.watch, self._quick.is_fair)
+        )
+        self._recipe.quick.remember(self._quick._replace(hot_runs=self._quick.hot_runs + 1))
+        arrears.note(self._recipe)
 
     def _optimise(self) -> None:
         if self._code() or settings.cache_enabled():
@@ -160,15 +159,20 @@ class _Promotion:
                 _promote(self._recipe, best, code)
 
 
-def settle(*, is_exiting: bool = False) -> None:
-    """Wait until all the code that has proved hot has been replaced. See `background.finish`."""
+def settle() -> None:
+    """Wait until all the code that has proved hot has been replaced."""
     engine.report_hot_code()
-    background = sys.modules.get("clpy_runtime.core.background")
-    if background and not background.finish(is_exiting=is_exiting):
+    if background := sys.modules.get(_BACKGROUND):
+        background.finish()
+
+
+def _note_unfinished_work() -> None:
+    """Helpers end with us. The next run will need one, for `arrears`."""
+    engine.report_hot_code()
+    if (background := sys.modules.get(_BACKGROUND)) and not background.is_finished():
         head_start.repeat_next_time()
 
 
 @functools.cache  # Once is enough.
-def _finish_at_exit() -> None:
-    """A helper ends with us, so without this a short program would start afresh in each run."""
-    atexit.register(settle, is_exiting=True)
+def _look_back_at_exit() -> None:
+    atexit.register(_note_unfinished_work)

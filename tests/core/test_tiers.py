@@ -5,14 +5,16 @@ import sys
 import numpy as np
 import pytest
 
+from clpy_runtime import engine
 from clpy_runtime._toolchain import llvm
 from clpy_runtime.api import *
-from clpy_runtime.compiler import driver
+from clpy_runtime.compiler import drafts, driver
 from clpy_runtime.compiler.contract.abi import Unit, Variant
+from clpy_runtime.compiler.contract.requests import Optimise
 from clpy_runtime.compiler.contract.variants import general_variant, serves
 from clpy_runtime.compiler.pipeline import KernelBuild
 from clpy_runtime.compiler.schedule.quick import QUICK_LLVM
-from clpy_runtime.core import background, compilers, prefetch, tiers
+from clpy_runtime.core import arrears, background, compilers, prefetch, tiers
 from tests.api.world import eventually, set_args
 from tests.running import run
 
@@ -25,6 +27,8 @@ SPIN = """kernel void k(global float *x, int turns) {
 SHORT_RUN = f"""
 import os, sys, time
 from clpy_runtime.api import *
+from clpy_runtime.core import arrears, tiers
+arrears.PATIENCE = (0, 0, 0) if sys.argv[1] == "hurried" else (0, 60, 60)
 context = clCreateContextFromType()
 queue = clCreateCommandQueue(context, clGetDeviceIDs()[0])
 program = clCreateProgramWithSource(context, {SPIN!r})
@@ -32,12 +36,10 @@ clBuildProgram(program)
 kernel = clCreateKernel(program, "k")
 clSetKernelArg(kernel, 0, clCreateBuffer(context, 0, 4 * {ITEMS}))
 clSetKernelArg(kernel, 1, (2000).to_bytes(4, "little"))
-from clpy_runtime.core import tiers
-tiers._EXIT_SECONDS = (0, 60, 60)
 optimise, watch, watched = tiers._Promotion._optimise, tiers._Promotion.watch, []
 tiers._Promotion.watch = lambda self: (watched.append(1), watch(self))
-if sys.argv[1] != "normal":  # The process ends before the work in the background does.
-    tiers._Promotion._optimise = lambda _: time.sleep(1000 * (sys.argv[1] == "stuck"))
+# The process ends before the work in the background does.
+tiers._Promotion._optimise = lambda _: time.sleep(1000 * (sys.argv[1] == "stuck"))
 clEnqueueNDRangeKernel(queue, kernel, None, {ITEMS})
 clFinish(queue)
 (loaded,) = program.executables[0].variants("k").values()
@@ -101,16 +103,34 @@ def test_the_best_code_comes_first_without_a_background(world, builds, monkeypat
 @pytest.mark.parametrize(
     ("endings", "history"),
     [
-        ("stuck normal normal", ["quick", "quick", "best"]),
-        ("abrupt abrupt abrupt abrupt", ["quick", "quick", "quick", "best"]),
+        ("stuck stuck stuck", ["quick", "best", "best"]),
+        ("hurried hurried hurried hurried", ["quick", "quick", "quick", "best"]),
     ],
 )
 @pytest.mark.usefixtures("world")
 def test_a_program_of_short_runs_gets_the_best_code(run, endings, history):
-    """The first exit would hang if it waited, and abrupt ones leave the work to a launch."""
+    """Exit would hang if it waited. The next build makes up for it, or in the end a launch."""
     script = SHORT_RUN + "print('quick' if watched else 'best')"
     runs = [run(sys.executable, "-c", script, ending).stdout.strip() for ending in endings.split()]
     assert runs == history
+
+
+def test_a_build_waits_for_the_code_that_an_earlier_run_needed(world, builds, monkeypatch):
+    monkeypatch.setattr(arrears, "PATIENCE", (0, 1e6, 1e6))
+    with monkeypatch.context() as first_run:
+        first_run.setattr(tiers._Promotion, "_optimise", lambda _: None)
+        _, first = spin(world, 2000)
+    kernel = world.kernel(SPIN, world.out, np.int32(2000))
+    assert builds == [("k", "quick", False), ("k", "best", False)]
+    assert (spin(world, 2000, kernel=kernel)[1] == first).all() and len(builds) == 2
+
+
+@pytest.mark.usefixtures("world")
+def test_a_helper_that_expects_drafts_can_still_compile(host):
+    script = """
+        head_start._early[os.geteuid()] = head_start.start_helper("optimiser")
+        print(evaluate("6 * 7"), len(compilers.process_ids()), len(head_start._early))"""
+    assert host(script, CLPY_TIER="best").split() == ["42", "1", "0"]
 
 
 @pytest.mark.usefixtures("world")
@@ -185,7 +205,8 @@ def test_general_code_stands_in_only_where_it_is_valid(wanted, is_served):
 def test_the_draft_of_quick_code_leads_to_the_very_same_best_code():
     program = linked(SPIN)
     draft = program.generate("k", Variant(quick=True)).draft
-    assert driver.optimise(draft) == program.generate("k", Variant()).object_code
+    best = drafts.optimise(Optimise(drafts.pack(draft), 0))
+    assert best.library == engine.link(program.generate("k", Variant()).object_code)
     assert program.generate("k", Variant(), hasty=True).draft == draft
 
 
