@@ -1,7 +1,8 @@
 """Running kernels. A launch runs a kernel once for each point of a range of up to three dimensions.
 
 The first launch of a range is validated and planned in full, and the kernel object remembers the
-result. A repeat finds it by one dictionary look-up, and goes straight to the engine.
+result. A repeat finds it by one dictionary look-up, and goes straight to the engine. A range that
+has only grown or shrunk by whole work-groups is derived from the latest one.
 """
 
 import math
@@ -16,7 +17,7 @@ from clpy_runtime.api._registry import entry_point
 from clpy_runtime.api._validate import live, member
 from clpy_runtime.compiler.contract.abi import BuildError, KernelInfo, Size3
 from clpy_runtime.compiler.contract.features import MAX_WORK_GROUP_SIZE
-from clpy_runtime.compiler.contract.variants import suggest_local_size
+from clpy_runtime.compiler.contract.variants import HUGE, suggest_local_size
 from clpy_runtime.core.build import Executable
 from clpy_runtime.core.commands import Command, HostCall, NoWork
 from clpy_runtime.core.constants import *
@@ -144,6 +145,38 @@ def _set_up(
     return None if 0 in work.global_size else kernel.set_up(key, executable, queue.device, work)
 
 
+def _find_setup(
+    queue: CommandQueue, kernel: Kernel, offset: Sizes | None, size: Sizes, group: Sizes | None
+) -> Setup | None:
+    """For sizes that are tuples. None for an empty range."""
+    # Under its key, the entry point's quick look-up never finds a kernel that enqueues.
+    sizes = (offset, size, group)
+    key = (queue.device, sizes) if kernel.info.enqueues else (queue.device, *sizes)
+    if setup := kernel.setups.get(key):
+        return setup
+    latest_key = (queue.device, offset, group)
+    setup = (latest := kernel.setups.get(latest_key)) and _resized(latest, size)
+    if not setup:
+        work = _validate_work(*sizes)
+        setup = _set_up(queue, kernel, key, work, _validate_ready(queue, kernel))
+    if setup:
+        kernel.remember(setup, key, latest_key)
+    return setup
+
+
+def _resized(accepted: Setup, global_size: Sizes) -> Setup | None:
+    """None unless the range is plainly as valid as the accepted one."""
+    dimensions, offset, _, group = accepted.work
+    if len(global_size) != dimensions:
+        return None
+    x, y, z = (*global_size, 1, 1)[:3]
+    parts = group or accepted.info.required_group_size or (1, 1, 1)
+    for size, start, part in zip((x, y, z), offset, parts, strict=True):
+        if type(size) is not int or size % part or not 0 < size < HUGE - start:
+            return None
+    return accepted.resized((x, y, z)) if x * y * z < _SIZE_LIMIT else None
+
+
 def _tuple(sizes: Any) -> Any:
     """Python may give a range as a tuple, a list, an array, or just a number."""
     if sizes is None:
@@ -238,11 +271,7 @@ def clEnqueueNDRangeKernel(
     if setup is None:
         global_size = 0 if global_work_size is None else global_work_size
         sizes = _tuple(global_work_offset), _tuple(global_size), _tuple(local_work_size)
-        # Under this key the quick look-up above never finds a kernel that enqueues.
-        key = (queue.device, sizes) if kernel.info.enqueues else (queue.device, *sizes)
-        setup = kernel.setups.get(key) or _set_up(
-            queue, kernel, key, _validate_work(*sizes), _validate_ready(queue, kernel)
-        )
+        setup = _find_setup(queue, kernel, *sizes)
         if setup is None:
             return enqueue(queue, NoWork(kind), event_wait_list, event)
         if setup.info.enqueues:

@@ -19,7 +19,7 @@ from clpy_runtime.core.program import Program
 from clpy_runtime.core.sampler import Sampler
 from clpy_runtime.core.svm import SVM, Allocation
 
-_MAX_REMEMBERED_SETUPS = 64
+_MAX_REMEMBERED_SETUPS = 256
 
 # The letter by which `struct` knows each scalar type.
 SCALAR_CODES = {
@@ -211,10 +211,14 @@ class Kernel(ContextObject):
         huge = self.huge_offsets or any(each.size >= HUGE for each in self.memories.values())
         setup = Setup(executable, self.name, device, work, self.local_sizes.copy(), huge)
         setup.place_local_arguments(self.block)
+        self.remember(setup, key)
+        return setup
+
+    def remember(self, setup: Setup, *keys: Hashable) -> None:
         if len(self.setups) >= _MAX_REMEMBERED_SETUPS:
             self.setups.clear()
-        self.setups[key] = setup
-        return setup
+        for key in keys:
+            self.setups[key] = setup
 
     def _destroy(self) -> None:
         super()._destroy()

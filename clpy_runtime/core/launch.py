@@ -11,7 +11,12 @@ from typing import NamedTuple
 
 from clpy_runtime import engine
 from clpy_runtime.compiler.contract.abi import ALIGNMENT, ArgInfo, KernelInfo, Size3
-from clpy_runtime.compiler.contract.variants import LaunchPlan, plan_launch
+from clpy_runtime.compiler.contract.variants import (
+    LaunchPlan,
+    plan_launch,
+    resize_launch,
+    turn_tiles,
+)
 from clpy_runtime.core.build import Executable
 from clpy_runtime.core.commands import Access, After, Command, Execution, memory_of
 from clpy_runtime.core.constants import CL_MEM_READ_ONLY
@@ -19,7 +24,7 @@ from clpy_runtime.core.device import Device
 from clpy_runtime.core.memory import Box, line
 from clpy_runtime.core.recipe import Checks, LoadedKernel
 from clpy_runtime.core.svm import Allocation
-from clpy_runtime.core.tiers import suits_quick_code
+from clpy_runtime.core.tiers import suits, suits_quick_code
 
 ADDRESS = struct.Struct("=Q")
 INDIRECT = -1  # among a launch's owners, the key of those that clSetKernelExecInfo named
@@ -39,11 +44,20 @@ class Range(NamedTuple):
 class Plan:
     """What the engine needs to run a range, all but the arguments."""
 
-    __slots__ = ("entry", "groups", "header", "loaded", "scratch_size", "variant")
+    __slots__ = (
+        "cut",
+        "entry",
+        "groups",
+        "header",
+        "loaded",
+        "local_size",
+        "scratch_size",
+        "variant",
+    )
 
     def __init__(self, cut: LaunchPlan, loaded: LoadedKernel, local_size: int) -> None:
-        self.variant, self.header, self.groups = cut
-        self.loaded = loaded
+        self.variant, self.header, self.groups = self.cut = cut
+        self.loaded, self.local_size = loaded, local_size
         self.entry = loaded.code.handle
         self.scratch_size = loaded.scratch_size + local_size
 
@@ -125,7 +139,25 @@ class Setup:
         loaded = executable.load(
             name, cut.variant, checks, may_be_quick=may_be_quick, may_defer=may_defer
         )
-        return Plan(cut, loaded, local_size)
+        return Plan(cut if checks is not None else self._fit(cut, info, loaded), loaded, local_size)
+
+    def resized(self, global_size: Size3) -> "Setup | None":
+        """Its twin for a range that the work-groups divide, if that can have the same code."""
+        plan, work, executable = self.plan, self.work, self.executable
+        if not plan or executable.debug_folder or not suits(plan.loaded.code, may_be_quick=False):
+            return None
+        group, threads = work.local_size or self.info.required_group_size, self.device.compute_units
+        if not (cut := resize_launch(plan.cut, self.info, global_size, group, threads)):
+            return None
+        work = Range(work.dimensions, work.offset, global_size, work.local_size)
+        twin = Setup(executable, self.info.name, self.device, work, self.local_sizes, self.huge)
+        twin.plan = Plan(twin._fit(cut, self.info, plan.loaded), plan.loaded, plan.local_size)
+        return twin
+
+    def _fit(self, cut: LaunchPlan, info: KernelInfo, loaded: LoadedKernel) -> LaunchPlan:
+        if loaded.code.lane_dimension == 1 and not info.observes_groups:
+            return turn_tiles(cut, self.work.global_size, self.device.compute_units)
+        return cut
 
 
 class Pointer(NamedTuple):

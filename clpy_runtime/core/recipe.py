@@ -49,6 +49,7 @@ class Entry(NamedTuple):
 
             notes = notes_from_plain(self.notes)
         code = engine.Code(self.library, ENTRY_POINT, recipe.kernel, recipe.debug_folder)
+        code.lane_dimension = int(("dimension", 1) in self.schedule)
         return LoadedKernel(code, self.scratch_size, notes)
 
 

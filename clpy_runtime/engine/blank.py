@@ -11,6 +11,7 @@ class BlankCode(Code):
 
     def __init__(self) -> None:
         self.handle, self.is_provisional, self._others = 0, False, ()
+        self.lane_dimension = 0
         self.is_blank = True  # Its owner clears this last, since other threads go by it.
         self.is_rough = False  # It runs several times slower than its replacement will.
         self.handle = native.adopt_kernel(0, 0, 0)

@@ -26,7 +26,7 @@ class Code:
     Raises OSError if the library can't be loaded.
     """
 
-    __slots__ = ("__weakref__", "_mapped", "_others", "handle", "is_provisional")
+    __slots__ = ("__weakref__", "_mapped", "_others", "handle", "is_provisional", "lane_dimension")
     # These are still there when the interpreter has cleared this module.
     _close = native.close_kernel
     _listed: ClassVar[set[int]] = set()
@@ -38,6 +38,7 @@ class Code:
         """A library with debug information names the `folder` in which debuggers find it."""
         self.handle = 0
         self.is_provisional = False  # If so, it runs in short chunks while it is watched.
+        self.lane_dimension = 0  # It runs best in work-groups that are long in this one.
         self._others: tuple[Code, ...] = ()  # A launch may be running any of them.
         if folder or len(self._listed) < libraries.MOST_LISTED:
             with libraries.kernel_file(library, name, folder) as path:
@@ -77,7 +78,7 @@ class Code:
         `better` needs `more_scratch` bytes beyond what those launches ask for.
         """
         self._others += (better,)
-        self.is_provisional = False
+        self.is_provisional, self.lane_dimension = False, better.lane_dimension
         self._watchers.pop(self.handle, None)
         native.replace_kernel(self.handle, better.handle, more_scratch)
 

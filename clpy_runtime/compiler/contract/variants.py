@@ -1,16 +1,19 @@
 """Decide how a range is cut into work-groups, and which variant of the kernel runs it."""
 
 import math
+import struct
 from collections.abc import Collection
 from typing import NamedTuple
 
 from clpy_runtime.compiler.contract.abi import (
     HEADER,
+    HEADER_FIELDS,
     IMAGE_FORMAT_OFFSETS,
     KernelInfo,
     Size3,
     Variant,
     pack_header,
+    round_up,
 )
 from clpy_runtime.compiler.contract.schedule import Forced
 
@@ -22,6 +25,9 @@ _TILE_ITEMS = 2048
 _TILE_ROWS = 32  # enough for the lanes to run down a column instead, should that be faster
 _GROUP_ITEMS = 256
 _GROUPS_PER_THREAD = 8
+_AMPLE_MULTIPLE = 32  # Code gains little from knowing a larger divisor of its rows.
+# The part of a header that has the global size, the local size and the number of groups.
+_SIZES, _SIZES_OFFSET = struct.Struct("=9Q"), 8 * HEADER_FIELDS.index("global_size0")
 
 
 class LaunchPlan(NamedTuple):
@@ -92,10 +98,65 @@ def plan_launch(
     if not may_specialise and variant not in compiled:
         variant = general._replace(known_words=())
 
-    groups = [-(-extent // size) for extent, size in zip(global_size, local_size, strict=True)]
+    groups = _count_groups(global_size, local_size)
     geometry = (work_dim, *offset, *global_size, *local_size, *groups)
     header = pack_header(*geometry, variables, local_arguments_size)
     return LaunchPlan(variant, header, math.prod(groups))
+
+
+def turn_tiles(plan: LaunchPlan, global_size: Size3, threads: int) -> LaunchPlan:
+    """The same variant with tiles that are long in dimension 1, for code whose lanes lie that way.
+
+    Only a kernel that ignores groups may get this.
+    """
+    across, down, deep = global_size
+    y, x, z = _tile((down, across, deep), threads)
+    promised_x, promised_y, _ = plan.variant.multiples
+    if x < promised_x:
+        x, y = promised_x, round_up(y * x // promised_x or 1, promised_y)
+    fits = _keeps_promises(plan.variant, global_size, (x, y, z))
+    return _with_sizes(plan, global_size, (x, y, z)) if fits else plan
+
+
+def resize_launch(
+    plan: LaunchPlan, kernel: KernelInfo, global_size: Size3, group: Size3 | None, threads: int
+) -> LaunchPlan | None:
+    """The same variant for a range of another size, if it suits that. It is quicker than planning.
+
+    `group` is the local size of both, and divides the new range. No id may reach `HUGE`.
+    """
+    variant = plan.variant
+    if kernel.observes_groups:
+        suits = group and group == variant.group_size and math.prod(group) >= _NARROW_ROW
+        is_plain = not variant.merged_size
+        return _with_sizes(plan, global_size, variant.group_size) if suits and is_plain else None
+    tile = _tile(global_size, threads)
+    for extent, size, known in zip(global_size, tile, variant.multiples, strict=True):
+        if max(known, _NARROW_ROW - 1) < math.gcd(extent, size, _AMPLE_MULTIPLE):
+            return None  # Code that knows more would be faster.
+    fits = _keeps_promises(variant, global_size, tile)
+    return _with_sizes(plan, global_size, tile) if fits else None
+
+
+def _keeps_promises(variant: Variant, global_size: Size3, tile: Size3) -> bool:
+    """The last tile in each dimension may be smaller."""
+    promises = zip(global_size, tile, variant.multiples, variant.group_size, strict=True)
+    for extent, size, multiple, known in promises:
+        if size % multiple or extent % multiple or (known and (size != known or extent % known)):
+            return False
+    return math.prod(tile) <= variant.capacity
+
+
+def _with_sizes(plan: LaunchPlan, global_size: Size3, local_size: Size3) -> LaunchPlan:
+    x, y, z = groups = _count_groups(global_size, local_size)
+    header = bytearray(plan.header)
+    _SIZES.pack_into(header, _SIZES_OFFSET, *global_size, *local_size, *groups)
+    return LaunchPlan(plan.variant, bytes(header), x * y * z)
+
+
+def _count_groups(global_size: Size3, local_size: Size3) -> Size3:
+    (across, down, deep), (x, y, z) = global_size, local_size
+    return -(-across // x), -(-down // y), -(-deep // z)
 
 
 def general_variant(kernel: KernelInfo, width: int) -> Variant:
