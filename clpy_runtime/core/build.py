@@ -20,7 +20,7 @@ from clpy_runtime.compiler.contract.abi import (
 )
 from clpy_runtime.compiler.contract.facts import MARSHAL_VERSION, Facts, plain
 from clpy_runtime.compiler.contract.files import read_file
-from clpy_runtime.core import arrears, cache, settings, tiers
+from clpy_runtime.core import arrears, cache, habits, settings, tiers
 from clpy_runtime.core.binary import Binary, encode_units
 from clpy_runtime.core.constants import *
 from clpy_runtime.core.device import Device
@@ -60,7 +60,9 @@ class Executable(Product):
         self._loaded: dict[tuple[str, Checks], dict[Variant, LoadedKernel]] = {}
         self._builds: dict[tuple[str, Variant, bool], engine.Command] = {}
         self._variables: dict[Device, engine.Memory] = {}
-        if not self._is_new and settings.tier() == "auto":
+        self._has_tiers = settings.tier() == "auto" and not (self.forced or self.debug_folder)
+        self._loaded_ahead: dict[str, dict[Variant, LoadedKernel]] = {}
+        if self._has_tiers and not self._is_new:
             arrears.make_up(source)
         if len(self.kernels) == 1:
             self.expect(*self.kernels)
@@ -88,10 +90,12 @@ class Executable(Product):
 
     def expect(self, name: str) -> None:
         """The kernel will probably be launched. After a cache hit, its code is likely there too."""
-        if self._is_new and not (self.forced or self.debug_folder):
+        if self._has_tiers and self._is_new:
             from clpy_runtime.core import prefetch
 
             prefetch.expect(self.source, self.kernels[name], self.width)
+        elif self._has_tiers and name not in self._loaded_ahead:
+            self._loaded_ahead[name] = habits.load_ahead(self.source, name)
 
     def load(
         self,
@@ -115,7 +119,7 @@ class Executable(Product):
                 from clpy_runtime.core import prefetch
 
                 prefetch.cancel(self.source, name)
-            variants.setdefault(variant, tiers.load(recipe))
+            variants.setdefault(variant, self._first_load(recipe))
         loaded = variants[variant]
         if tiers.suits(loaded.code, may_be_quick=may_be_quick):
             return loaded
@@ -133,6 +137,13 @@ class Executable(Product):
             return loaded._replace(awaited=(build,))
         improve()
         return loaded
+
+    def _first_load(self, recipe: Recipe) -> LoadedKernel:
+        if self._has_tiers and recipe.checks is None and not recipe.variant.reference:
+            if ready := self._loaded_ahead.get(recipe.kernel, {}).pop(recipe.variant, None):
+                return ready
+            habits.note(recipe)
+        return tiers.load(recipe)
 
 
 def _debug_folder(source: Source) -> str:

@@ -125,6 +125,15 @@ def test_a_build_waits_for_the_code_that_an_earlier_run_needed(world, builds, mo
     assert (spin(world, 2000, kernel=kernel)[1] == first).all() and len(builds) == 2
 
 
+def test_a_kernel_is_created_with_the_code_that_an_earlier_run_launched(world, monkeypatch):
+    _, first = spin(world, 2000)
+    kernel = world.kernel(SPIN, world.out, np.int32(2000))
+    assert not kernel.program.executables[0].variants("k")  # They would use up its allowance.
+    monkeypatch.delattr(tiers, "load")
+    monkeypatch.delattr(tiers, "improve")
+    assert (spin(world, 2000, kernel=kernel)[1] == first).all()
+
+
 @pytest.mark.usefixtures("world")
 def test_a_helper_that_expects_drafts_can_still_compile(host):
     script = """
