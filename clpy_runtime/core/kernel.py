@@ -19,7 +19,7 @@ from clpy_runtime.core.program import Program
 from clpy_runtime.core.sampler import Sampler
 from clpy_runtime.core.svm import SVM, Allocation
 
-_MAX_REMEMBERED_SETUPS = 256
+_MAX_REMEMBERED_SETUPS = 64
 
 # The letter by which `struct` knows each scalar type.
 SCALAR_CODES = {

@@ -29,6 +29,10 @@ import os, sys, time
 from clpy_runtime.api import *
 from clpy_runtime.core import arrears, tiers
 arrears.PATIENCE = (0, 0, 0) if sys.argv[1] == "hurried" else (0, 60, 60)
+optimise, watch, watched = tiers._Promotion._optimise, tiers._Promotion.watch, []
+tiers._Promotion.watch = lambda self: (watched.append(1), watch(self))
+# The process ends before the work in the background does.
+tiers._Promotion._optimise = lambda _: time.sleep(1000 * (sys.argv[1] == "stuck"))
 context = clCreateContextFromType()
 queue = clCreateCommandQueue(context, clGetDeviceIDs()[0])
 program = clCreateProgramWithSource(context, {SPIN!r})
@@ -36,10 +40,6 @@ clBuildProgram(program)
 kernel = clCreateKernel(program, "k")
 clSetKernelArg(kernel, 0, clCreateBuffer(context, 0, 4 * {ITEMS}))
 clSetKernelArg(kernel, 1, (2000).to_bytes(4, "little"))
-optimise, watch, watched = tiers._Promotion._optimise, tiers._Promotion.watch, []
-tiers._Promotion.watch = lambda self: (watched.append(1), watch(self))
-# The process ends before the work in the background does.
-tiers._Promotion._optimise = lambda _: time.sleep(1000 * (sys.argv[1] == "stuck"))
 clEnqueueNDRangeKernel(queue, kernel, None, {ITEMS})
 clFinish(queue)
 (loaded,) = program.executables[0].variants("k").values()
