@@ -9,6 +9,7 @@ import functools
 import marshal
 import struct
 from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 from clpy_runtime import engine
 from clpy_runtime.compiler.contract.abi import (
@@ -31,7 +32,11 @@ UNIFORM_GROUPS = "-cl-uniform-work-group-size"
 
 _WORD = struct.Struct("=Q")
 
-Translation = tuple[Facts, Mapping[str, bytes | None]]  # The second has the included files.
+
+class _Translation(NamedTuple):
+    facts: Facts
+    files: Mapping[str, bytes | None]  # those that were included
+    seconds: float
 
 
 class Product:
@@ -170,12 +175,12 @@ def build_binary(binary: Binary, inputs: Sequence[Product] = ()) -> Product:
 def _build(binary: Binary, inputs: Sequence[Product] = (), *, read_disk: bool) -> Product:
     source, key = Source(binary), _key(binary, read_disk=read_disk)
     if known := _recall(key, read_file) or (not read_disk and _recall_source(binary)):
-        facts, files = known
+        facts, files, source.earlier_seconds = known
     else:
         from clpy_runtime.core import compilers
 
         facts, files = compilers.translate(source, [each.source for each in inputs], read_disk)
-        cache.store(key, _memorise(facts, files))
+        cache.store(key, _memorise(_Translation(facts, files, source.seconds)))
     if files:
         source.binary = binary._replace(units=(binary.units[0]._replace(files=files),))
     kind = Executable if binary.type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE else Product
@@ -186,32 +191,33 @@ def _key(binary: Binary, *, read_disk: bool) -> str:
     return cache.make_key(repr((binary.type, read_disk)).encode(), encode_units(binary.units))
 
 
-def _memorise(facts: Facts, files: Mapping[str, bytes | None]) -> bytes:
+def _memorise(translation: _Translation) -> bytes:
     """A cache entry. Unlike a pickle it holds only plain values, and reading it runs nothing."""
-    return marshal.dumps((_digests(files), *plain(facts)), MARSHAL_VERSION)
+    facts, files, seconds = translation
+    return marshal.dumps((_digests(files), seconds, *plain(facts)), MARSHAL_VERSION)
 
 
-def _recall_source(binary: Binary) -> Translation | None:
+def _recall_source(binary: Binary) -> _Translation | None:
     """Many programs store a binary in their first run, and load it in their second."""
     if [unit.language for unit in binary.units] != ["opencl-c"]:
         return None
     (unit,) = binary.units
     key = _key(binary._replace(units=(unit._replace(files={}),)), read_disk=True)
     known = _recall(key, unit.files.get)
-    return known and (known[0]._replace(log=""), {})
+    return known and known._replace(facts=known.facts._replace(log=""), files={})
 
 
-def _recall(key: str, read: Callable[[str], bytes | None]) -> Translation | None:
+def _recall(key: str, read: Callable[[str], bytes | None]) -> _Translation | None:
     """The cached result, unless an included file has changed, or one now exists that didn't."""
     if not (entry := cache.load(key)):
         return None
-    digests, log, rows, variables, uniform = marshal.loads(entry)
+    digests, seconds, log, rows, variables, uniform = marshal.loads(entry)
     files = {path: read(path) for path in digests}
     if _digests(files) != digests:
         return None
     kernels = (KernelInfo(*row) for row in rows)
     typed = tuple(k._replace(args=tuple(ArgInfo(*row) for row in k.args)) for k in kernels)
-    return Facts(log, typed, VariableBlock(*variables), uniform), files
+    return _Translation(Facts(log, typed, VariableBlock(*variables), uniform), files, seconds)
 
 
 def _digests(files: Mapping[str, bytes | None]) -> dict[str, bytes | None]:

@@ -16,6 +16,7 @@ class Source:
         self.number = next(_numbers)
         self.binary = binary
         self.seconds = 0.0  # The front end took so long. It is 0 after a cache hit.
+        self.earlier_seconds = 0.0  # After a cache hit, it took so long in an earlier run.
 
     @functools.cached_property
     def digest(self) -> bytes:

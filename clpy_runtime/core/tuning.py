@@ -11,7 +11,8 @@ from clpy_runtime import engine
 from clpy_runtime.core.recipe import Entry, LoadedKernel, Recipe
 
 _LEAST_HEAT = 0.25  # A kernel earns a rival by running for so many seconds,
-_HEAT_OVER_BUILD = 4  # and for so many times as long as its build took.
+_HEAT_OVER_BUILD = 4  # and for so many times as long as that takes to build.
+_DEARER = 1.5  # The likeliest rivals come first, so each further one costs so much more.
 _MOST_TRIALS = 6
 _TRIAL_SECONDS = 0.5
 _FEWEST_DUELS = 16
@@ -29,7 +30,14 @@ class Tuner:
     def watch(self) -> None:
         holder = self._holder
         if holder.rivals and len(holder.tried) < _MOST_TRIALS and (code := self._code()):
-            code.when_hot(max(_LEAST_HEAT, holder.seconds * _HEAT_OVER_BUILD), self._start)
+            code.when_hot(self._price(), self._start)
+
+    def _price(self) -> float:
+        """The heat that earns the next rival. Its build takes a core from the kernel."""
+        source = self._recipe.source
+        front_end = 0 if source.seconds else source.earlier_seconds  # No helper has the program.
+        heat = max(_LEAST_HEAT, (self._holder.seconds + front_end) * _HEAT_OVER_BUILD)
+        return heat * _DEARER ** len(self._holder.tried)
 
     def _start(self) -> None:
         from clpy_runtime.core import background, compilers
