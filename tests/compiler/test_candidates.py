@@ -77,6 +77,21 @@ def test_a_long_chain_gets_more_registers_while_it_fits(chains, steps, lanes):
     assert built.build.schedule.lanes == lanes
 
 
+@pytest.mark.parametrize(("pull", "lanes"), [("exp(-d * d) * d", 32), ("d", 16)])
+def test_a_loop_with_a_long_chain_gets_four_registers(pull, lanes):
+    source = f"""kernel void k(global float4 *out, global const float *x, int n) {{
+        float own = x[get_global_id(0)];
+        float4 sum = 0;
+        for (int j = 0; j < n; j++) {{
+            float d = x[j] - own;
+            sum += {pull} * (float4)(1, 2, 3, 4);
+        }}
+        out[get_global_id(0)] = sum;
+    }}"""
+    arguments = [numbers(1024, "f4"), numbers(256, "f4"), i32(9)]
+    assert same_as_one_lane(source, (256,), None, arguments, cpu=AVX2).build.schedule.lanes == lanes
+
+
 @pytest.mark.parametrize(("space", "stays_call"), [("private", False), ("global", True)])
 def test_a_long_helper_is_inlined_for_its_callers_variables(space, stays_call):
     place = "&own" if space == "private" else "x + get_global_id(0)"

@@ -96,6 +96,9 @@ def _lanes_to_hide_latency(
     held = _vectors_held(inner, model.steps)
     if inner.loop not in uniformity.awaited and len(body) <= _TIGHT_LOOP and 8 * held <= registers:
         return 4 * native, "a tight loop carries few values, so four registers each hide latency"
+    for_chain = registers_for_chain(inner.ops, uniformity.varying, context.target)
+    if held <= registers and for_chain == 4:
+        return 4 * native, "four registers for each value hide the inner loop's long chain"
     if 2 * held <= registers:
         return 2 * native, "the inner loop's values fit two registers each"
     return native, "the inner loop holds too many values for more than one register each"

@@ -110,6 +110,20 @@ def grid_stride(k):
     k.mix(total)
 
 
+def reset_cursor(k):
+    """A variable that each iteration uses up, and then resets to its first value or nearly that."""
+    first = k.variable(UINT, k.own_data().to(UINT))
+    cursor, total = k.variable(UINT, first), k.variable(UINT, 0)
+    with k.counted(4, varying=0.2) as j:
+        k.emit(f"{cursor} += {k.at(source(k, UINT), k.index(j))};")
+        _fold(k, total, cursor)
+        k.perhaps_leave(j, 0.2)
+        with k.sometimes(0.2, j):
+            k.emit(f"{cursor} = {first}{k.pick('', '', '', ' + 1')};")
+    k.mix(total)
+    k.mix(cursor)
+
+
 def crowded_loop(k):
     """More accumulators than there are registers. Some may depend on each other."""
     type, count = k.pick(FLOAT, FLOAT, UINT, UINT, DOUBLE), k.pick(8, 14, 16, 18, 20)

@@ -28,6 +28,7 @@ SHAPES = {
     loop_shapes.row_update: 2,
     loop_shapes.grid_stride: 5,
     loop_shapes.crowded_loop: 3,
+    loop_shapes.reset_cursor: 1,
     loop_shapes.accumulator: 8,
     loop_shapes.invariant_load: 2,
     loop_shapes.counter_in_memory: 2,

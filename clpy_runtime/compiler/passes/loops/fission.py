@@ -21,6 +21,7 @@ from clpy_runtime.compiler.rewriting.rewrite import Rewriter
 _SPARE_REGISTERS = 3  # for what lives within one iteration
 _FEWEST_REGISTERS = 4
 _MOST_REPEATED_WORK = 1.3
+_INTEGER_COST = 0.5  # Scalar integers have units of their own, which vectors leave idle.
 
 
 class _Batch(NamedTuple):
@@ -38,6 +39,7 @@ def split_crowded_loops(function: Function, context: PassContext) -> Function | 
         for info in context.loops
         if len(info.loop.results) > room // 2 and (exit := _plain_exit(info, context))
         if len(found := _batches(info, exit, context.lane_steps, room)) > 1
+        if _repeats_little(found, info, context)
     }
     return prune(_Splitter(batches).rewrite(function)) if batches else None
 
@@ -82,10 +84,32 @@ def _batches(info: LoopInfo, exit: Jump, lanes: LaneSteps, room: int) -> list[_B
             batches.append(batch := _Batch([], set()))
         batch.results.append(result)
         batch.vectors.update(own)
-    work = [values for _, values in batches]
-    if sum(map(len, work)) > _MOST_REPEATED_WORK * len(set[Value]().union(*work)):
-        return []
     return batches
+
+
+def _repeats_little(batches: list[_Batch], info: LoopInfo, context: PassContext) -> bool:
+    """Each copy of the loop also works out the scalars that its vectors are made from."""
+    registers = max(context.schedule.lanes * I32.size // context.target.register_size, 1)
+    inner = set(info.ops)
+
+    def cost(vectors: set[Value]) -> float:
+        pending = [value.op for value in vectors if value.op and value.op in inner]
+        broadcast = {arg for op in pending for arg in op.args if arg.op in inner} - vectors
+        scalars: set[Op] = set()
+        while pending:
+            for arg in pending.pop().args:
+                if arg not in vectors and arg.op and arg.op in inner and arg.op not in scalars:
+                    scalars.add(arg.op)
+                    pending.append(arg.op)
+        shared = sum(1 if _takes_floats(op) else _INTEGER_COST for op in scalars)
+        return registers * len(vectors) + shared + sum(each.type.is_float for each in broadcast)
+
+    work = [batch.vectors for batch in batches]
+    return sum(map(cost, work)) <= _MOST_REPEATED_WORK * cost(set[Value]().union(*work))
+
+
+def _takes_floats(op: Op) -> bool:
+    return op.opcode in PURE and any(value.type.is_float for value in op.args)
 
 
 class _Splitter(Rewriter):

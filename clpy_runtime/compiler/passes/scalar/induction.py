@@ -3,7 +3,8 @@
     for (i = id; i < n; i += size)    →    for (t = 0; i = id + t, i < n; t += size)
 
 The counter `t` is one scalar, and `i` is plainly affine and never has to be kept across a barrier.
-Arithmetic wraps, so this is always valid.
+Arithmetic wraps, so this is always valid. A variable that every iteration resets to its first value
+simply is that value.
 """
 
 from collections.abc import Sequence
@@ -36,6 +37,10 @@ def split_inductions(function: Function, context: PassContext) -> Function | Non
         for start, param in zip(info.loop.args, info.loop.params, strict=True)
         if start in varying and (chain := info.increments(param, lambda x: x not in varying))
     }
+    for info in context.loops:
+        for start, param in zip(info.loop.args, info.loop.params, strict=True):
+            if info.following.get(param) is start:
+                steps[param] = []
     return prune(_Splitter(steps).rewrite(function)) if steps else None
 
 
@@ -49,7 +54,7 @@ class _Splitter(Rewriter):
         values = self.all(op.args)
         if isinstance(target, Loop) and op.opcode != "break":
             for index, param in enumerate(target.params):
-                if param in self.steps:
+                if self.steps.get(param):
                     start = Const(I64 if param.type is PTR else param.type, 0)
                     values[index] = start if op is target else self._advance(param)
         return values
@@ -68,7 +73,9 @@ class _Splitter(Rewriter):
         self.bind(olds, news)
         if isinstance(old, Loop) and olds is old.params:
             for param, start, counter in zip(olds, self.all(old.args), news, strict=True):
-                if param in self.steps:
+                if self.steps.get(param) == []:
+                    self.values[param] = start
+                elif param in self.steps:
                     self.counters[param] = counter
                     self.values[param] = (
                         self.offset(start, counter)
