@@ -6,6 +6,7 @@ import subprocess
 import sys
 from array import array
 from collections.abc import Callable
+from subprocess import PIPE
 from typing import NamedTuple
 
 from clpy_runtime._toolchain.system import programs
@@ -40,20 +41,20 @@ def attempt(trial: Callable[[str], str], argument: str = "") -> Outcome:
     command = [sys.executable, "-c", _MAIN, trial.__name__, argument, *sys.path]
     # A kernel that came from a cache would say nothing of the compiler.
     uncached = {"CLPY_CACHE": "off", "PYOPENCL_NO_CACHE": "1"}
+    process = subprocess.Popen(
+        command, env=os.environ | uncached, stdout=PIPE, stderr=PIPE, errors="replace"
+    )
     try:
-        process = subprocess.run(
-            command,
-            env=os.environ | uncached,
-            capture_output=True,
-            errors="replace",
-            timeout=_TIME_LIMIT,
-        )
+        output, errors = process.communicate(timeout=_TIME_LIMIT)
     except subprocess.TimeoutExpired:
         return Outcome(False, f"it was still running after {_TIME_LIMIT} s")
+    finally:
+        # On Windows, `subprocess.run` would now wait for every process that has inherited a pipe.
+        process.kill()
     if not process.returncode:
-        return Outcome(True, process.stdout.strip())
+        return Outcome(True, output.strip())
     death = programs.cause_of_death(process.returncode)
-    return Outcome(False, "\n".join(filter(None, (process.stderr.strip(), death))))
+    return Outcome(False, "\n".join(filter(None, (errors.strip(), death))))
 
 
 def _report(trial: str, argument: str) -> None:
