@@ -50,7 +50,7 @@ def measure(launches):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--here", action="store_true", help="run in this process, and print JSON")
-    parser.add_argument("--launches", type=int, default=10)
+    parser.add_argument("--launches", type=int, default=40)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--time", choices=("clock", "cpu"), default="clock")
     options = parser.parse_args()
