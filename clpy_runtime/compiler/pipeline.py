@@ -21,6 +21,7 @@ from clpy_runtime.compiler.manager import PassManager
 from clpy_runtime.compiler.passes.lanes.calls import CallForm, call_forms
 from clpy_runtime.compiler.passes.lanes.plan import plan_lanes
 from clpy_runtime.compiler.passes.lanes.private import lay_out_private_memory
+from clpy_runtime.compiler.passes.lanes.weave import weave_vectors
 from clpy_runtime.compiler.passes.loops.coalesce import coalesce_accesses
 from clpy_runtime.compiler.passes.loops.fission import split_crowded_loops
 from clpy_runtime.compiler.passes.loops.interchange import interchange_strided_loops
@@ -65,6 +66,7 @@ WORK_GROUP_PASSES: list[Pass] = [
 ]
 LANE_PASSES: list[Pass] = [
     lay_out_private_memory,
+    weave_vectors,
     plan_lanes,
 ]
 

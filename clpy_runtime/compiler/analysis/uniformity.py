@@ -36,7 +36,13 @@ def varies_in_group(op: Op) -> bool:
 def varies_along(dimension: int) -> Callable[[Op], bool]:
     """What varies between the lanes, if they lie along that dimension."""
     ids = {Query(name, dimension) for name in ITEM_IDS} | {Query("sub_group_local_id", 0)}
-    return lambda op: op.attr in ids if op.opcode == "work_item" else op.opcode in PER_ITEM
+
+    def varies(op: Op) -> bool:
+        if op.opcode == "work_item":
+            return op.attr in ids
+        return op.opcode in PER_ITEM or (op.opcode == "load" and op.attr.woven)
+
+    return varies
 
 
 class Uniformity:

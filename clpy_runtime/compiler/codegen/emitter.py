@@ -17,6 +17,7 @@ from clpy_runtime.compiler.codegen.memory import MemoryAccess
 from clpy_runtime.compiler.codegen.patterns import PatternAccess
 from clpy_runtime.compiler.codegen.routine import Routine
 from clpy_runtime.compiler.codegen.text import Cell, Operand
+from clpy_runtime.compiler.codegen.woven import WovenAccess, WovenPatternAccess, emit_conversion
 from clpy_runtime.compiler.ir.attributes import Mark
 from clpy_runtime.compiler.ir.match import latch, types_of
 from clpy_runtime.compiler.ir.nodes import I64, Construct, If, Jump, Loop, Op, Value
@@ -80,9 +81,14 @@ class Emitter:
         frame, code = self.frame, self.code
         match op.opcode:
             case "load" | "store":
-                return MemoryAccess(frame, op, op.attr, op.args[1:]).emit()
+                kind = WovenAccess if op.attr.woven else MemoryAccess
+                return kind(frame, op, op.attr, op.args[1:]).emit()
             case "load_lanes" | "store_lanes":
-                return PatternAccess(frame, op).emit()
+                return (WovenPatternAccess if op.attr.access.woven else PatternAccess)(
+                    frame, op
+                ).emit()
+            case "weave" | "unweave":
+                return emit_conversion(frame, op)
             case "atomic":
                 return [emit_atomic(frame, op)]
             case "call" | "reading_call":

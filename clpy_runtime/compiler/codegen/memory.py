@@ -6,7 +6,7 @@
 Where each lane moves several elements, it moves them at once, and shuffles sort them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from clpy_runtime._toolchain.llvm import masked_address
 from clpy_runtime.compiler.codegen.frame import Frame
@@ -46,7 +46,7 @@ class MemoryAccess:
     def emit(self) -> Sequence[Operand]:
         frame = self.frame
         if not frame.lanes(self.pointer):
-            values = [frame.get(value) for value in self.stored]
+            values = self._components(frame.get)
             last = [self.code.extract(v, frame.last_active()) if v.lanes else v for v in values]
             return self._scalars(frame.get(self.pointer), last)
         if frame.gathers and self._can_gather():
@@ -98,7 +98,7 @@ class MemoryAccess:
             )
             return self._scalars(pointer, values)
 
-        inputs = [index, *map(self.frame.get, self.stored)]
+        inputs = [index, *self._components(self.frame.get)]
         return self.frame.each_lane(
             inputs, [] if self.stored else [self.type] * self.count, one_lane
         )
@@ -135,7 +135,7 @@ class MemoryAccess:
         if lanes == 1 and (self.count == 1 or self.type.size < 4):  # bytes are slow to shuffle
             columns = zip(*(self._scalars(start, []) for start in starts), strict=True)
             return [self.code.vector(column) for column in columns]
-        whole = self._joined([self._load(start, lanes * self.count) for start in starts])
+        whole = self.code.joined([self._load(start, lanes * self.count) for start in starts])
         positions = range(0, self.width * self.count, self.count)
         return self._separated(whole, positions)
 
@@ -147,7 +147,7 @@ class MemoryAccess:
         if lanes == 1 and self.transposes:
             return self._store_transposed(starts)
         code = self.code
-        whole = self._joined(self._stored_vectors())
+        whole = self.code.joined(self._stored_vectors())
         for first, start in zip(range(0, self.width, lanes), starts, strict=True):
             picks = self._interleaving(range(first, first + lanes))
             piece = code.shuffle(whole, None, picks) if picks[1:] else code.extract(whole, first)
@@ -163,7 +163,7 @@ class MemoryAccess:
             picks = [index if index < whole else None for index in range(side)]
             places = (code.address(start, first * self.type.size) for start in starts)
             blocks = [code.shuffle(self._load(place, whole), None, picks) for place in places]
-            rows = [self._joined(blocks[row::side]) for row in range(side)]
+            rows = [self.code.joined(blocks[row::side]) for row in range(side)]
             results += self._transposed(rows)[:length]
         return results
 
@@ -196,13 +196,11 @@ class MemoryAccess:
         return rows
 
     def _stored_vectors(self) -> list[Operand]:
-        return [self.frame.vector(value) for value in self.stored]
+        return self._components(self.frame.vector)
+
+    def _components(self, get: Callable[[Value], Operand]) -> list[Operand]:
+        """What is stored."""
+        return [get(value) for value in self.stored]
 
     def _interleaving(self, lanes: Sequence[int]) -> list[int]:
         return [index * self.width + lane for lane in lanes for index in range(self.count)]
-
-    def _joined(self, pieces: Sequence[Operand]) -> Operand:
-        while len(pieces) > 1:
-            pairs = zip(pieces[::2], [*pieces[1::2], None], strict=False)
-            pieces = [self.code.shuffle(x, y, range(2 * x.lanes)) for x, y in pairs]
-        return pieces[0]

@@ -179,7 +179,7 @@ class PatternAccess(MemoryAccess):
             order = sorted(range(self.width), key=self.steps.__getitem__)
             gapless = range(self.low, self.low + self.width * self.item_size, self.item_size)
             if self.stored and [self.steps[lane] for lane in order] == list(gapless):
-                whole = self._joined(self._stored_vectors())
+                whole = self.code.joined(self._stored_vectors())
                 value = self.code.shuffle(whole, None, self._interleaving(order))
                 self._store(value, self.code.address(self.first, self.low))
                 return []
@@ -202,7 +202,7 @@ class PatternAccess(MemoryAccess):
         code, picks = self.code, [0] * repeats
         rows = [self._scalars(self._address(lane), []) for lane in range(0, self.width, repeats)]
         return [
-            self._joined([code.shuffle(code.vector([each]), None, picks) for each in column])
+            self.code.joined([code.shuffle(code.vector([each]), None, picks) for each in column])
             for column in zip(*rows, strict=True)
         ]
 
@@ -221,7 +221,7 @@ class PatternAccess(MemoryAccess):
         length = min(self.width, 1 << total.bit_length() - 1)
         starts = [min(start, total - length) for start in range(0, total, length)]
         places = (self.code.address(self.first, self.low + start * size) for start in starts)
-        whole = self._joined([self._load(place, length) for place in places])
+        whole = self.code.joined([self._load(place, length) for place in places])
         tail = (len(starts) - 1) * length
 
         def position(element: int) -> int:

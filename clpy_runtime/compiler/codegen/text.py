@@ -130,6 +130,13 @@ class Code:
         text = f"shufflevector {x}, {second}, <{len(picks)} x i32> <{items}>"
         return self.let(x.element, len(picks), text)
 
+    def joined(self, pieces: Sequence[Operand]) -> Operand:
+        """Vectors of one length, end to end. Poison pads the result to a power of two of them."""
+        while len(pieces) > 1:
+            pairs = zip(pieces[::2], [*pieces[1::2], None], strict=False)
+            pieces = [self.shuffle(x, y, range(2 * x.lanes)) for x, y in pairs]
+        return pieces[0]
+
     def halves(self, x: Operand) -> tuple[Operand, Operand]:
         half = x.lanes // 2
         return self.shuffle(x, None, range(half)), self.shuffle(x, None, range(half, x.lanes))

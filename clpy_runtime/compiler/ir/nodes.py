@@ -151,6 +151,7 @@ class Access(NamedTuple):
     disjoint: bool = False  # each lane has this element to itself, even while it is inactive
     # A load of a kernel's pointer argument says whether another may point into the same object.
     argument: Literal["", "buffer", "restrict"] = ""
+    woven: bool = False  # Its elements are pieces of all the lanes' memory. See `weave_vectors`.
 
 
 LAUNCH_ACCESS = Access("constant", 1)  # to the block that holds a launch's sizes and arguments

@@ -140,6 +140,8 @@ OPCODES: dict[str, Opcode] = {
     # under which the pattern holds, lane 0's address, a swizzle, the factors and the elements.
     "load_lanes": Opcode("ptr, i1, ptr, i32, i64* -> E+", Effect.READS, LaneLayout, Trait.PER_ITEM),
     "store_lanes": Opcode("ptr, i1, ptr, i32, ... ->", Effect.ORDERS, LaneLayout),
+    # From the components of a vector to pieces in the order of memory, and back.
+    **_alike("weave unweave", Opcode("A+ -> A+", Effect.SEES_LANES, traits=Trait.PER_ITEM)),
     # Work-groups. The operand has the CLK_*_MEM_FENCE flags.
     "barrier": Opcode("i32 ->", Effect.ORDERS, traits=Trait.CUTS_ITEM_LOOP),
     # The item pauses for the rest of its group. Unlike a barrier, it is only there for speed.

@@ -83,9 +83,9 @@ class Simplifier(Builder):
         base, start = split_address(pointer)
         size = types[0].size
         known = [self.known(base, start + size * at, type) for at, type in enumerate(types)]
-        if all(known):
+        if all(known) and not access.woven:
             return [value for value in known if value]
-        key = ("load", self.memory_version(access), pointer, *types)
+        key = ("load", self.memory_version(access), access.woven, pointer, *types)
         if key not in self.in_scope:
             self.in_scope[key] = super().effect("load", (pointer,), types, access)
         return list(self.in_scope[key])

@@ -23,6 +23,7 @@ SHAPES = {
     straight_shapes.strided: 2,
     straight_shapes.relaxed_math: 2,
     straight_shapes.wide_vectors: 2,
+    straight_shapes.componentwise: 4,
     loop_shapes.row_walk: 12,
     loop_shapes.pointer_walk: 2,
     loop_shapes.row_update: 2,

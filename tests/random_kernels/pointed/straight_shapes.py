@@ -205,6 +205,49 @@ def strided(k):
             k.store(array, index, k.own_data())
 
 
+def componentwise(k):
+    """The same arithmetic on every component of vectors in memory, with a few exceptions."""
+    type, length = k.pick(FLOAT, FLOAT, UINT, UCHAR, UCHAR, ULONG, DOUBLE), k.pick(2, 3, 4, 4, 8)
+    name, total = f"{type.name}{length}", k.name("v")
+
+    def place(index, mode):
+        array = k.buffer(type)
+        k.touch(array, binary(index, "*", length), mode, size=length * type.bits // 8)
+        return f"{index}, {array.name}"
+
+    def load(*terms):
+        index = k.index(sum(terms, k.item if k.chance(0.6) else k.twisted(k.id())))
+        return f"{dialects(f'vload{length}(', f'VLOAD({name}, {length}, ')}{place(index, 'r')})"
+
+    def listed(parts):
+        return dialects(f"({name})(", f"({name}){{") + ", ".join(parts) + dialects(")", "}")
+
+    def step(*terms):
+        operand = k.pick(
+            *[lambda: load(*terms)] * 5,
+            lambda: listed([str(k.own_data().to(type))] * length),
+            lambda: listed([f"({type.name}){n + 1}" for n in range(length)]),
+            lambda: listed([total + component((n + 1) % length) for n in range(length)]),
+        )()
+        k.emit(f"{total} {k.pick('+=', '-=', '+=' if type.is_float else '^=')} {operand};")
+        if k.is_odd(0.25):
+            k.mix(Data(total + component(k.random.randrange(length)), type))
+
+    k.emit(f"{name} {total} = {load()};")
+    for _ in range(k.pick(0, 1, 2)):
+        with k.sometimes(0.2):
+            step()
+    if k.chance(0.4):
+        with k.counted(4, varying=0.15) as j:
+            step(j)
+            k.perhaps_leave(j, 0.1)
+    with k.sometimes(0.3):
+        index = k.item if k.chance(0.7) else k.index(k.item * 2 + 1)
+        k.emit(
+            f"{dialects(f'vstore{length}(', f'VSTORE({length}, ')}{total}, {place(index, 'w')});"
+        )
+
+
 def wide_vectors(k):
     """Hash-like rounds on wide vectors, through small helpers."""
     type, length = k.pick(

@@ -74,7 +74,7 @@ class _Planner(Rewriter):
         types = types_of(elements(op))
         bits = types[0].bits
         # A uchar4 moves as one word: shifting bytes apart is much cheaper than shuffling them.
-        count = min(len(types), I32.bits // bits) if types[0].is_int else 1
+        count = min(len(types), I32.bits // bits) if types[0].is_int and not op.attr.woven else 1
         count = count if count != 3 else 1
         word = INT_TYPES[bits * count] if count > 1 and len(types) % count == 0 else types[0]
         count = word.bits // bits
@@ -104,14 +104,15 @@ class _Planner(Rewriter):
             self.value(op.args[0]),
             self.forms.of_address(op.args[0], masked=self.masked),
         )
-        if form is None and types == [I8] * 3 and is_plain_access(op) and op.attr.space == "global":
+        is_plain = is_plain_access(op) and not op.attr.woven
+        if form is None and types == [I8] * 3 and is_plain and op.attr.space == "global":
             return self._three_bytes(op)
         if form is None:
             return self.effect(op.opcode, [address, *values], types, op.attr)
-        if self.only_lane and (stride := self._exact_stride(form)):
+        if self.only_lane and not op.attr.woven and (stride := self._exact_stride(form)):
             own = self.offset(form.first, self.only_lane, stride)
             return self.effect(op.opcode, [own, *values], types, op.attr)
-        key = ("load_lanes", self.memory_version(op.attr), address, *types)
+        key = ("load_lanes", self.memory_version(op.attr), op.attr.woven, address, *types)
         reusable = bool(types) and not op.attr.volatile
         if reusable and key in self.in_scope:
             return list(self.in_scope[key])
