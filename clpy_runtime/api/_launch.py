@@ -152,15 +152,15 @@ def _find_setup(
     # Under its key, the entry point's quick look-up never finds a kernel that enqueues.
     sizes = (offset, size, group)
     key = (queue.device, sizes) if kernel.info.enqueues else (queue.device, *sizes)
-    if setup := kernel.setups.get(key):
+    if setup := kernel.recall(key):
         return setup
     latest_key = (queue.device, offset, group)
-    setup = (latest := kernel.setups.get(latest_key)) and _resized(latest, size)
-    if not setup:
-        work = _validate_work(*sizes)
-        setup = _set_up(queue, kernel, key, work, _validate_ready(queue, kernel))
-    if setup:
-        kernel.remember(setup, key, latest_key)
+    if setup := (latest := kernel.recall(latest_key)) and _resized(latest, size):
+        kernel.remember(setup, key)
+    elif setup := _set_up(
+        queue, kernel, key, _validate_work(*sizes), _validate_ready(queue, kernel)
+    ):
+        kernel.remember(setup, latest_key)
     return setup
 
 

@@ -37,10 +37,33 @@ SCALAR_CODES = {
 }
 
 
+class Common:
+    """What all the objects for one function share. Many libraries make one for each launch."""
+
+    __slots__ = ("args", "block_size", "has_formats", "object_args", "setups", "value_places")
+
+    def __init__(self, program: Program, info: KernelInfo) -> None:
+        self.args = dict(enumerate(info.args))
+        self.object_args = frozenset(
+            index for index, arg in self.args.items() if arg.kind not in ("value", "local")
+        )
+        self.has_formats = any(arg.kind in ("image", "sampler") for arg in info.args)
+        self.block_size = sum(arg.size for arg in info.args)
+        # Once a value has been accepted, `icd/native/shortcuts.py` writes later ones itself.
+        self.value_places: dict[int, tuple[int, int]] = {}  # the offset and the size
+        self.setups: dict[Hashable, Setup] = {}
+        for executable in program.executables:
+            if info.name in executable.kernels:
+                if program.context.zeroes_memory and not executable.kernels[info.name].zeroed:
+                    executable.zero_memory()
+                executable.expect(info.name)
+
+
 class Kernel(ContextObject):
     __slots__ = (
         "args",
         "block",
+        "common",
         "huge_offsets",
         "indirect",
         "info",
@@ -63,14 +86,13 @@ class Kernel(ContextObject):
         self.program = program
         self.info = info
         self.name = info.name
-        self.args = dict(enumerate(info.args))
-        self.object_args = frozenset(
-            index for index, arg in self.args.items() if arg.kind not in ("value", "local")
-        )
-        self.block = bytearray(sum(arg.size for arg in info.args))
+        common = program.common.get(info.name)
+        self.common: Common = common or program.common.setdefault(info.name, Common(program, info))
+        self.args: dict[int, ArgInfo] = self.common.args
+        self.object_args = self.common.object_args
+        self.value_places = self.common.value_places
+        self.block = bytearray(self.common.block_size)
         self.unset = set(self.args)
-        # Once a value has been accepted, `icd/native/shortcuts.py` writes later ones here itself.
-        self.value_places: dict[int, memoryview] = {}
         self.memories: dict[int, MemObject] = {}  # an argument is not a reference to the object
         self.local_sizes: dict[int, int] = {}
         self.pointees: dict[int, object] = {}  # the owners of pointers, or weak references
@@ -80,11 +102,6 @@ class Kernel(ContextObject):
         self.launch: Launch | None = None  # the latest, which serves again if nothing changes
         self.huge_offsets = False
         self.setups: dict[Hashable, Setup] = {}
-        for executable in program.executables:
-            if info.name in executable.kernels:
-                if self.context.zeroes_memory and not executable.kernels[info.name].zeroed:
-                    executable.zero_memory()
-                executable.expect(info.name)
 
     def clone(self) -> "Kernel":
         twin = Kernel(self.program, self.info)
@@ -102,8 +119,8 @@ class Kernel(ContextObject):
         self.block[arg.offset : arg.offset + arg.size] = value
         self.launch = None
         self.unset.discard(index)
-        if arg.kind == "value" and index not in self.value_places:
-            self.value_places[index] = memoryview(self.block)[arg.offset : arg.offset + arg.size]
+        if arg.kind == "value":
+            self.value_places[index] = arg.offset, arg.size
 
     def set_buffer(self, index: int, arg: ArgInfo, buffer: MemObject | None) -> None:
         if buffer and self.memories.get(index) is buffer:  # many clients set all before each launch
@@ -208,17 +225,32 @@ class Kernel(ContextObject):
 
     def set_up(self, key: Hashable, executable: Executable, device: Device, work: Range) -> Setup:
         """`setups[key]` then serves until a new argument would make it wrong."""
-        huge = self.huge_offsets or any(each.size >= HUGE for each in self.memories.values())
-        setup = Setup(executable, self.name, device, work, self.local_sizes.copy(), huge)
+        setup = Setup(executable, self.name, device, work, self.local_sizes.copy(), self._is_huge())
         setup.place_local_arguments(self.block)
         self.remember(setup, key)
         return setup
 
-    def remember(self, setup: Setup, *keys: Hashable) -> None:
-        if len(self.setups) >= _MAX_REMEMBERED_SETUPS:
-            self.setups.clear()
-        for key in keys:
-            self.setups[key] = setup
+    def remember(self, setup: Setup, key: Hashable) -> None:
+        _store(self.setups, key, setup)
+        if not self.common.has_formats:
+            _store(self.common.setups, self._common_key(key), setup)
+
+    def recall(self, key: Hashable) -> Setup | None:
+        """Its own, or one that another object made with like arguments."""
+        setup = self.setups.get(key)
+        if not (setup or self.unset) and (setup := self.common.setups.get(self._common_key(key))):
+            setup.place_local_arguments(self.block)
+            _store(self.setups, key, setup)
+        return setup
+
+    def _common_key(self, key: Hashable) -> Hashable:
+        return key, self._is_huge(), *self.local_sizes.items()
+
+    def _is_huge(self) -> bool:
+        for memory in self.memories.values():
+            if memory.size >= HUGE:
+                return True
+        return self.huge_offsets
 
     def _destroy(self) -> None:
         super()._destroy()
@@ -228,3 +260,9 @@ class Kernel(ContextObject):
 
     def _describe(self) -> str:
         return f"{self.name}({', '.join(f'{a.type_name} {a.name}' for a in self.info.args)})"
+
+
+def _store(setups: dict[Hashable, Setup], key: Hashable, setup: Setup) -> None:
+    if len(setups) >= _MAX_REMEMBERED_SETUPS:
+        setups.clear()
+    setups[key] = setup

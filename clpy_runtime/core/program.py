@@ -1,7 +1,7 @@
 """A program: where it came from, and for each of its devices, how far it has been built."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from clpy_runtime.compiler.contract.abi import BuildError, OptionError, Unit
 from clpy_runtime.core.binary import TYPE_NAMES, Binary
@@ -36,7 +36,7 @@ class Build(NamedTuple):
 class Program(ContextObject):
     """It has a `source`, or was `loaded` from binaries, or else came from a link."""
 
-    __slots__ = ("builds", "constant_sizes", "loaded", "source")
+    __slots__ = ("builds", "common", "constant_sizes", "loaded", "source")
 
     def __init__(
         self,
@@ -49,6 +49,7 @@ class Program(ContextObject):
         self.source = source
         self.constant_sizes: dict[int, int] = {}  # of SPIR-V's specialisation constants, by id
         self.loaded = loaded or {}
+        self.common: dict[str, Any] = {}  # by the function, a `kernel.Common`
         self.builds = {device: Build(binary=self.loaded.get(device)) for device in devices}
 
     @property
@@ -83,12 +84,14 @@ class Program(ContextObject):
             self._record(devices, outcome)
 
     def _record(self, devices: Sequence[Device], build: Build) -> None:
+        self.common = {}
         for device in devices:
             self.builds[device] = build._replace(binary=build.binary or self.loaded.get(device))
 
     def _destroy(self) -> None:
         super()._destroy()
         self.builds = dict.fromkeys(self.builds, Build())  # unloads the code
+        self.common = {}
 
     def _describe(self) -> str:
         for executable in self.executables:

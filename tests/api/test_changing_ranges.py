@@ -1,11 +1,11 @@
-"""A range that has only grown or shrunk takes a short way, with the same results and errors."""
+"""A launch that is much like an earlier one takes a short way, with the same results and errors."""
 
 import numpy as np
 import pytest
 
 from clpy_runtime.api import *
 from clpy_runtime.api import _launch
-from tests.api.world import World
+from tests.api.world import World, set_args
 
 IDS = """kernel void k(global int *x) {
     int row = get_global_id(0), column = get_global_id(1);
@@ -52,3 +52,27 @@ def test_a_wrong_size_is_refused_after_a_right_one(world, size, code):
     with pytest.raises(CLError) as refusal:
         clEnqueueNDRangeKernel(world.queue, kernel, None, size, (8, 4))
     assert refusal.value.code == code
+
+
+TWO_LOCALS = """kernel void k(global int *x, local int *a, local int *b, int n) {
+    for (int i = 0; i < n; i++) a[i] = 1, b[i] = 100;
+    for (int i = 0; i < n; i++) *x += a[i] + b[i];
+}"""
+
+
+def test_new_kernel_objects_share_plans_only_where_their_arguments_allow(world, monkeypatch):
+    validated, validate = [], _launch._validate_work
+    monkeypatch.setattr(_launch, "_validate_work", lambda *a: validated.append(a) or validate(*a))
+    program, out = world.program(TWO_LOCALS), world.buffer(np.int32([0]))
+    counts = [1, 1, 500, 500, 1]
+    for count in counts:
+        with set_args(clCreateKernel(program, "k"), out) as kernel:
+            for index in (1, 2):
+                clSetKernelArg(kernel, index, None, 4 * count)
+            with pytest.raises(CLError) as refusal:
+                clEnqueueNDRangeKernel(world.queue, kernel, None, (1,), (1,))
+            assert refusal.value.code == CL_INVALID_KERNEL_ARGS
+            validated.pop()
+            clSetKernelArg(kernel, 3, count)
+            clEnqueueNDRangeKernel(world.queue, kernel, None, (1,), (1,))
+    assert world.read(out)[0] == 101 * sum(counts) and len(validated) == 2

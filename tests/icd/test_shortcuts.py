@@ -66,6 +66,15 @@ def test_like_calls_run_no_python_and_leave_earlier_launches_alone(client, monke
     assert client.read(client.out) == -5
 
 
+def test_a_new_kernel_object_takes_the_values_that_another_has_accepted(client, monkeypatch):
+    client.kernel.release()
+    client.kernel = cl.clCreateKernel(client.program, "k")
+    assert client.set(0, client.out) == client.set(2, None, 64) == 0
+    assert client.set(1, 2, size=4) == cl.CL_INVALID_ARG_SIZE and client.kernel.unset == {1}
+    monkeypatch.setattr(ENTRY_POINTS["clSetKernelArg"], "call", None)
+    assert client.set(1, 0) == 0 and not client.kernel.unset
+
+
 def test_other_calls_follow_the_rules(client):
     assert client.set(1, 2, size=4) == client.set(0, client.out, size=4) == cl.CL_INVALID_ARG_SIZE
     assert client.set(1, None) == client.set(2, 1, size=64) == cl.CL_INVALID_ARG_VALUE

@@ -27,6 +27,7 @@ class Shortcuts(Struct):
     offset: PyObject
     owners: PyObject
     size: PyObject
+    unset: PyObject
     value_places: PyObject
 
 
@@ -45,7 +46,7 @@ def set_argument(handle: int, index: int, size: int, value: int) -> bool:
         return local_size != 0 and py.integer(local_size) == size
     place = item(attribute(kernel, known.value_places), index)
     if place:
-        return overwrite(kernel, place, value, size)
+        return overwrite(kernel, index, place, value, size)
     memory = item(attribute(kernel, known.memories), index)
     other = item(known.objects, c.Cell(value).value) if memory and size == WORD else NULL
     if not other or other.type != memory.type or not number(other, known.alive):
@@ -83,18 +84,24 @@ def exchange(kernel: PyObject, index: int, memory: PyObject) -> bool:
     return True
 
 
-def overwrite(kernel: PyObject, place: PyObject, value: int, size: int) -> bool:
+def overwrite(kernel: PyObject, index: int, place: PyObject, value: int, size: int) -> bool:
     """Do what `Kernel.set_value` does."""
-    buffer = py.Buffer()
-    if py.PyObject_GetBuffer(place, buffer, 0):
-        py.PyErr_Clear()
+    block = py.Buffer()
+    if py.integer(py.PyTuple_GetItem(place, 1)) != size:
         return False
-    fits = buffer.size == size
-    if fits and c.memcmp(buffer.address, value, size):
-        c.memmove(buffer.address, value, size)
+    key = py.PyLong_FromLongLong(index)
+    if not key or py.PyObject_GetBuffer(attribute(kernel, known.block), block, 0):
+        py.PyErr_Clear()
+        py.Py_DecRef(key)
+        return False
+    target = block.address + py.integer(py.PyTuple_GetItem(place, 0))
+    if c.memcmp(target, value, size):
+        c.memmove(target, value, size)
         py.PyObject_SetAttr(kernel, known.launch, py.NONE)
-    py.PyBuffer_Release(buffer)
-    return fits
+    py.PyBuffer_Release(block)
+    py.PySet_Discard(attribute(kernel, known.unset), key)
+    py.Py_DecRef(key)
+    return True
 
 
 def item(table: PyObject, index: int) -> PyObject:
@@ -137,6 +144,7 @@ def allow_shortcuts(module: PyObject, arguments: Arguments, count: int) -> PyObj
         known.offset = py.PyUnicode_InternFromString(b"offset")
         known.owners = py.PyUnicode_InternFromString(b"owners")
         known.size = py.PyUnicode_InternFromString(b"size")
+        known.unset = py.PyUnicode_InternFromString(b"unset")
         known.value_places = py.PyUnicode_InternFromString(b"value_places")
     known.objects = PyObject(NULL) if arguments[0] == PyObject(py.NONE) else arguments[0]
     return py.share(py.NONE)
