@@ -107,6 +107,32 @@ def test_an_index_that_is_mirrored_at_the_edges(index, width):
     same_as_one_lane(source, (256,), None, [numbers(256), numbers(999), np.int32(9)], width=width)
 
 
+def test_an_index_that_a_loop_mirrors_is_tested_and_then_contiguous():
+    source = """kernel void k(global float *out, global const float *in, int n) {
+        int i = get_global_id(0), at = i - 20;
+        if (n == 1) at = 0;
+        else while (at < 0 || at >= n) at = at < 0 ? -at : 2 * n - 2 - at;
+        out[i] = in[at];
+    }"""
+    for n in (1, 9, 200):
+        arguments = [numbers(256), numbers(256), np.int32(n)]
+        assert same_as_one_lane(source, (256,), None, arguments).ops("plan_lanes", "load_lanes")
+
+
+def test_the_id_of_a_groups_only_row_parts_no_items_at_a_barrier():
+    source = """kernel void k(global float *out, int rows) {
+        local float row[64];
+        for (int i = get_global_id(1); i < rows; i++) {
+            row[get_local_id(0)] = i + get_local_id(0);
+            barrier(CLK_LOCAL_MEM_FENCE);
+            out[get_global_id(1) * 64 + get_local_id(0)] += row[63 - get_local_id(0)];
+            barrier(CLK_LOCAL_MEM_FENCE);
+        }
+    }"""
+    built = same_as_one_lane(source, (64, 4), (64, 1), [numbers(256), np.int32(3)])
+    assert not [op for op in built.ops("add_item_loops", "store") if op.attr.disjoint]
+
+
 def test_an_index_that_is_not_linear_is_gathered():
     assert layouts("i * i & 1023") == []
 

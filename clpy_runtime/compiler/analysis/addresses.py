@@ -108,10 +108,14 @@ class LaneSteps:
         if isinstance(construct, Loop) and value in construct.params:
             index, again = construct.params.index(value), latch(construct)
             self._steps[value] = guess = self.stride(construct.args[index])
-            return guess if again and self.stride(again.args[index]) == guess else None
+            following = again and self.stride(again.args[index])
+            # A loop that mirrors an index runs only at an edge.
+            return guess if guess is not None and following in (guess, -guess) else None
         index = construct.results.index(value)
         breaks = self.uniformity.structure.breaks[construct]
         options = {self.stride(jump.args[index]) for jump in breaks}
+        if len(options) > 1 and construct not in self.uniformity.awaited:
+            options.discard(0)  # It is a special case, such as an image one pixel wide.
         return options.pop() or None if len(options) == 1 else None
 
 

@@ -77,6 +77,8 @@ class Inliner(Rewriter):
         with self.inside(function.body):
             if self.variant.zeroed and info.cooperates:
                 zero_local(self, node.slots)
+            if info.cooperates and not self.variant.merged_size:
+                self._answer_ids_that_the_group_shares()
             self._inline(node, self._arguments(info, node.source.params, launch))
         return function
 
@@ -171,6 +173,15 @@ class Inliner(Rewriter):
             query, dimension = attr
             return self._in_merged_group(query, dimension, self.variant.merged_size[dimension])
         return super().pure(opcode, args, type, attr)
+
+    def _answer_ids_that_the_group_shares(self) -> None:
+        """Then a barrier under a test of the row is plainly one that the whole group reaches."""
+        for dimension in (each for each, size in enumerate(self.variant.group_size) if size == 1):
+            parts = [self.work_item(each, dimension) for each in ("global_offset", "group_id")]
+            shared = self.op("add", *parts)
+            if not self.variant.huge:
+                shared = self.pure("zext", (self.resize(shared, I32),), I64, Mark.NEVER_WRAPS)
+            self.answers[Query("global_id", dimension)] = shared
 
     def _in_merged_group(self, query: str, dimension: int, size: int) -> Value:
         """The loops don't know the kernel's own groups, but those follow from the global id."""

@@ -44,6 +44,7 @@ from clpy_runtime.compiler.rewriting.rewrite import Rewriter
 
 _SCALAR = Access("frame", 1)
 _PER_ITEM = Access("frame", 1, disjoint=True)
+_CONFLICTING_SIZE = 1024  # Arrays that lie a multiple of this apart share a few sets of the cache.
 _ACTIVE = Const(I32, 0)
 _YES, _NO = Const(I32, 1), Const(I32, 0)
 
@@ -105,7 +106,9 @@ class _GroupWriter(Rewriter):
         per_item = old is self.state or old in self.uniformity.varying
         if old not in self.storage:
             count, align = (self.range.capacity, ALIGNMENT) if per_item else (1, type.size)
-            self.storage[old] = Slot("kept", count * type.size, align, "frame")
+            size = count * type.size
+            stagger = ALIGNMENT if size % _CONFLICTING_SIZE == 0 else 0
+            self.storage[old] = Slot("kept", size + stagger, align, "frame")
         if not per_item:
             return self.storage[old], type, _SCALAR
         index = self.range.widen(self.op("add", self.range.first_item, self.range.lane()))
