@@ -25,9 +25,10 @@ def build(body, helpers="", manager=None, **variant):
     return KernelBuild(linked.program, linked.kernels[0], variant, CPU, manager)
 
 
-def simplified(body):
+def simplified(body, **variant):
     stages = {}
-    build(body, manager=PassManager(lambda name, f: stages.update({name: format_function(f)})))
+    manager = PassManager(lambda name, f: stages.update({name: format_function(f)}))
+    build(body, manager=manager, **variant)
     function = parse_function(stages[SCALAR_PASSES[-1].__name__])
     return PassContext(function, Setting(Variant(), target_of(CPU)))
 
@@ -97,7 +98,8 @@ def test_trips_are_counted_from_constants(header, trips):
     ],
 )
 def test_steps_along_lanes_rows_and_iterations(index, steps):
-    context = simplified(f"int y = get_global_id(1); for (int j = 0; j < n; j++) a[{index}] = 0;")
+    body = f"int y = get_global_id(1); for (int j = 0; j < n; j++) a[{index}] = 0;"
+    context = simplified(body, group_size=(8, 8, 1))
     pointer = stores(context)[0].args[0]
     axes = context.steps_along(0), context.steps_along(1), context.loops[0]
     assert tuple(axis.step(pointer) for axis in axes) == steps
