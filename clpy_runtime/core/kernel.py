@@ -18,6 +18,7 @@ from clpy_runtime.core.memory import MemObject
 from clpy_runtime.core.program import Program
 from clpy_runtime.core.sampler import Sampler
 from clpy_runtime.core.svm import SVM, Allocation
+from clpy_runtime.engine import Memory
 
 _MAX_REMEMBERED_SETUPS = 64
 
@@ -190,7 +191,7 @@ class Kernel(ContextObject):
 
         Launches share the result, until an argument changes or some memory object is released.
         """
-        owners = self.pointees.copy()
+        owners, blocks = self.pointees.copy(), set()
         for index, owner in self.pointees.items():
             if isinstance(owner, ref):
                 owners[index] = owner()
@@ -198,7 +199,9 @@ class Kernel(ContextObject):
             if not memory.alive:
                 return None
             owners[index] = memory.lease
-        if len(owners) > 1:
+            if type(memory.owner) is Memory:
+                blocks.add(memory.owner)
+        if len(blocks) < len(owners) > 1:  # Usually each has a block of ours to itself.
             self._note_overlaps(owners)
         self.owners = owners
         self.context.lease_holders[self] = None

@@ -1,6 +1,5 @@
 """Find the first difference that matters between what two runs of a kernel left in memory."""
 
-import math
 import re
 import struct
 from collections.abc import Callable, Iterator
@@ -12,7 +11,7 @@ from clpy_runtime.core.image_formats import CHANNEL_CODES
 from clpy_runtime.core.kernel import SCALAR_CODES
 from clpy_runtime.core.launch import ADDRESS, Pointer
 
-_PIECES = (1 << 18, 1 << 10, 32, 1)  # each step of the search compares pieces of the next size
+_PIECE = 1 << 18  # So many bytes are compared at a time.
 _POINTER_TYPE = re.compile(r"(?P<scalar>[a-z]+)(?P<components>\d*)\*")
 
 
@@ -60,23 +59,28 @@ def first_difference(
     def is_harmless(at: int) -> bool:
         if contents.components == 3 and at // contents.scalar_size % 4 == 3:
             return True  # it is padding
-        if (words := both(ADDRESS.format[1:], at)) and words[0] == original(int(words[1])):
-            return True
-        pairs = filter(None, (both(code, at) for code in contents.code or "fd" if code in "efd"))
-        return any(all(map(math.isnan, pair)) for pair in pairs)
+        words = both(ADDRESS.format[1:], at)
+        return words is not None and words[0] == original(int(words[1]))
 
-    for at in _unequal_bytes(ordinary, reference, 0, len(ordinary), _PIECES):
+    float_codes = [code for code in contents.code or "fd" if code in "efd"]
+    for at in _unequal_bytes(ordinary, reference, float_codes):
         if not is_harmless(at):
             values = both(contents.code or "B", at) or (ordinary[at], reference[at])
             return Difference(at - at % contents.scalar_size, *values)
     return None
 
 
-def _unequal_bytes(
-    one: memoryview, other: memoryview, start: int, end: int, pieces: tuple[int, ...]
-) -> Iterator[int]:
-    size, finer = pieces[0], pieces[1:]
-    for at in range(start, end, size):
-        stop = min(at + size, end)
-        if one[at:stop].tobytes() != other[at:stop].tobytes():
-            yield from _unequal_bytes(one, other, at, stop, finer) if finer else [at]
+def _unequal_bytes(one: memoryview, other: memoryview, float_codes: list[str]) -> Iterator[int]:
+    """Those of two NaNs count as equal."""
+    for start in range(0, len(one), _PIECE):
+        x, y = (each[start : start + _PIECE].tobytes() for each in (one, other))
+        if x == y:
+            continue
+        import numpy as np  # It is slow to load, and most runs find no difference.
+
+        differs = np.frombuffer(x, np.uint8) != np.frombuffer(y, np.uint8)
+        for type in map(np.dtype, float_codes):
+            count = len(x) // type.itemsize
+            nans = [np.isnan(np.frombuffer(each, type, count)) for each in (x, y)]
+            differs[: count * type.itemsize] &= ~np.repeat(nans[0] & nans[1], type.itemsize)
+        yield from (start + np.flatnonzero(differs)).tolist()
