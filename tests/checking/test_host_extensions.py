@@ -149,6 +149,14 @@ def test_a_device_address_is_known_as_its_buffer(lab, type, index, flags, kinds)
     assert [report.kind for report in lab.launch(kernel)] == kinds
 
 
+def test_a_skipped_write_to_a_read_only_buffer_leads_to_no_second_report(lab):
+    writer = lab.kernel("kernel void k(global int *a) { a[get_global_id(0)] = 1; }")
+    reader = lab.kernel("kernel void k(global int *a, global int *b) { if (*a) *b = 1; }")
+    with cl.clCreateBuffer(lab.context, cl.CL_MEM_READ_ONLY, 4096) as buffer:
+        assert [report.kind for report in lab.launch(writer, buffer)] == ["read-only"]
+        assert lab.launch(reader, buffer, lab.buffer(np.zeros(1, "i4")), size=1, group=1) == []
+
+
 def test_a_write_to_an_immutable_buffer_is_reported(lab):
     kernel = lab.kernel("kernel void k(global const int *a) { *(global int *)a = 1; }")
     buffer = lab.buffer(np.zeros(1, "i4"), cl.CL_MEM_IMMUTABLE_EXT)

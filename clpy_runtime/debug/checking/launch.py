@@ -256,7 +256,12 @@ class _State:
         for index, layout, store in self._notes.outputs:
             piece, program = pieces[index], launch.setup.executable.digest.hex()[:16]
             box = line(piece.address, piece.subject.size)
-            if piece.address and not piece.is_const and (shadow := self._shadows.holding(box)):
+            if not piece.address or piece.is_const or not (shadow := self._shadows.holding(box)):
+                continue
+            if piece.subject.unwritable == "read-only":
+                # Its writes are reported and skipped. That must not lead to further reports.
+                shadow.memory.fill(box.address - shadow.start, box.end - shadow.start, 0)
+            else:
                 names = program, launch.name, piece.subject.name
                 shadow.note(
                     Written(box.address, box.end, box.address, layout, *names, Place(*store))
