@@ -53,7 +53,8 @@ def _those_that_fit(missing: dict[Recipe, Entry], seconds: float, helpers: int) 
     """Rough code comes first, since it has most to gain."""
     chosen, room = [], seconds * helpers
     for recipe, quick in sorted(missing.items(), key=lambda item: item[1].is_fair):
-        if quick.seconds < min(seconds, room):
+        front_end = 0 if quick.draft else recipe.source.earlier_seconds
+        if front_end + quick.seconds < min(seconds, room):
             chosen.append(recipe)
             room -= quick.best_seconds
     return chosen

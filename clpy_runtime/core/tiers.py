@@ -26,6 +26,7 @@ _GROUPS_PER_THREAD = 8
 _MANY_ITEMS, _MANY_LOOPING_ITEMS = 1 << 21, 1 << 19
 _LEAST_HEAT = 0.001  # Quick code is hot when it has run for so many seconds,
 _HEAT_SHARE = 0.01  # and for this share of the time that its best code would take to build.
+_FAIR_LOSS = 0.1  # Fair code runs about so much longer than the best.
 
 
 def suits_quick_code(kernel: KernelInfo, groups: int, threads: int, items: int) -> bool:
@@ -139,7 +140,11 @@ class _Promotion:
         _look_back_at_exit()
 
     def watch(self) -> None:
-        heat = 0 if self._quick.hot_runs else max(_LEAST_HEAT, self._seconds * _HEAT_SHARE)
+        quick, source = self._quick, self._recipe.source
+        heat = max(_LEAST_HEAT, self._seconds * _HEAT_SHARE)
+        if quick.is_fair and not quick.draft:  # A later run would translate the program again.
+            heat += max(source.seconds, source.earlier_seconds) * _FAIR_LOSS
+        heat = 0 if quick.hot_runs else heat
         if (code := self._code()) and code.is_provisional:
             code.when_hot(heat, self._start)
 
