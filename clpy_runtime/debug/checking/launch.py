@@ -258,7 +258,7 @@ class _State:
             box = line(piece.address, piece.subject.size)
             if not piece.address or piece.is_const or not (shadow := self._shadows.holding(box)):
                 continue
-            if piece.subject.unwritable == "read-only":
+            if piece.subject.unwritable:
                 # Its writes are reported and skipped. That must not lead to further reports.
                 shadow.memory.fill(box.address - shadow.start, box.end - shadow.start, 0)
             else:
