@@ -152,11 +152,13 @@ def _find_setup(
     # Under its key, the entry point's quick look-up never finds a kernel that enqueues.
     sizes = (offset, size, group)
     key = (queue.device, sizes) if kernel.info.enqueues else (queue.device, *sizes)
-    if setup := kernel.recall(key):
+    setups = kernel.find_setups()
+    if setup := setups.get(key):
         return setup
     latest_key = (queue.device, offset, group)
-    if setup := (latest := kernel.recall(latest_key)) and _resized(latest, size):
+    if (latest := setups.get(latest_key)) and (setup := _resized(latest, size)):
         kernel.remember(setup, key)
+        setups[latest_key] = latest  # Room may have been made.
     elif setup := _set_up(
         queue, kernel, key, _validate_work(*sizes), _validate_ready(queue, kernel)
     ):
@@ -179,8 +181,8 @@ def _resized(accepted: Setup, global_size: Sizes) -> Setup | None:
 
 def _tuple(sizes: Any) -> Any:
     """Python may give a range as a tuple, a list, an array, or just a number."""
-    if sizes is None:
-        return None
+    if sizes is None or type(sizes) is tuple:
+        return sizes
     return tuple(sizes) if hasattr(sizes, "__len__") else (sizes,)
 
 
@@ -208,7 +210,7 @@ def launch_to_record(
     global_size = 0 if global_size is None else global_size
     work = _validate_work(_tuple(offset), _tuple(global_size), _tuple(local_size))
     key, kind = (queue.device, work), CL_COMMAND_NDRANGE_KERNEL
-    setup = kernel.setups.get(key) or _set_up(queue, kernel, key, work, executable)
+    setup = kernel.find_setups().get(key) or _set_up(queue, kernel, key, work, executable)
     if kernel.unset:
         return work, None
     if not setup:
@@ -263,10 +265,10 @@ def clEnqueueNDRangeKernel(
         and kernel.context is queue.context
     ):
         member(Kernel, kernel, live(CommandQueue, queue).context)
-    setup: Setup | None
+    key = queue.device, global_work_offset, global_work_size, local_work_size
     try:
-        setup = kernel.setups[queue.device, global_work_offset, global_work_size, local_work_size]
-    except (KeyError, TypeError):  # the range is new, or is not given as tuples
+        setup = kernel.setups.get(key)
+    except TypeError:  # the range is not given as tuples
         setup = None
     if setup is None:
         global_size = 0 if global_work_size is None else global_work_size
@@ -297,7 +299,7 @@ def clEnqueueTask(
 ) -> Event | None:
     """Run the kernel as one work-item. Deprecated, since a range of (1,) does the same."""
     queue = live(CommandQueue, command_queue)
-    setups = member(Kernel, kernel, queue.context).setups
+    setups = member(Kernel, kernel, queue.context).find_setups()
     setup = setups.get(queue.device) or _set_up(
         queue, kernel, queue.device, _ONE_ITEM, _validate_ready(queue, kernel)
     )

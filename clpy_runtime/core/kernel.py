@@ -8,12 +8,12 @@ from _weakref import ref  # The `weakref` module would slow a warm start.
 from collections.abc import Hashable
 
 from clpy_runtime.compiler.contract.abi import ArgInfo, KernelInfo
-from clpy_runtime.compiler.contract.variants import HUGE
+from clpy_runtime.compiler.contract.variants import FORMAT_WORD_SIZE, HUGE, format_words
 from clpy_runtime.core.build import Executable
 from clpy_runtime.core.context import ContextObject
 from clpy_runtime.core.device import Device
 from clpy_runtime.core.image import Image
-from clpy_runtime.core.launch import ADDRESS, INDIRECT, Launch, Range, Setup
+from clpy_runtime.core.launch import ADDRESS, INDIRECT, Launch, Range, Setup, place_local_arguments
 from clpy_runtime.core.memory import MemObject
 from clpy_runtime.core.program import Program
 from clpy_runtime.core.sampler import Sampler
@@ -21,6 +21,8 @@ from clpy_runtime.core.svm import SVM, Allocation
 from clpy_runtime.engine import Memory
 
 _MAX_REMEMBERED_SETUPS = 64
+_MAX_CIRCUMSTANCES = 16
+_NO_SETUPS: dict[Hashable, Setup] = {}  # It stays empty.
 
 # The letter by which `struct` knows each scalar type.
 SCALAR_CODES = {
@@ -41,18 +43,18 @@ SCALAR_CODES = {
 class Common:
     """What all the objects for one function share. Many libraries make one for each launch."""
 
-    __slots__ = ("args", "block_size", "has_formats", "object_args", "setups", "value_places")
+    __slots__ = ("args", "block_size", "formats", "object_args", "setups", "value_places")
 
     def __init__(self, program: Program, info: KernelInfo) -> None:
         self.args = dict(enumerate(info.args))
         self.object_args = frozenset(
             index for index, arg in self.args.items() if arg.kind not in ("value", "local")
         )
-        self.has_formats = any(arg.kind in ("image", "sampler") for arg in info.args)
+        self.formats = [slice(at, at + FORMAT_WORD_SIZE) for at in format_words(info)]
         self.block_size = sum(arg.size for arg in info.args)
         # Once a value has been accepted, `icd/native/shortcuts.py` writes later ones itself.
         self.value_places: dict[int, tuple[int, int]] = {}  # the offset and the size
-        self.setups: dict[Hashable, Setup] = {}
+        self.setups: dict[Hashable, dict[Hashable, Setup]] = {}  # see `Kernel.find_setups`
         for executable in program.executables:
             if info.name in executable.kernels:
                 if program.context.zeroes_memory and not executable.kernels[info.name].zeroed:
@@ -102,7 +104,7 @@ class Kernel(ContextObject):
         self.overlapping: tuple[int, ...] = ()  # see `_note_overlaps`
         self.launch: Launch | None = None  # the latest, which serves again if nothing changes
         self.huge_offsets = False
-        self.setups: dict[Hashable, Setup] = {}
+        self.setups = _NO_SETUPS  # by range; see `find_setups`
 
     def clone(self) -> "Kernel":
         twin = Kernel(self.program, self.info)
@@ -113,7 +115,7 @@ class Kernel(ContextObject):
         twin.pointees = self.pointees.copy()
         twin.indirect = self.indirect.copy()
         twin.huge_offsets = self.huge_offsets
-        twin.setups = self.setups.copy()
+        twin.setups = self.setups
         return twin
 
     def set_value(self, index: int, arg: ArgInfo, value: bytes) -> None:
@@ -137,7 +139,7 @@ class Kernel(ContextObject):
         else:
             self.memories[index] = buffer
             if buffer.size >= HUGE:
-                self.setups.clear()
+                self.setups = _NO_SETUPS
 
     def set_pointer(self, index: int, arg: ArgInfo, address: int, owner: object) -> None:
         self.set_value(index, arg, ADDRESS.pack(address))
@@ -159,13 +161,13 @@ class Kernel(ContextObject):
     def allow_huge_offsets(self) -> None:
         if not self.huge_offsets:
             self.huge_offsets = True
-            self.setups.clear()
+            self.setups = _NO_SETUPS
 
     def set_image(self, index: int, arg: ArgInfo, image: Image) -> None:
         old = self.memories.get(index)
         same_format = isinstance(old, Image) and old.layout.format == image.layout.format
         if not same_format or image.size >= HUGE:
-            self.setups.clear()  # the code is specialised for the format
+            self.setups = _NO_SETUPS  # the code is specialised for the format
         self.memories[index] = image
         self.owners = self.launch = None
         self.set_value(index, arg, image.descriptor)
@@ -173,13 +175,13 @@ class Kernel(ContextObject):
     def set_sampler(self, index: int, arg: ArgInfo, sampler: Sampler) -> None:
         bits = sampler.bits.to_bytes(arg.size, "little")
         if not self.block.startswith(bits, arg.offset):
-            self.setups.clear()
+            self.setups = _NO_SETUPS
         self.set_value(index, arg, bits)
 
     def set_local(self, index: int, size: int) -> None:
         if self.local_sizes.get(index) != size:
             self.local_sizes[index] = size
-            self.setups.clear()
+            self.setups = _NO_SETUPS
             self.unset.discard(index)
 
     @property
@@ -226,28 +228,34 @@ class Kernel(ContextObject):
             if start + size > end:
                 end, last = start + size, index
 
+    def find_setups(self) -> dict[Hashable, Setup]:
+        """Those that suit the present arguments, whichever object of this function made them.
+
+        They stay in `setups` until a new argument would make them wrong.
+        """
+        if self.setups is not _NO_SETUPS:
+            return self.setups
+        block, common = self.block, self.common
+        formats = b"".join([block[place] for place in common.formats])
+        circumstances = self._is_huge(), formats, *self.local_sizes.items()
+        if circumstances not in common.setups and len(common.setups) >= _MAX_CIRCUMSTANCES:
+            common.setups.clear()
+        place_local_arguments(self.info, self.local_sizes, block)
+        if self.unset:  # Whatever is found in `setups` may be launched.
+            return {}
+        self.setups = common.setups.setdefault(circumstances, {})
+        return self.setups
+
     def set_up(self, key: Hashable, executable: Executable, device: Device, work: Range) -> Setup:
-        """`setups[key]` then serves until a new argument would make it wrong."""
         setup = Setup(executable, self.name, device, work, self.local_sizes.copy(), self._is_huge())
-        setup.place_local_arguments(self.block)
         self.remember(setup, key)
         return setup
 
     def remember(self, setup: Setup, key: Hashable) -> None:
-        _store(self.setups, key, setup)
-        if not self.common.has_formats:
-            _store(self.common.setups, self._common_key(key), setup)
-
-    def recall(self, key: Hashable) -> Setup | None:
-        """Its own, or one that another object made with like arguments."""
-        setup = self.setups.get(key)
-        if not (setup or self.unset) and (setup := self.common.setups.get(self._common_key(key))):
-            setup.place_local_arguments(self.block)
-            _store(self.setups, key, setup)
-        return setup
-
-    def _common_key(self, key: Hashable) -> Hashable:
-        return key, self._is_huge(), *self.local_sizes.items()
+        setups = self.find_setups()
+        if len(setups) >= _MAX_REMEMBERED_SETUPS:
+            setups.clear()
+        setups[key] = setup
 
     def _is_huge(self) -> bool:
         for memory in self.memories.values():
@@ -259,13 +267,7 @@ class Kernel(ContextObject):
         super()._destroy()
         self.pointees, self.indirect, self.owners, self.launch = {}, {}, None, None
         self.context.lease_holders.pop(self, None)
-        self.setups.clear()
+        self.setups = _NO_SETUPS
 
     def _describe(self) -> str:
         return f"{self.name}({', '.join(f'{a.type_name} {a.name}' for a in self.info.args)})"
-
-
-def _store(setups: dict[Hashable, Setup], key: Hashable, setup: Setup) -> None:
-    if len(setups) >= _MAX_REMEMBERED_SETUPS:
-        setups.clear()
-    setups[key] = setup

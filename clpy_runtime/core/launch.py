@@ -41,6 +41,17 @@ class Range(NamedTuple):
     local_size: Size3 | None
 
 
+def place_local_arguments(
+    kernel: KernelInfo, sizes: Mapping[int, int], arguments: bytearray, gap: int = 0
+) -> int:
+    """Give each its offset, at least `gap` bytes after the last. Returns their total size."""
+    end = 0
+    for index, size in sizes.items():
+        ADDRESS.pack_into(arguments, kernel.args[index].offset, end)
+        end += -(-(size + gap) // ALIGNMENT) * ALIGNMENT
+    return end
+
+
 class Plan:
     """What the engine needs to run a range, all but the arguments."""
 
@@ -93,12 +104,7 @@ class Setup:
         self.plan: Plan | None = None  # for the ordinary code
 
     def place_local_arguments(self, arguments: bytearray, gap: int = 0) -> int:
-        """Give each its offset, at least `gap` bytes after the last. Returns their total size."""
-        end = 0
-        for index, size in self.local_sizes.items():
-            ADDRESS.pack_into(arguments, self.info.args[index].offset, end)
-            end += -(-(size + gap) // ALIGNMENT) * ALIGNMENT
-        return end
+        return place_local_arguments(self.info, self.local_sizes, arguments, gap)
 
     def make_plan(
         self,
@@ -146,12 +152,14 @@ class Setup:
         plan, work, executable = self.plan, self.work, self.executable
         if not plan or executable.debug_folder or not suits(plan.loaded.code, may_be_quick=False):
             return None
-        group, threads = work.local_size or self.info.required_group_size, self.device.compute_units
-        if not (cut := resize_launch(plan.cut, self.info, global_size, group, threads)):
+        info, loaded, threads = self.info, plan.loaded, self.device.compute_units
+        dimensions, offset, _, local_size = work
+        group, along = local_size or info.required_group_size, loaded.code.lane_dimension
+        if not (cut := resize_launch(plan.cut, info, global_size, group, threads, along)):
             return None
-        work = Range(work.dimensions, work.offset, global_size, work.local_size)
-        twin = Setup(executable, self.info.name, self.device, work, self.local_sizes, self.huge)
-        twin.plan = Plan(twin._fit(cut, self.info, plan.loaded), plan.loaded, plan.local_size)
+        work = Range(dimensions, offset, global_size, local_size)
+        twin = Setup(executable, info.name, self.device, work, self.local_sizes, self.huge)
+        twin.plan = Plan(twin._fit(cut, info, loaded), loaded, plan.local_size)
         return twin
 
     def _fit(self, cut: LaunchPlan, info: KernelInfo, loaded: LoadedKernel) -> LaunchPlan:

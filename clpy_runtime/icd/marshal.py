@@ -27,10 +27,17 @@ from clpy_runtime.icd.kinds import kind_of
 from clpy_runtime.icd.signatures import ALIASES, SIGNATURES, Signature
 
 _BINARY_STATUS = 5  # its place among the parameters of clCreateProgramWithBinary
+# Writing these takes as long as many a launch, so it is done when the first kernel is created.
+_AROUND_A_LAUNCH = ("clEnqueueNDRangeKernel", "clFinish", "clWaitForEvents")
 
 
+@functools.cache
 def marshaller(slot: int) -> Callable[..., int]:
     signature = SIGNATURES[slot]
+    if signature.name.startswith("clCreateKernel"):
+        for other, each in enumerate(SIGNATURES):
+            if each.name in _AROUND_A_LAUNCH:
+                marshaller(other)
     if signature.name in dispatch.FUNCTIONS:
         return dispatch.FUNCTIONS[signature.name]
     scope = {

@@ -19,6 +19,7 @@ from clpy_runtime.compiler.contract.schedule import Forced
 
 HUGE = 1 << 30  # a buffer or an id of this size needs the variant with 64-bit care
 MAX_VARIANTS = 6  # past this many, new launches share general code
+FORMAT_WORD_SIZE = 4
 _WIDEST_ROW = 64  # no kernel runs more work-items side by side
 _NARROW_ROW = 8  # shorter rows can't fill the lanes, which then span several rows
 _TILE_ITEMS = 2048
@@ -119,7 +120,12 @@ def turn_tiles(plan: LaunchPlan, global_size: Size3, threads: int) -> LaunchPlan
 
 
 def resize_launch(
-    plan: LaunchPlan, kernel: KernelInfo, global_size: Size3, group: Size3 | None, threads: int
+    plan: LaunchPlan,
+    kernel: KernelInfo,
+    global_size: Size3,
+    group: Size3 | None,
+    threads: int,
+    lane_dimension: int = 0,
 ) -> LaunchPlan | None:
     """The same variant for a range of another size, if it suits that. It is quicker than planning.
 
@@ -131,8 +137,10 @@ def resize_launch(
         is_plain = not variant.merged_size
         return _with_sizes(plan, global_size, variant.group_size) if suits and is_plain else None
     tile = _tile(global_size, threads)
-    for extent, size, known in zip(global_size, tile, variant.multiples, strict=True):
-        if max(known, _NARROW_ROW - 1) < math.gcd(extent, size, _AMPLE_MULTIPLE):
+    for dimension, known in enumerate(variant.multiples):
+        ample = _AMPLE_MULTIPLE if dimension == lane_dimension else _NARROW_ROW
+        multiple = math.gcd(global_size[dimension], tile[dimension], ample)
+        if multiple > known and multiple >= _NARROW_ROW:
             return None  # Code that knows more would be faster.
     fits = _keeps_promises(variant, global_size, tile)
     return _with_sizes(plan, global_size, tile) if fits else None
@@ -238,8 +246,15 @@ def _tile(global_size: Size3, threads: int) -> Size3:
     return sizes[0], sizes[1], sizes[2]
 
 
-def _known_words(kernel: KernelInfo, args: bytes) -> tuple[tuple[int, int], ...]:
-    """Image formats and sampler modes: knowing them leaves one path through the image code."""
+def format_words(kernel: KernelInfo) -> list[int]:
+    """Where the arguments have image formats and sampler modes."""
     words_by_kind = {"image": IMAGE_FORMAT_OFFSETS, "sampler": (0,)}
-    offsets = (arg.offset + at for arg in kernel.args for at in words_by_kind.get(arg.kind, ()))
-    return tuple((HEADER.size + at, int.from_bytes(args[at : at + 4], "little")) for at in offsets)
+    return [arg.offset + at for arg in kernel.args for at in words_by_kind.get(arg.kind, ())]
+
+
+def _known_words(kernel: KernelInfo, args: bytes) -> tuple[tuple[int, int], ...]:
+    """Knowing the formats and modes leaves one path through the image code."""
+    return tuple(
+        (HEADER.size + at, int.from_bytes(args[at : at + FORMAT_WORD_SIZE], "little"))
+        for at in format_words(kernel)
+    )
