@@ -19,7 +19,7 @@ class Job(NamedTuple):
     work: Callable[[], object]
     seconds: float  # It will take about so long.
     if_lost: Callable[[], object] = int  # A forked child calls this, and doesn't do the work.
-    gains_little: bool = False  # It waits until the program has stopped building.
+    gains_little: bool = False  # It waits for idle cores, or for `hasten`.
 
 
 class _Queue:
@@ -27,7 +27,8 @@ class _Queue:
         self.changed = threading.Condition()
         self.needed: deque[Job] = deque()
         self.guesses: deque[Job] = deque()
-        self.minor: deque[Job] = deque()
+        self.minor: deque[Job] = deque()  # These wait until the program has stopped building,
+        self.postponed: deque[Job] = deque()  # and these until it has also stopped launching.
         self.unfinished: list[Job] = []  # These are needed, and may be running.
         self._spared_helpers, self._threads = spared_helpers, 0
 
@@ -36,11 +37,18 @@ class _Queue:
             if self._threads < max(compilers.most_helpers() - self._spared_helpers, 1):
                 services.start_thread(self._work, _STACK_SIZE)
                 self._threads += 1
-            jobs = self.minor if job.gains_little else self.needed
+            jobs = self.postponed if job.gains_little else self.needed
             (self.guesses if is_guess else jobs).append(job)
             self.changed.notify_all()
             if not is_guess:
                 self.unfinished.append(job)
+
+    def hasten(self, *jobs: Job) -> None:
+        with self.changed:
+            for job in filter(self.postponed.__contains__, jobs):
+                self.postponed.remove(job)
+                self.minor.append(job)
+            self.changed.notify_all()
 
     def _work(self) -> None:
         while job := self._next():
@@ -56,18 +64,30 @@ class _Queue:
 
     def _next(self) -> Job | None:
         with self.changed:
-            while jobs := self.needed or self.guesses or self.minor:
-                rest = _QUIET_SECONDS - compilers.quiet_seconds()
-                if jobs is not self.minor or rest <= 0:
+            while jobs := self.needed or self.guesses or self.minor or self.postponed:
+                if (rest := self._delay(jobs)) <= 0:
                     return jobs.popleft()
                 self.changed.wait(rest)
             self._threads -= 1
             return None
 
+    def _delay(self, jobs: deque[Job]) -> float:
+        if jobs is self.minor:
+            return _QUIET_SECONDS - compilers.quiet_seconds()
+        if jobs is self.postponed:  # A pause is likely to last as long again as it has so far.
+            pause = min(compilers.quiet_seconds(), engine.idle_seconds())
+            return max(jobs[0].seconds, _QUIET_SECONDS) - pause
+        return 0
+
 
 def start(job: Job, *, is_guess: bool = False) -> None:
     """A guess waits until no other job does."""
     _unhurried.add(job, is_guess=is_guess)
+
+
+def hasten(job: Job) -> None:
+    """It gains little, but by now enough to take a core from the kernels."""
+    _unhurried.hasten(job)
 
 
 def build_for_launch(kernel: str, build: Callable[[], object]) -> engine.Command:
@@ -109,6 +129,7 @@ def is_finished() -> bool:
 
 def finish() -> None:
     with _unhurried.changed:
+        _unhurried.hasten(*_unhurried.postponed)
         _unhurried.changed.wait_for(is_finished)
 
 

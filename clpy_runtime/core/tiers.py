@@ -27,6 +27,8 @@ _MANY_ITEMS, _MANY_LOOPING_ITEMS = 1 << 21, 1 << 19
 _LEAST_HEAT = 0.001  # Quick code is hot when it has run for so many seconds,
 _HEAT_SHARE = 0.01  # and for this share of the time that its best code would take to build.
 _FAIR_LOSS = 0.1  # Fair code runs about so much longer than the best.
+# A build takes a core from the kernels. Fair code earns that by running so many times as long.
+_FAIR_PRICE = 2
 
 
 def suits_quick_code(kernel: KernelInfo, groups: int, threads: int, items: int) -> bool:
@@ -151,10 +153,15 @@ class _Promotion:
     def _start(self) -> None:
         from clpy_runtime.core import background
 
-        background.start(
-            background.Job(self._optimise, self._seconds, self.watch, self._quick.is_fair)
+        quick, source = self._quick, self._recipe.source
+        seconds = self._seconds + (
+            0 if quick.draft else max(source.seconds, source.earlier_seconds)
         )
-        self._recipe.quick.remember(self._quick._replace(hot_runs=self._quick.hot_runs + 1))
+        job = background.Job(self._optimise, seconds, self.watch, quick.is_fair)
+        if quick.is_fair and (code := self._code()) and code.is_provisional:
+            code.when_hot(_FAIR_PRICE * seconds, functools.partial(background.hasten, job))
+        background.start(job)
+        self._recipe.quick.remember(quick._replace(hot_runs=quick.hot_runs + 1))
         arrears.note(self._recipe)
 
     def _optimise(self) -> None:

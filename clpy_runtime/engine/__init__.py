@@ -20,7 +20,14 @@ from clpy_runtime.engine.commands import (
 )
 from clpy_runtime.engine.memory import Memory, address_of, view
 from clpy_runtime.engine.status import ABANDONED, COMPLETE, FAULTED, QUEUED, RUNNING, SUBMITTED
-from clpy_runtime.engine.teams import Team, team, team_of_one, thread_count, usable_cores
+from clpy_runtime.engine.teams import (
+    Team,
+    idle_seconds,
+    team,
+    team_of_one,
+    thread_count,
+    usable_cores,
+)
 
 __all__ = [
     "ABANDONED",
@@ -38,6 +45,7 @@ __all__ = [
     "Team",
     "address_of",
     "call_on_notifier",
+    "idle_seconds",
     "link",
     "on_fault",
     "report_hot_code",

@@ -29,6 +29,11 @@ def thread_count() -> int:
     return len(usable_cores())
 
 
+def idle_seconds() -> float:
+    """For how long no launch has needed the cores."""
+    return native.idle_time() / 1e9
+
+
 @functools.cache
 def team(cores: tuple[int, ...] | None = None) -> Team:
     """The whole device's team, or one that is pinned to a part of `usable_cores()`."""

@@ -60,6 +60,7 @@ def end_all(ending: List) -> None:
         command.ended = time
         if command.kernel and command.outcome == COMPLETE:
             command.kernel.last_duration = time - command.started
+            engine.last_launch = time
         set_status(command, command.outcome)
         edge = command.followers.first
         while edge:

@@ -205,6 +205,7 @@ MODULE = py.module_definition(
         "watch_kernel": tiers.watch_kernel,
         "next_hot_kernel": tiers.next_hot_kernel,
         "trial_score": tiers.trial_score,
+        "idle_time": tiers.idle_time,
         "replace_kernel": tiers.replace_kernel,
         "map_pages": map_pages,
         "discard_pages": discard_pages,

@@ -166,6 +166,7 @@ class Engine(Struct):
     ended: List = inline()  # commands whose Python objects have yet to be released
     announced: List = inline()
     hot: Kernel  # the first of those that Python has yet to be told of
+    last_launch: int  # when the latest one ended
     teams: Team
     runners: Runner
     own_runner: threads.Local = inline()

@@ -137,6 +137,13 @@ def trial_score(module: PyObject, arguments: Arguments, count: int) -> PyObject:
     return py.Py_BuildValue(b"LL", kernel.wins, kernel.duels)
 
 
+def idle_time(module: PyObject, arguments: Arguments, count: int) -> PyObject:
+    team = engine.teams
+    while team and not team.running:
+        team = team.next
+    return py.PyLong_FromLongLong(0 if team else threads.now() - engine.last_launch)
+
+
 def replace_kernel(module: PyObject, arguments: Arguments, count: int) -> PyObject:
     if not py.are_integers(arguments, count, 3):
         return PyObject(NULL)
