@@ -66,12 +66,11 @@ class Linked(NamedTuple):
             kernel = self.kernel(kernel_name)
             build = KernelBuild(self.program, kernel, variant, cpu)
             schedule = build.schedule
-            pipeline, best_llvm = schedule.llvm, schedule.best_llvm
+            pipeline, best_llvm, is_fair = schedule.llvm, schedule.best_llvm, False
             if variant.quick:
-                is_fair = is_nearly_as_fast(best_llvm, kernel)
-                pipeline = FAIR_LLVM if is_fair else quick_pipeline(build.text)
+                pipeline, is_fair = quick_pipeline(build.text, schedule, kernel)
             elif hasty and is_nearly_as_fast(pipeline, kernel):
-                pipeline, best_llvm = FAIR_LLVM, pipeline
+                pipeline, best_llvm, is_fair = FAIR_LLVM, pipeline, True
             object_code = llvm.compile_ir(build.text, cpu, pipeline)
             draft = Draft(build.text, best_llvm) if best_llvm else None
             return KernelCode(
@@ -82,6 +81,7 @@ class Linked(NamedTuple):
                 draft,
                 as_forced(schedule, variant),
                 rivals(schedule, variant, target_of(cpu)),
+                is_fair,
             )
 
         return run_job(work)

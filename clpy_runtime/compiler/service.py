@@ -16,7 +16,6 @@ from clpy_runtime.compiler.contract.requests import (
     Translate,
     Translated,
 )
-from clpy_runtime.compiler.schedule.quick import is_nearly_as_fast
 
 Reader = Callable[[str], bytes | None]
 
@@ -77,9 +76,6 @@ class Service:
             code = linked.generate(request.kernel, request.variant, hasty=request.hasty)
         library = shared_library(code.object_code)
         draft = drafts.pack(code.draft) if code.draft else b""
-        is_fair = code.draft and is_nearly_as_fast(
-            code.draft.pipeline, linked.kernel(request.kernel)
-        )
         seconds = time.thread_time() - began
         return Code(
             library,
@@ -89,7 +85,7 @@ class Service:
             draft,
             code.schedule,
             code.rivals,
-            bool(is_fair),
+            code.is_fair,
         )
 
 

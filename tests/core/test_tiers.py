@@ -1,6 +1,7 @@
 """A first launch gets quick code. Hot kernels get the best code, and the cache keeps it."""
 
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -62,6 +63,34 @@ def test_a_hot_kernel_is_optimised_in_the_background_and_gives_the_same_bits(wor
     assert first.any() and (spin(world, 2000, kernel=kernel)[1] == first).all()
     assert (spin(world, 2000)[1] == first).all()  # A new program finds the best code in the cache.
     assert len(builds) == 2
+
+
+@pytest.mark.parametrize("reason", ["earned", "idle"])
+def test_fair_code_takes_no_core_from_the_kernels_without_a_reason(
+    world, builds, monkeypatch, reason
+):
+    pause, asked = [0], []
+    monkeypatch.setattr(engine, "idle_seconds", lambda: asked.append(1) or pause[0])
+    monkeypatch.setattr(tiers, "_FAIR_PRICE", {"earned": 1, "idle": 1e6}[reason])
+    kernel = world.kernel(SPIN, world.out, np.int32(2000))
+
+    def launch():
+        world.launch(kernel, ITEMS)
+        world.read(world.out)
+
+    eventually(lambda: launch() or asked)
+    if reason == "idle":
+        eventually(lambda: launch() or len(asked) > 3)
+        assert builds == [("k", "quick", False)]
+        pause[0] = 1000
+    eventually(lambda: launch() or builds == [("k", "quick", False), ("k", "best", True)])
+    tiers.settle()
+
+
+def test_the_engine_tells_how_long_it_has_been_idle(world):
+    began = time.monotonic()
+    spin(world, 1)
+    assert 0 < engine.idle_seconds() < time.monotonic() - began
 
 
 def test_a_kernel_that_stays_cold_is_built_once(world, builds, monkeypatch):
@@ -217,6 +246,14 @@ def test_the_draft_of_quick_code_leads_to_the_very_same_best_code():
     best = drafts.optimise(Optimise(drafts.pack(draft), 0))
     assert best.library == engine.link(program.generate("k", Variant()).object_code)
     assert program.generate("k", Variant(), hasty=True).draft == draft
+
+
+@pytest.mark.parametrize(("steps", "is_fair"), [(1, True), (700, True), (4000, False)])
+def test_only_huge_code_is_rough(steps, is_fair):
+    body = "v = (v * v + 3) ^ v >> 7;" * steps
+    program = linked(f"""kernel void k(global uint *x) {{
+        uint v = get_global_id(0); {body} x[get_global_id(0)] = v; }}""")
+    assert program.generate("k", Variant(quick=True)).is_fair == is_fair
 
 
 def test_haste_does_not_cost_a_scalar_loop_its_vectoriser():

@@ -191,6 +191,7 @@ class KernelCode(NamedTuple):
     draft: Draft | None = None
     schedule: Forced = ()
     rivals: tuple[Forced, ...] = ()  # These schedules may be faster.
+    is_fair: bool = False  # It is quick code that runs nearly as fast as the best.
 
 
 class OptionError(Exception):

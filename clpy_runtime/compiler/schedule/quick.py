@@ -4,7 +4,7 @@ It keeps the lanes and spares LLVM's effort. One lane would build hardly faster,
 hundred times as slowly, so lanes are given up only where the code would be huge.
 
 *Fair* code goes without LLVM's optimiser. It builds in half the time, and runs about a tenth
-slower. Large code is *rough*: it also goes without most of the code generator, and runs several
+slower. Huge code is *rough*: it also goes without most of the code generator, and runs several
 times slower.
 """
 
@@ -21,14 +21,22 @@ _HUGE = 12_000
 _CLEAR_SAVING = 3
 
 
-def is_nearly_as_fast(best_llvm: tuple[str, ...], kernel: KernelInfo) -> bool:
+def is_nearly_as_fast(pipeline: tuple[str, ...], kernel: KernelInfo) -> bool:
     """Whether `FAIR_LLVM` is a fair stand-in for that pipeline, and clearly quicker."""
-    preset = best_llvm[0] if best_llvm else ""
+    preset = pipeline[0] if pipeline else ""
     return preset.startswith("O") and not ("+loops" in preset and kernel.has_loops)
 
 
-def quick_pipeline(text: str) -> tuple[str, ...]:
-    return FAIR_LLVM if text.count("\n") <= LARGE_CODE else QUICK_LLVM
+def quick_pipeline(
+    text: str, schedule: Schedule, kernel: KernelInfo
+) -> tuple[tuple[str, ...], bool]:
+    """LLVM's passes for quick code, and whether the result is fair."""
+    if is_nearly_as_fast(schedule.best_llvm, kernel):
+        return FAIR_LLVM, True
+    if text.count("\n") > _HUGE:
+        return QUICK_LLVM, False
+    # With one lane, the best code may have many, or LLVM's vectoriser.
+    return FAIR_LLVM, schedule.lanes > 1
 
 
 def narrowed(
