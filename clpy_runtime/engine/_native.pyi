@@ -155,6 +155,9 @@ def watch_kernel(
 def trial_score(kernel: int, /) -> tuple[int, int]:
     """How many duels the rival has won, and how many there were."""
 
+def mark_printing(kernel: int, /) -> None:
+    """Python's main thread will leave it to the workers, so that Ctrl-C is not delayed."""
+
 def idle_time() -> int:
     """The nanoseconds since a launch last ended, or 0 while any command runs."""
 

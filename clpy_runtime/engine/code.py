@@ -51,6 +51,8 @@ class Code:
 
             mapped = self._mapped = MappedLibrary(library, generated.library_path("services"))
             self.handle = native.adopt_kernel(mapped.find(symbol), mapped.start, len(library))
+        if b"dprintf" in library:
+            native.mark_printing(self.handle)
 
     def when_hot(self, seconds: float, callback: Callable[[], object]) -> None:
         """Call back once it has run for so long on all threads together, even if it has gone since.

@@ -76,6 +76,22 @@ def test_a_kernel_that_was_quick_before_goes_on_after_ctrl_c(run_python, tmp_pat
     run_python(SCRIPT, cwd=tmp_path, timeout=60)
 
 
+def test_the_main_thread_leaves_a_kernel_that_prints_to_the_workers(run_python, tmp_path):
+    text = SPIN.replace("; PRINT", PRINT)
+    (tmp_path / "library").write_bytes(engine.link(compile_ir(text, host_cpu())))
+    script = SCRIPT.partition("for target")[0] + WRITES_OF_THE_MAIN_THREAD
+    assert run_python(script, cwd=tmp_path) == "0\n"
+
+
+WRITES_OF_THE_MAIN_THREAD = """
+writes = lambda: int(open("/proc/thread-self/io").read().split("syscw:")[1].split()[0])
+words[1], before = memory.address + 16, writes()
+for _ in range(30):
+    time.sleep(0.002)
+    launch().wait()
+print(writes() - before)
+"""
+
 FIRST_RUN = """
 import os, signal, threading, time
 import numpy as np, pyopencl as cl

@@ -76,6 +76,13 @@ def adopt_kernel(module: PyObject, arguments: Arguments, count: int) -> PyObject
     return new_kernel(NULL, integer(arguments[0]), integer(arguments[1]), integer(arguments[2]))
 
 
+def mark_printing(module: PyObject, arguments: Arguments, count: int) -> PyObject:
+    if not py.are_integers(arguments, count, 1):
+        return PyObject(NULL)
+    Kernel(integer(arguments[0])).prints = True
+    return py.share(py.NONE)
+
+
 def new_kernel(library: int, entry_point: int, code_start: int, code_size: int) -> PyObject:
     kernel = Kernel(c.calloc(1, sizeof(Kernel)))
     if not kernel:
@@ -202,6 +209,7 @@ MODULE = py.module_definition(
         "open_kernel": open_kernel,
         "adopt_kernel": adopt_kernel,
         "close_kernel": close_kernel,
+        "mark_printing": mark_printing,
         "watch_kernel": tiers.watch_kernel,
         "next_hot_kernel": tiers.next_hot_kernel,
         "trial_score": tiers.trial_score,

@@ -56,6 +56,7 @@ class Kernel(Struct):
     code_start: int
     code_size: int
     entry_point: int
+    prints: int  # It may be in the C library nearly all the time, where it can't be paused.
     last_items: int  # the work-groups of its last launch
     last_duration: int  # of the latest launch that ended; 0 if none has
 

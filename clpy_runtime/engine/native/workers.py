@@ -204,11 +204,15 @@ def participate_under_watch(runner: Runner, command: Command) -> None:
     minder.state.guest = NULL
 
 
+def prints(command: Command) -> bool:
+    return command.kernel != NULL and (command.kernel.replacement or command.kernel).prints != 0
+
+
 def may_help(awaited: Command, command: Command, is_interruptible: bool) -> bool:
     """Only with work that has to end before the wait can, and that is unlikely to delay Ctrl-C."""
     if not command.team.started:
         return True
-    if is_interruptible and not command.is_brief:
+    if is_interruptible and (not command.is_brief or prints(command)):
         return False
     return command == awaited or (
         command.stream == awaited.stream
