@@ -92,6 +92,28 @@ def phases(k):
         k.mix(k.at(array, mine + slot))
 
 
+def chosen_start(k):
+    """An index that crosses barriers, from a start that the group chose by a branch or loaded."""
+    team, array = _team(k, 0), k.buffer(UINT, "local")
+    k.store(array, team.member, k.own_data())
+    with _together(k, team, loops=0.4):
+        name, test = k.name("i"), k.comparison(team.in_range)
+        first, second = (k.below(k.twisted(team.in_range), 9) for _ in range(2))
+        chosen = Term(name, INT, np.where(test.values != 0, first.values, second.values))
+        k.emit(f"int {name} = {second}; if ({test}) {{ hash += 3; {name} = {first}; }}")
+        k.body[-1].needed = True
+        if k.chance(0.4):
+            table = k.buffer(INT, known=np.arange(9, dtype=np.int32)[::-1].copy())
+            k.touch(table, chosen, "r")
+            chosen = k.let(Term(f"{table.name}[{chosen}]", INT, 8 - chosen.values))
+        index, data = k.let(chosen + team.member * k.pick(1, 1, 2)), source(k, UINT)
+        for _ in range(k.pick(1, 2)):
+            _barrier(k, team, array.memory)
+            with k.sometimes(0.3):
+                k.mix(k.at(data, index))
+    k.mix(k.at(array, team.member))
+
+
 def few_items(k):
     """Between barriers, only the items below some bound work, as in a tree reduction."""
     team = _team(k, 0)

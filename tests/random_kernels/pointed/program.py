@@ -37,6 +37,7 @@ SHAPES = {
     loop_shapes.matrix_product: 3,
     loop_shapes.private_array: 3,
     group_shapes.phases: 7,
+    group_shapes.chosen_start: 2,
     group_shapes.few_items: 4,
     group_shapes.local_elements: 4,
     group_shapes.collectives: 3,

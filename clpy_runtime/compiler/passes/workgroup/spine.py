@@ -5,7 +5,7 @@ stretches of code between its pieces are *segments*, and each gets a work-item l
 code is duplicated, so the result is linear in the size of the kernel.
 
 A value that one segment makes and another uses is computed again if it follows cheaply from the
-ids. Otherwise it is *kept*: in an array if it varies, in a scalar if it doesn't.
+ids and from what is uniform. Otherwise it is *kept*: in an array if it varies, in a scalar if not.
 """
 
 from collections.abc import Iterable, Sequence
@@ -196,6 +196,8 @@ class Spine:
             if self._cost(value) > _RECOMPUTE_BUDGET:
                 self.kept.add(value)
                 home.kept.append(value)
+            elif value.op:
+                self._need(value.op.args, user)
 
     def _cost(self, value: Value) -> int:
         """The cost of recomputing `value` after a barrier, instead of saving it."""
@@ -208,8 +210,13 @@ class Spine:
                 self._costs[value] = _RECOMPUTE_BUDGET + 1
             else:
                 own = 10 if op.opcode in DIVISIONS else 1
-                self._costs[value] = own + sum(map(self._cost, op.args))
+                self._costs[value] = own + sum(map(self._operand_cost, op.args))
         return self._costs[value]
+
+    def _operand_cost(self, value: Value) -> int:
+        """An index that is made again from a kept scalar is still known to be linear."""
+        cost = self._cost(value)
+        return 1 if cost > _RECOMPUTE_BUDGET and value not in self.uniformity.varying else cost
 
     def _lasting_slots(self, function: Function) -> set[Slot]:
         """The private slots that outlive a segment, so that every work-item needs its own."""
