@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.running import noise, run
+from tests.watching import watching
 
 
 @pytest.mark.parametrize(("name", "dtype"), [("int", np.int32), ("uint", np.uint32)])
@@ -24,3 +25,19 @@ def test_multiples_and_their_neighbours(name, dtype):
     run(source, x.shape[::-1], x.astype(dtype), divisors.astype(dtype), out, width=8)
     assert (out[..., 1] == np.fmod(x, d)).all()
     assert (out[..., 0] == (x - np.fmod(x, d)) // d).all()
+
+
+@pytest.mark.parametrize("width", [1, 8])
+@pytest.mark.parametrize(("factor", "is_power"), [(2, True), (3, False)])
+def test_the_remainder_by_a_doubling_counter_needs_no_division(factor, is_power, width):
+    source = f"""kernel void k(global int *x, global int *out, int steps) {{
+        int i = get_global_id(0);
+        for (uint s = 1, n = 0; n < steps; s *= {factor}, n++) out[n * 64 + i] = x[i] % (int)s;
+    }}"""
+    x, out = noise(3, 64, -(1 << 31), 1 << 31, np.int32), np.zeros((32, 64), np.int32)
+    x[:4] = -(1 << 31), (1 << 31) - 1, -1, 0
+    with watching() as builds:
+        run(source, (64,), x, out, np.int32(32), width=width)
+    divisors = (factor ** np.arange(32)).astype(np.int32).astype(int)
+    assert (out == np.fmod(x.astype(int), divisors[:, None])).all()
+    assert is_power != any(word in builds[0].build.text for word in ("srem", "fdiv"))

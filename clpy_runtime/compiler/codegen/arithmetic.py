@@ -6,7 +6,7 @@ from clpy_runtime.compiler.codegen.frame import Frame
 from clpy_runtime.compiler.codegen.scratch import emit_address_space
 from clpy_runtime.compiler.codegen.text import Code, Operand, integer, integers, literal
 from clpy_runtime.compiler.ir.attributes import Mark
-from clpy_runtime.compiler.ir.match import number
+from clpy_runtime.compiler.ir.match import is_power_of_two, number
 from clpy_runtime.compiler.ir.nodes import (
     F16,
     F32,
@@ -91,6 +91,8 @@ def _divide(frame: Frame, op: Op, type: Type, x: Operand, y: Operand) -> Operand
     code, signed = frame.code, is_signed(op.opcode)
     if number(op.args[1]) not in (None, 0, -1):
         return code.binary(op.opcode, x, y)
+    if OPCODES[op.opcode].family == "remainder" and is_power_of_two(op.args[1]):
+        return _low_bits(code, x, y, signed=signed)
     if x.lanes and type.bits <= 32:  # no CPU divides vectors of integers, but this is exact
         real = F64 if type is I32 else F32
         to_real = "sitofp" if signed else "uitofp"
@@ -110,6 +112,15 @@ def _divide(frame: Frame, op: Op, type: Type, x: Operand, y: Operand) -> Operand
         overflows = code.binary("and", _equals(code, x, 1 << type.bits - 1), _equals(code, y, -1))
         traps = code.binary("or", traps, overflows)
     return code.binary(op.opcode, x, code.select(traps, integer(type, 1, x.lanes), y))
+
+
+def _low_bits(code: Code, x: Operand, power: Operand, *, signed: bool) -> Operand:
+    """The remainder by a power of two, which has the sign of `x`."""
+    mask = code.binary("add", power, -1)
+    if not signed:
+        return code.binary("and", x, mask)
+    bias = code.binary("and", code.binary("ashr", x, x.element.bits - 1), mask)
+    return code.binary("sub", code.binary("and", code.binary("add", x, bias), mask), bias)
 
 
 def _equals(code: Code, x: Operand, number: int) -> Operand:

@@ -36,6 +36,25 @@ def latch(loop: Loop) -> Jump | None:
     return last if isinstance(last, Jump) and closes else None
 
 
+def is_power_of_two(value: Value, assumed: tuple[Value, ...] = (), depth: int = 4) -> bool:
+    """Whether at most one bit is set, as in the `s` of `for (s = 1; s < n; s *= 2)`."""
+    op = value.op
+    if isinstance(value, Const):
+        return value.bits.bit_count() <= 1
+    if op is None or not depth or value in assumed:
+        return value in assumed
+    if isinstance(op, Loop) and value in op.params and (again := latch(op)):
+        index, assumed = op.params.index(value), (*assumed, value)
+        sources = [op.args[index], again.args[index]]
+    elif op.opcode in ("shl", "lshr", "zext", "trunc"):
+        sources = [op.args[0]]
+    elif op.opcode == "mul":
+        sources = list(op.args)
+    else:
+        return False
+    return all(is_power_of_two(each, assumed, depth - 1) for each in sources)
+
+
 def receivers_of(user: Jump | Loop, value: Value) -> list[Value]:
     """The results or parameters that a jump, or the start of a loop, passes `value` to."""
     receivers = user.receivers if isinstance(user, Jump) else user.params
