@@ -9,12 +9,13 @@ and rows are only likely, and serve to judge what pays. Where the code must be s
 `passes.lanes.linear` tests them at run time.
 """
 
+import functools
 from collections.abc import Sequence
 from enum import Enum
 
 from clpy_runtime.compiler.analysis.uniformity import Uniformity
 from clpy_runtime.compiler.ir.match import latch, number
-from clpy_runtime.compiler.ir.nodes import Construct, Loop, Op, Value
+from clpy_runtime.compiler.ir.nodes import I32, I64, Construct, Loop, Op, Value
 from clpy_runtime.compiler.ir.opcodes import in_families
 
 
@@ -117,6 +118,24 @@ class LaneSteps:
         if len(options) > 1 and construct not in self.uniformity.awaited:
             options.discard(0)  # It is a special case, such as an image one pixel wide.
         return options.pop() or None if len(options) == 1 else None
+
+
+class HopedSteps(LaneSteps):
+    """The steps if each table of indices counts upwards, and no branch makes an exception."""
+
+    def _guess(self, value: Value, op: Op) -> Step:
+        if op.opcode == "load" and len(op.results) == 1 and value.type in (I32, I64):
+            return {0: 0, value.type.size: 1, None: None}.get(self.stride(op.args[0]))
+        if op.opcode == "select" and self.step(op.args[1]) == self.step(op.args[2]) == 0:
+            return 0
+        return super()._guess(value, op)
+
+    def _merged(self, value: Value, construct: Construct) -> Step:
+        if isinstance(construct, Loop):
+            return super()._merged(value, construct)
+        index, breaks = construct.results.index(value), self.uniformity.structure.breaks[construct]
+        steps = [self.step(jump.args[index]) for jump in breaks]
+        return 0 if set(steps) <= {0} else functools.reduce(_away_from_edge, steps)
 
 
 def _away_from_edge(first: Step, second: Step) -> Step:

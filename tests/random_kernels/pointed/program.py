@@ -12,6 +12,9 @@ from .terms import Rejected, require, unary
 SHAPES = {
     straight_shapes.gathers: 12,
     straight_shapes.scatter: 5,
+    straight_shapes.index_table: 3,
+    straight_shapes.mirrored: 1,
+    straight_shapes.doubling: 1,
     straight_shapes.narrowing_store: 5,
     straight_shapes.members: 7,
     straight_shapes.neighbours: 4,

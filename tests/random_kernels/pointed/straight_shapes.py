@@ -1,4 +1,6 @@
-"""Shapes with no loop and no barrier."""
+"""Shapes with no barrier, and no loop over memory."""
+
+import numpy as np
 
 from ..scalars import (
     DOUBLE,
@@ -17,7 +19,7 @@ from ..source import dialects, line
 from .kernel import Data
 from .memory import component, scalar, struct, vector
 from .ownership import Owned
-from .terms import binary, cast
+from .terms import Term, binary, cast
 
 
 def source(k, type=None):
@@ -52,6 +54,51 @@ def gathers(k):
 def scatter(k):
     """`a[f(id)] = ...`, for any f that gives each work-item its own element."""
     k.store(k.buffer(any_element(k, scalars=12)), k.owner(), k.own_data())
+
+
+def index_table(k):
+    """`a[next[id]]`, where most of the table counts upwards, or stays the same."""
+    items = k.launch.items
+    values, is_store = list(range(items)), k.chance(0.35)
+    for _ in range(k.pick(0, 1, 2, 5)):
+        first, second = k.random.randrange(items), k.random.randrange(items)
+        values[first], values[second] = values[second], values[first]
+    type = k.pick(INT, INT, UINT, LONG)
+    start = k.pick(0, 0, 3, type.high - items // 2 if type is UINT else -5)
+    index = k.from_memory([(value + start) % (type.high + 1) for value in values], type)
+    index = k.let(cast(index - cast(k.number(start % (type.high + 1)), type), type))
+    with k.sometimes(0.4):
+        array = k.buffer(any_element(k, scalars=6))
+        if is_store:
+            k.store(array, k.index(index), k.own_data())
+        else:
+            k.mix(k.at(array, k.index(index)))
+
+
+def mirrored(k):
+    """An index that a loop reflects back into its range, as at the border of an image."""
+    size, name = k.pick(5, 16, 40), k.name("i")
+    start = k.let(cast(k.below(k.id(), 64), INT) - k.number(k.pick(0, 2, 9)))
+    period = start.values % (2 * size)
+    last = k.number(2 * size - 1)
+    k.emit(
+        f"int {name} = {start}; while ((uint){name} >= {size}u) "
+        f"{name} = {name} < 0 ? -{name} - 1 : {last} - {name};"
+    )
+    k.body[-1].needed = True
+    k.mix(k.at(source(k), Term(name, INT, np.minimum(period, 2 * size - 1 - period))))
+
+
+def doubling(k):
+    """`id % s`, where a loop doubles or halves s, which may or may not be a power of two."""
+    type, name = k.pick(INT, INT, UINT, LONG, ULONG), k.name("s")
+    first, value = k.pick(1, 2, 2, 3), cast(k.twisted(k.id()), type)
+    head = k.pick(
+        f"{first}; {name} < {k.number(40)}; {name} {k.pick('*= 2', '<<= 1', '*= 4', '*= 3')}",
+        f"{first << 5}; {name} > {k.number(0)}; {name} {k.pick('>>= 1', '/= 2')}",
+    )
+    with k.block(f"for ({type.name} {name} = {head})"):
+        k.mix(Data(f"({value} % {name})", type))
 
 
 def narrowing_store(k):

@@ -85,7 +85,7 @@ class LinearForms:
     def of(self, old: Value) -> Linear | None:
         if old not in self.uniformity.varying:
             return self._uniform(self.b.value(old), TRUE)
-        key = ("linear", old, self.b.value(old), self._masked, old.type is PTR and self._extending)
+        key = (self, old, self.b.value(old), self._masked, old.type is PTR and self._extending)
         if key not in self.b.in_scope:
             self.depth += 1
             form = self._derive(old) if self.depth < _DEEPEST and not old.type.is_float else None
@@ -108,7 +108,8 @@ class LinearForms:
         if op is None:
             return None
         if isinstance(op, Construct):
-            return self._observed(old)
+            stride = self.likely.stride(old)
+            return self._observed(old, stride) if stride else None
         if op.opcode == "lane":
             return Linear(Const(I32, 0), self.lanes, {}, TRUE)
         if op.opcode not in PURE:
@@ -141,10 +142,9 @@ class LinearForms:
         steps = _wrapped(old.type, [each.signed - lanes[0].signed for each in lanes])
         return Linear(lanes[0], steps, {}, TRUE)
 
-    def _observed(self, old: Value) -> Linear | None:
+    def _observed(self, old: Value, stride: int) -> Linear | None:
         """Where control flow merges, look at the lanes themselves."""
-        stride = self.likely.stride(old)
-        if not stride or old.type not in (I32, I64, PTR):
+        if old.type not in (I32, I64, PTR):
             return None
         b, value = self.b, self.b.value(old)
         (first,) = b.effect("lane_zero", (value,), (old.type,))

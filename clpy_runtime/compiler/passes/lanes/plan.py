@@ -40,6 +40,7 @@ from clpy_runtime.compiler.ir.nodes import (
     Value,
     walk,
 )
+from clpy_runtime.compiler.passes.lanes.hopes import HopedForms
 from clpy_runtime.compiler.passes.lanes.linear import Linear, LinearForms
 from clpy_runtime.compiler.rewriting.prune import prune
 from clpy_runtime.compiler.rewriting.rewrite import Rewriter
@@ -57,6 +58,7 @@ class _Planner(Rewriter):
         super().__init__()
         self.uniformity = context.lane_uniformity
         self.forms = LinearForms(self, context)
+        self.hopes = HopedForms(self, context)
         self.masked = context.setting.masked
         self.loops = context.loops
         self.only_lane: Value | None = None  # under `if (id == n)`, the one that is on
@@ -100,15 +102,30 @@ class _Planner(Rewriter):
         return word
 
     def _access(self, op: Op, values: list[Value], types: list[Type]) -> list[Value]:
-        address, form = (
-            self.value(op.args[0]),
-            self.forms.of_address(op.args[0], masked=self.masked),
-        )
+        form = self.forms.of_address(op.args[0], masked=self.masked)
         is_plain = is_plain_access(op) and not op.attr.woven
         if form is None and types == [I8] * 3 and is_plain and op.attr.space == "global":
             return self._three_bytes(op)
         if form is None:
-            return self.effect(op.opcode, [address, *values], types, op.attr)
+            return self._scattered(op, values, types)
+        return self._patterned(op, form, values, types)
+
+    def _scattered(self, op: Op, values: list[Value], types: list[Type]) -> list[Value]:
+        args = [self.value(op.args[0]), *values]
+        form = None if op.attr.woven else self.hopes.of_access(op, masked=self.masked)
+        if form is None:
+            return self.effect(op.opcode, args, types, op.attr)
+        choice = self.if_(form.guard, types)
+        with self.inside(choice, 0):
+            self.break_(choice, self._patterned(op, form._replace(guard=TRUE), values, types))
+        with self.inside(choice, 1):
+            self.break_(choice, self.effect(op.opcode, args, types, op.attr))
+        return choice.results
+
+    def _patterned(
+        self, op: Op, form: Linear, values: list[Value], types: list[Type]
+    ) -> list[Value]:
+        address = self.value(op.args[0])
         if self.only_lane and not op.attr.woven and (stride := self._exact_stride(form)):
             own = self.offset(form.first, self.only_lane, stride)
             return self.effect(op.opcode, [own, *values], types, op.attr)
