@@ -40,6 +40,19 @@ def graph(path, nodes=200_000):
     )
 
 
+def mesh(path, cells=38_400):
+    """Each cell's area, and for its four faces a neighbour, or 0 at a wall, and a normal."""
+    random = Random(1)
+    normals = ("0.1 0.1 0.1", "0.1 -0.1 -0.1", "-0.1 0.1 -0.1", "-0.1 -0.1 0.1")
+
+    def face(cell, normal):
+        neighbour = (cell + random.randrange(-300, 300)) % cells + 1
+        return f"{0 if random.random() < 0.03 else neighbour} {normal}"
+
+    faces = (" ".join(face(cell, each) for each in normals) for cell in range(cells))
+    _write(path, [cells], (f"1 {each}" for each in faces))
+
+
 def chip(cells):
     def uniform(low, high):
         random = Random(low)

@@ -97,6 +97,7 @@ ROWS = [
     ),
     rodinia("backprop", "-n 524288"),
     rodinia("bfs", "graph", {"graph": inputs.graph}, "[Pp]assed"),
+    rodinia("cfd", "mesh -p 0 -d 0", {"mesh": inputs.mesh}),
     rodinia("gaussian", "-s 512"),
     rodinia("hotspot", "512 2 100 heat power /dev/null", inputs.chip(512 * 512)),
     rodinia("hotspot3D", "-n 256 -l 8 -i 50 -f power heat /dev/null", inputs.chip(256 * 256 * 8)),
