@@ -1,12 +1,15 @@
 """Every way of loading and storing, against the code of width 1."""
 
 import random
+import re
 
 import numpy as np
 import pytest
 
-from clpy_runtime._toolchain.llvm import Cpu
-from tests.compiler.building import numbers, run, same_as_one_lane
+from clpy_runtime._toolchain.llvm import LEVELS, Cpu
+from clpy_runtime.compiler.contract.abi import Variant
+from clpy_runtime.compiler.pipeline import KernelBuild
+from tests.compiler.building import linked, numbers, run, same_as_one_lane
 
 CPUS = [
     None,
@@ -185,3 +188,15 @@ def test_a_store_whose_lanes_would_be_far_apart():
         if (i == 0) out[i << 40] = 7;
     }"""
     assert run(source, (16,), None, [np.zeros(1, "i4")], width=8).outputs[0] == 7
+
+
+@pytest.mark.parametrize(("type", "picks"), [("int", 8), ("uint", 24)])
+def test_gathers_from_the_planes_of_one_array_share_their_lanes(type, picks):
+    """An unsigned sum may wrap, so its parts can't be extended one by one."""
+    source = f"""kernel void k(global float *x, global {type} *next, {type} n) {{
+        {type} i = next[get_global_id(0)] ^ next[get_global_id(0) + n];
+        x[get_global_id(0)] = x[i + n] + x[i + 2 * n] + x[i + 3 * n];
+    }}"""
+    program, variant = linked(source), Variant((8, 1, 1), 8, width=8)
+    text = KernelBuild(program.program, *program.kernels, variant, LEVELS["avx2"]).text
+    assert len(set(re.findall(r"extractelement <8 x i32> .*", text))) == picks

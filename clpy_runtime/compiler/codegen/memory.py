@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from clpy_runtime._toolchain.llvm import masked_address
 from clpy_runtime.compiler.codegen.frame import Frame
 from clpy_runtime.compiler.codegen.text import Operand, integer
+from clpy_runtime.compiler.ir.attributes import Mark
 from clpy_runtime.compiler.ir.match import made_by, split_address
 from clpy_runtime.compiler.ir.nodes import (
     I1,
@@ -82,8 +83,20 @@ class MemoryAccess:
         base, index = self.code.address(frame.get(offset.args[0]), constant), offset.args[1]
         extension = made_by(index, "sext", "zext")
         if extension and extension.args[0].type is not I1:
-            return base, frame.get(extension.args[0]), extension.opcode, offset.attr
+            narrow = extension.args[0]
+            while extension.opcode == "sext" and (parts := self._varying_and_uniform(narrow)):
+                narrow, start = parts  # Accesses that differ only in that share their lanes.
+                base = self.code.address(base, self.code.cast("sext", start, I64), offset.attr)
+            return base, frame.get(narrow), extension.opcode, offset.attr
         return base, frame.get(index), "", offset.attr
+
+    def _varying_and_uniform(self, index: Value) -> tuple[Value, Operand] | None:
+        op = made_by(index, "add")
+        if op is None or op.attr != Mark.NO_SIGNED_WRAP:
+            return None
+        uniform, varying = sorted(op.args, key=self.frame.lanes)
+        is_mixed = self.frame.lanes(varying) and not self.frame.lanes(uniform)
+        return (varying, self.frame.get(uniform)) if is_mixed else None
 
     def _lane_by_lane(self) -> Sequence[Operand]:
         assert self.pointer != NO_FALLBACK

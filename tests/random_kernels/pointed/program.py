@@ -11,6 +11,7 @@ from .terms import Rejected, require, unary
 # Each shape, and how often it is drawn. Loops cost several times as much to build.
 SHAPES = {
     straight_shapes.gathers: 12,
+    straight_shapes.planes: 2,
     straight_shapes.scatter: 5,
     straight_shapes.index_table: 3,
     straight_shapes.mirrored: 1,

@@ -51,6 +51,15 @@ def gathers(k):
             k.mix(k.at(k.buffer(any_element(k, scalars=12)), index))
 
 
+def planes(k):
+    """`a[f(id) + p * n]` for several p, where f may be negative."""
+    array, size = source(k), k.number(k.pick(50, 64), 0.2)
+    index = k.let(cast(k.below(k.twisted(k.id(), 2), 50), INT) - k.pick(0, 0, 20))
+    with k.sometimes(0.3):
+        for plane in range(1, k.pick(2, 3, 4)):
+            k.mix(k.at(array, index + size * plane))
+
+
 def scatter(k):
     """`a[f(id)] = ...`, for any f that gives each work-item its own element."""
     k.store(k.buffer(any_element(k, scalars=12)), k.owner(), k.own_data())

@@ -7,6 +7,8 @@ Tables of neighbours, the columns of a banded matrix, and rows that a branch cor
 mostly consecutive. The test costs about a sixth of a gather, and makes the guess always valid.
 """
 
+from functools import cached_property
+
 from clpy_runtime.compiler.analysis.addresses import HopedSteps
 from clpy_runtime.compiler.analysis.context import PassContext
 from clpy_runtime.compiler.ir.match import access_size, is_plain_access, made_by
@@ -14,7 +16,7 @@ from clpy_runtime.compiler.ir.nodes import I32, Op, Value
 from clpy_runtime.compiler.passes.lanes.linear import Linear, LinearForms
 from clpy_runtime.compiler.rewriting.rewrite import Rewriter
 
-_MOST_GUESSES = 12  # Each adds code.
+_MOST_GUESSES = 8  # More would cost much code, and keep gathers from sharing their lanes.
 
 
 class HopedForms(LinearForms):
@@ -23,21 +25,22 @@ class HopedForms(LinearForms):
         self.likely = HopedSteps(self.uniformity)
         self._context = context
         self._indices: set[Value] = set()
-        self._guesses: set[Op] = set()
 
     def of_access(self, access: Op, *, masked: bool) -> Linear | None:
-        if not self._is_worth_a_guess(access):
-            return None
-        self._guesses.add(access)
-        return self.of_address(access.args[0], masked=masked)
+        return self.of_address(access.args[0], masked=masked) if access in self._guesses else None
+
+    @cached_property
+    def _guesses(self) -> set[Op]:
+        accesses = filter(is_plain_access, self._context.structure.ops)
+        guesses = set(filter(self._is_worth_a_guess, accesses))
+        return guesses if len(guesses) <= _MOST_GUESSES else set()
 
     def _is_worth_a_guess(self, access: Op) -> bool:
         schedule, pointer = self._context.schedule, access.args[0]
         if schedule.gathers or schedule.flat or schedule.rows > 1:
             return False
-        if access.attr.space not in ("global", "constant") or not is_plain_access(access):
-            return False
-        if len(self._guesses - {access}) >= _MOST_GUESSES:
+        is_followed = self._context.lane_steps.step(pointer) is not None
+        if is_followed or access.attr.space not in ("global", "constant"):
             return False
         # Items that walk along rows, as in `x[starts[i] + j]`, are as far apart as those are long.
         around = (
