@@ -34,6 +34,7 @@ from clpy_runtime.compiler.passes.scalar.induction import split_inductions
 from clpy_runtime.compiler.passes.scalar.inline import Inliner
 from clpy_runtime.compiler.passes.scalar.promote import promote_private_memory
 from clpy_runtime.compiler.passes.scalar.reading_calls import mark_reading_calls
+from clpy_runtime.compiler.passes.scalar.recurrences import carry_recurrences
 from clpy_runtime.compiler.passes.scalar.unroll import unroll_loops
 from clpy_runtime.compiler.passes.scalar.unrotate import unrotate_loops
 from clpy_runtime.compiler.passes.workgroup.item_loops import add_item_loops
@@ -49,6 +50,7 @@ SCALAR_PASSES: list[Pass] = [
     unrotate_loops,
     unroll_loops,
     keep_accumulators_in_registers,
+    carry_recurrences,
     split_inductions,
 ]
 LOOP_PASSES: list[Pass] = [

@@ -47,14 +47,17 @@ class Aliasing:
         self._origins: dict[Value, frozenset[Value] | None] = {}
 
     def may_overlap(self, first: Op, second: Op) -> bool:
-        spaces = {first.attr.space, second.attr.space}
-        if len(spaces) > 1 and "generic" not in spaces:
-            return False
         distance = self.distance(first.args[0], second.args[0])
-        if distance is not None:
-            return -access_size(second) < distance < access_size(first)
+        if distance is None or _are_in_other_spaces(first, second):
+            return not self.are_apart(first, second)
+        return -access_size(second) < distance < access_size(first)
+
+    def are_apart(self, first: Op, second: Op) -> bool:
+        """Whether they are in different objects, and so never overlap in any two iterations."""
+        if _are_in_other_spaces(first, second):
+            return True
         ours, theirs = self.origins(first.args[0]), self.origins(second.args[0])
-        return not ours or not theirs or any(_may_be_one(x, y) for x in ours for y in theirs)
+        return bool(ours and theirs and not any(_may_be_one(x, y) for x in ours for y in theirs))
 
     def distance(self, start: Value, end: Value) -> int | None:
         """`end - start`, if that is a constant. See `Position`."""
@@ -126,6 +129,11 @@ def is_object(pointer: Value) -> bool:
     if offset := made_by(pointer, "offset"):
         return offset.args[0] is LOCAL_ARGUMENTS
     return isinstance(pointer, Slot) or bool(_argument_kind(pointer))
+
+
+def _are_in_other_spaces(first: Op, second: Op) -> bool:
+    spaces = {first.attr.space, second.attr.space}
+    return len(spaces) > 1 and "generic" not in spaces
 
 
 def _argument_kind(pointer: Value) -> str:

@@ -79,6 +79,28 @@ def row_update(k):
             k.update(k.at(*owned.place(slot), "rw"), value)
 
 
+def recurrence(k):
+    """`x[j + 1] = f(x[j])`, in either direction, and perhaps with another store in the way."""
+    most = k.pick(6, 10)
+    space = "local" if "place" in k.ids and k.chance(0.2) else "global"
+    type = k.pick(FLOAT, UINT, *SCALARS)
+    owned = Owned(k, type, most + 2, aliasing=0.15, space=space)
+    for slot in range(most + 2) if space == "local" else ():
+        k.store(*owned.place(slot), k.own_data())
+    with k.loop(0, k.trips(most)) as j:
+        k.perhaps_leave(j)
+        load, store = k.pick((0, 1), (0, 1), (0, 1), (1, 0), (0, 2), (1, 1))
+        value = k.variable(type, k.at(*owned.place(j + load)))
+        k.mix(value)
+        if k.is_odd(0.2):
+            k.store(*owned.place(k.pick(j + 1, j, 3)), k.own_data())
+        k.perhaps_leave(j)
+        with k.sometimes(0.1, j):
+            k.store(*owned.place(j + store), Data("hash", UINT))
+        if k.is_odd(0.2):
+            k.mix(k.at(*owned.place(j + load)))
+
+
 def grid_stride(k):
     """`for (i = id; i < n; i += size)`, or `x[id + j * size]`."""
     items, rounds = k.launch.items, k.pick(2, 3, 5)

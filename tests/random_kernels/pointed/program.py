@@ -31,6 +31,7 @@ SHAPES = {
     loop_shapes.row_walk: 12,
     loop_shapes.pointer_walk: 2,
     loop_shapes.row_update: 2,
+    loop_shapes.recurrence: 3,
     loop_shapes.grid_stride: 5,
     loop_shapes.crowded_loop: 3,
     loop_shapes.reset_cursor: 1,

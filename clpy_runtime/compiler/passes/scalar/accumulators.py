@@ -12,28 +12,29 @@ The test around the loop sees to it that a loop which never starts touches nothi
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from typing import NamedTuple
 
 from clpy_runtime.compiler.analysis.aliasing import Aliasing
 from clpy_runtime.compiler.analysis.context import PassContext
 from clpy_runtime.compiler.analysis.loops import ExitTest, LoopInfo
-from clpy_runtime.compiler.ir.match import access_size, elements, is_plain_access, types_of
+from clpy_runtime.compiler.ir.match import access_size, elements, types_of
 from clpy_runtime.compiler.ir.nodes import (
     Access,
-    Block,
-    Const,
     Function,
     Loop,
     Op,
-    Region,
     Slot,
     Value,
 )
-from clpy_runtime.compiler.ir.opcodes import ORDERING, PURE
+from clpy_runtime.compiler.passes.scalar.preheader import (
+    PreheaderWriter,
+    certain_ops,
+    entry_test,
+    is_unordered,
+)
 from clpy_runtime.compiler.passes.scalar.promote import promote
 from clpy_runtime.compiler.rewriting.prune import prune
-from clpy_runtime.compiler.rewriting.rewrite import Rewriter
 
 _MOST_ACCESSES = 400  # Each place is compared with all of them.
 _MOST_PLACES = 64
@@ -73,10 +74,10 @@ def _plan_innermost_first(context: PassContext) -> dict[Loop, _Hoisting]:
 
 def _plan(info: LoopInfo, context: PassContext) -> _Hoisting | None:
     accesses = [op for op in info.ops if op.opcode in ("load", "store")]
-    if info.latch is None or len(accesses) > _MOST_ACCESSES or not _is_unordered(info, context):
+    if info.latch is None or len(accesses) > _MOST_ACCESSES or not is_unordered(info):
         return None
-    test = _entry_test(info)
-    certain = set(_certain_ops(info, test))
+    test = entry_test(info)
+    certain = set(certain_ops(info, test))
     stores = [op for op in accesses if op.opcode == "store"]
     places = [
         place
@@ -89,36 +90,6 @@ def _plan(info: LoopInfo, context: PassContext) -> _Hoisting | None:
     if any(_is_worth_a_test(place, context) for place in places if place not in free):
         return _Hoisting(info, places, test)
     return _Hoisting(info, free, None) if free else None
-
-
-def _is_unordered(info: LoopInfo, context: PassContext) -> bool:
-    """Whether nothing in the loop gives other work-items a chance to change memory, or to look."""
-    return all(
-        is_plain_access(op) if op.opcode in ("load", "store") else op.opcode not in ORDERING
-        for op in info.ops
-        if op.opcode != "declare"
-    )
-
-
-def _entry_test(info: LoopInfo) -> ExitTest | None:
-    """The loop's first exit, if all that comes before it can be done once more beforehand."""
-    first = next(op for op in info.body if op.opcode not in PURE and op.opcode != "load")
-    return next((each for each in info.exit_tests if each.branch is first and each.is_bare), None)
-
-
-def _certain_ops(info: LoopInfo, entry_test: ExitTest | None) -> Iterator[Op]:
-    """Those that the first iteration is certain to reach, once it has passed the entry test."""
-
-    def visit(region: Region) -> Iterator[Op]:
-        for op in region:
-            yield op
-            if isinstance(op, Block):
-                yield from visit(op.regions[0])
-            is_entry_test = entry_test is not None and op is entry_test.branch
-            if op in info.structure.nearest_target and not is_entry_test:
-                return
-
-    return visit(info.body)
 
 
 def _invariant_places(info: LoopInfo, accesses: Accesses, context: PassContext) -> list[Accesses]:
@@ -158,7 +129,7 @@ def _is_worth_a_test(place: Accesses, context: PassContext) -> bool:
     return _is_written(place) or not (is_uniform and first.results[0].type.is_float)
 
 
-class _Hoister(Rewriter):
+class _Hoister(PreheaderWriter):
     """It gives each place a private variable, which `promote` then turns into values."""
 
     def __init__(self, plans: dict[Loop, _Hoisting]) -> None:
@@ -175,35 +146,15 @@ class _Hoister(Rewriter):
         plan = self.plans.get(old)
         if plan is None:
             super().copy_loop(old)
-        elif plan.entry_test is None:
-            self._copy_holding(old, plan)
         else:
-            self._copy_behind_test(old, plan, plan.entry_test)
-
-    def _copy_behind_test(self, old: Loop, plan: _Hoisting, test: ExitTest) -> None:
-        self.bind(old.params, self.all(old.args))
-        self.copy_region(plan.info.body[: plan.info.body.index(test.branch)])
-        condition, at_once = self.value(test.branch.args[0]), self.all(test.jump.args)
-        starts = self.not_(condition) if test.leaves_if else condition
-        if isinstance(starts, Const):
-            self.bind(old.results, at_once)
-            if starts.bits:
-                self._copy_holding(old, plan)
-            return
-        branch = self.if_(starts, types_of(old.results))
-        with self.inside(branch, 0):
-            self._copy_holding(old, plan)
-            self.break_(branch, self.all(old.results))
-        with self.inside(branch, 1):
-            self.break_(branch, at_once)
-        self.bind(old.results, self.results_of(branch))
+            self.behind_test(plan.info, plan.entry_test, lambda: self._copy_holding(old, plan))
 
     def _copy_holding(self, old: Loop, plan: _Hoisting) -> None:
         written = []
         for place in plan.places:
             first = place[0]
             self.location = first.location
-            pointer, parts = self._before_loop(first.args[0], plan.info), elements(first)
+            pointer, parts = self.before_loop(first.args[0], plan.info), elements(first)
             access = first.attr._replace(align=min(op.attr.align for op in place))
             values = self.load(pointer, parts[0].type, access, len(parts))
             if _is_written(place) or any(types_of(op.results) != types_of(parts) for op in place):
@@ -220,17 +171,6 @@ class _Hoister(Rewriter):
             self.store(
                 pointer, self.load(self.variables[first], parts[0].type, _OWN, len(parts)), access
             )
-
-    def _before_loop(self, old: Value, info: LoopInfo) -> Value:
-        """Compute an invariant value now."""
-        pending, ops = [old], set()
-        while pending:
-            value = pending.pop()
-            if value.op is not None and info.defines(value) and value.op not in ops:
-                ops.add(value.op)
-                pending += value.op.args
-        self.copy_region([op for op in info.ops if op in ops])
-        return self.value(old)
 
     def copy_effect(self, op: Op) -> None:
         if op in self.loaded:
