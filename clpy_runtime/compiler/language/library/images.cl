@@ -20,13 +20,22 @@ SPECIALISED bool level_contains(mip_level level, int axes, int3 at)
         & (axes < 3 | (uint)at.z < (uint)level.z);
 }
 
+// Whether any image may reach a gigabyte. The inliner answers no where the variant says so.
+SPECIALISED int may_be_huge(void)
+{
+    return 1;
+}
+
 SPECIALISED global uchar *texel_address(
     any_image image, mip_level level, int axes, int3 at, int layer)
 {
-    global uchar *row = image->data + (axes > 2 ? at.z : layer) * image->slice_pitch;
-    if (axes > 1)
-        row += at.y * image->row_pitch;
-    return row + (long)(level.w + at.x) * texel_size(image);
+    int x = level.w + at.x, y = axes > 1 ? at.y : 0, z = axes > 2 ? at.z : layer;
+    if (may_be_huge())
+        return image->data + z * image->slice_pitch + y * image->row_pitch
+            + (long)x * texel_size(image);
+    // A register holds twice as many of these offsets.
+    return image->data
+        + (z * (int)image->slice_pitch + y * (int)image->row_pitch + x * texel_size(image));
 }
 
 // The texel at whole coordinates. With CLK_ADDRESS_CLAMP the image has a border, whose channels are

@@ -31,6 +31,7 @@ from clpy_runtime.compiler.ir.nodes import (
     walk,
 )
 from clpy_runtime.compiler.ir.opcodes import GROUP_QUERIES
+from clpy_runtime.compiler.language.library import PREFIX
 from clpy_runtime.compiler.link.program import Program
 from clpy_runtime.compiler.passes.scalar.promote import promote
 from clpy_runtime.compiler.passes.scalar.relax import relax
@@ -148,6 +149,9 @@ class Inliner(Rewriter):
             super().copy_effect(op)
             if self.variant.lockstep and op.opcode == "store" and op.attr.space != "private":
                 self.effect("group_fence", ())  # The other lanes may look at once.
+            return
+        if op.attr == f"{PREFIX}may_be_huge":
+            self.bind(op.results, [Const(I32, self.variant.huge)])
             return
         node = self.graph.node(op.attr)
         args = self.all(op.args)
