@@ -4,9 +4,17 @@ from collections.abc import Callable, Sequence
 
 from clpy_runtime.compiler.codegen.masks import Masks
 from clpy_runtime.compiler.codegen.routine import Routine
-from clpy_runtime.compiler.codegen.text import Cell, Code, Operand, integer, literal, type_name
+from clpy_runtime.compiler.codegen.text import (
+    Cell,
+    Code,
+    Operand,
+    integer,
+    integers,
+    literal,
+    type_name,
+)
 from clpy_runtime.compiler.contract.target import Target
-from clpy_runtime.compiler.ir.nodes import I1, I8, I64, Const, Slot, Type, Value
+from clpy_runtime.compiler.ir.nodes import I1, I8, I64, INT_TYPES, Const, Slot, Type, Value
 
 _SPILL_ALIGNMENT = 32
 
@@ -130,6 +138,13 @@ class Frame:
         for index, operand in enumerate(inputs):
             if operand.lanes:
                 code.store(self._in_bytes(operand), self._area(index), _SPILL_ALIGNMENT)
+        # A wide load of what narrow stores have just written would have to wait for the cache.
+        size = sum(type.size for type in result_types) * self.width
+        is_single = len(result_types) == 1 and I1 not in result_types
+        fits = is_single and size <= self.target.register_size
+        gathered = Cell(code, result_types[0], self.width) if fits else None
+        if gathered:
+            gathered.set("zeroinitializer")
         remaining = Cell(code, I64, 0)
         remaining.set(self.active_bits())
         again, done = code.fresh("lane"), code.fresh("lanes_done")
@@ -140,15 +155,28 @@ class Frame:
         lane = code.intrinsic("cttz", bits, bits, "i1 true")
         scalars = [self._read(i, x.element, lane) if x.lanes else x for i, x in enumerate(inputs)]
         for index, result in enumerate(body(scalars), len(inputs)):
-            place = code.address(self._area(index), lane, result.element.size)
-            code.store(self._in_bytes(result), place, result.element.size)
+            if gathered:
+                gathered.set(self._with_lane(gathered.get(), lane, result))
+            else:
+                place = code.address(self._area(index), lane, result.element.size)
+                code.store(self._in_bytes(result), place, result.element.size)
         left = code.binary("and", bits, code.binary("sub", bits, 1))
         remaining.set(left)
         more = code.let(I1, 0, f"icmp ne {left}, 0")
         code.do(f"br {more}, label %{again}, label %{done}{code.never_unroll()}")
 
         code.start(done)
+        if gathered:
+            return [gathered.get()]
         return [self._read(i, type, None) for i, type in enumerate(result_types, len(inputs))]
+
+    def _with_lane(self, vector: Operand, lane: Operand, value: Operand) -> Operand:
+        """LLVM would take an `insertelement` through memory."""
+        code, type = self.code, INT_TYPES[8 * vector.element.size]
+        wanted = self.splat(code.cast("trunc", lane, type))
+        numbers = integers(type, range(self.width))
+        is_it = code.let(I1, self.width, f"icmp eq {wanted}, {numbers.name}")
+        return code.select(is_it, self.splat(value), vector)
 
     def _area(self, index: int) -> Operand:
         if index not in self._spill_areas:
