@@ -1,12 +1,13 @@
 """Pure operations in LLVM's terms. None of them may trap or give poison, in any lane."""
 
+import math
 from collections.abc import Callable
 
 from clpy_runtime.compiler.codegen.frame import Frame
 from clpy_runtime.compiler.codegen.scratch import emit_address_space
 from clpy_runtime.compiler.codegen.text import Code, Operand, integer, integers, literal
 from clpy_runtime.compiler.ir.attributes import Mark
-from clpy_runtime.compiler.ir.match import is_power_of_two, number
+from clpy_runtime.compiler.ir.match import is_power_of_two, made_by, number
 from clpy_runtime.compiler.ir.nodes import (
     F16,
     F32,
@@ -16,8 +17,10 @@ from clpy_runtime.compiler.ir.nodes import (
     I64,
     INT_TYPES,
     PTR,
+    Const,
     Op,
     Type,
+    Value,
     const,
 )
 from clpy_runtime.compiler.ir.opcodes import OPCODES, family_member, is_signed
@@ -35,6 +38,7 @@ _INTRINSICS = {
     "fmin": "minnum",
     "fmax": "maxnum",
 }
+_LEAST_NORMAL = 2.0**-126
 _TOTAL_INTRINSICS = {"abs": "abs", "clz": "ctlz", "ctz": "cttz"}  # told to define every input
 _PREDICATES = {
     **{name: f"icmp {name}" for name in ("eq", "ne", "slt", "sle", "ult", "ule")},
@@ -148,7 +152,38 @@ def _to_integer(frame: Frame, op: Op, type: Type, x: Operand) -> Operand:
 
 
 def _convert_float(frame: Frame, op: Op, type: Type, x: Operand) -> Operand:
+    if type is F32 and frame.target.has_fma and (terms := _single_terms(frame, op.args[0])):
+        return frame.code.intrinsic("fma", terms[0], *terms)
     return frame.code.cast("fpext" if type.bits > x.element.bits else "fptrunc", x, type)
+
+
+def _single_terms(frame: Frame, wide: Value) -> list[Operand] | None:
+    """The operands of `x + 0.5 * y` as floats, where only the literal has made it double.
+
+    A product by a power of two keeps its 24 bits. Rounding a sum of two such numbers first to 53
+    bits and then to 24 is the same as rounding it once.
+    """
+    op = made_by(wide, "fmuladd") if wide.type is F64 else None
+    if op is None or not any(_is_binary_factor(each) for each in op.args[:2]):
+        return None
+    terms = [_as_single(frame, each, frame.lanes(wide)) for each in op.args]
+    return [*filter(None, terms)] if all(terms) else None
+
+
+def _is_binary_factor(value: Value) -> bool:
+    return isinstance(value, Const) and abs(math.frexp(value.real)[0]) == 0.5
+
+
+def _as_single(frame: Frame, wide: Value, lanes: int) -> Operand | None:
+    if isinstance(wide, Const) and _LEAST_NORMAL <= abs(wide.real) <= 1 / _LEAST_NORMAL:
+        single = const(F32, wide.real)
+        return frame.shaped(single, lanes) if single.real == wide.real else None
+    if negation := made_by(wide, "fneg"):
+        inner = _as_single(frame, negation.args[0], lanes)
+        return inner and frame.code.let(F32, lanes, f"fneg {inner}")
+    extension = made_by(wide, "fconvert")
+    is_single = extension and extension.args[0].type is F32
+    return frame.shaped(extension.args[0], lanes) if extension and is_single else None
 
 
 def _bitcast(frame: Frame, op: Op, type: Type, x: Operand) -> Operand:

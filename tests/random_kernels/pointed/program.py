@@ -16,6 +16,7 @@ SHAPES = {
     straight_shapes.index_table: 3,
     straight_shapes.mirrored: 1,
     straight_shapes.doubling: 1,
+    straight_shapes.double_literals: 1,
     straight_shapes.narrowing_store: 5,
     straight_shapes.members: 7,
     straight_shapes.neighbours: 4,

@@ -110,6 +110,15 @@ def doubling(k):
         k.mix(Data(f"({value} % {name})", type))
 
 
+def double_literals(k):
+    """Floats, and a literal that makes the sum double. Every product is exact there."""
+    x, y = (k.at(source(k, FLOAT), k.item) for _ in range(2))
+    factor, sign = k.pick("0.5", "2.0", "-0.25", "0x1p-30", "3.0", "0.75"), k.pick(*"+-")
+    other = k.pick(y, y, "1.0", "0.1")
+    terms = k.random.sample([f"{factor} * {x}", other], 2)
+    k.mix(Data(f"(float)({terms[0]} {sign} {terms[1]})", FLOAT))
+
+
 def narrowing_store(k):
     """`if (local_id == 0) bytes[i] = ints[i]`: a masked store of a value that has lost its top."""
     wide = k.pick(INT, INT, UINT, LONG, ULONG, SHORT, DOUBLE)
