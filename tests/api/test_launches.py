@@ -51,6 +51,20 @@ def test_a_new_image_format_or_sampler_gets_its_own_code(w):
         assert w.read(out, np.float32)[0] == expected
 
 
+def test_a_kernel_that_alternates_local_sizes_plans_each_once(w):
+    source = """kernel void k(global long *out, local char *first, local char *second) {
+        *out = second - first; }"""
+    out, setups = w.buffer(8), []
+    kernel = w.kernel(source, out)
+    for size in (128, 1024, 128, 1024):
+        clSetKernelArg(kernel, 1, None, size)
+        clSetKernelArg(kernel, 2, None, 4)
+        w.launch(kernel, (1,))
+        assert w.read(out, np.int64)[0] == size
+        setups.append(kernel.launch.setup)
+    assert setups[:2] == setups[2:] and setups[0] is not setups[1]
+
+
 def test_many_ranges_share_a_few_variants_and_are_not_all_remembered(w):
     data = w.buffer(4 * 200)
     kernel = w.kernel(ADD, data, 1)

@@ -157,6 +157,16 @@ def test_a_skipped_write_to_a_read_only_buffer_leads_to_no_second_report(lab):
         assert lab.launch(reader, buffer, lab.buffer(np.zeros(1, "i4")), size=1, group=1) == []
 
 
+def test_a_skipped_write_to_a_mapped_buffer_leads_to_no_second_report(lab):
+    writer = lab.kernel("kernel void k(global int *a) { a[get_global_id(0)] = 1; }")
+    reader = lab.kernel("kernel void k(global int *a, global int *b) { if (*a) *b = 1; }")
+    with cl.clCreateBuffer(lab.context, 0, 4096) as buffer:
+        mapped = cl.clEnqueueMapBuffer(lab.queue, buffer, True, cl.CL_MAP_READ, 0, 4096)
+        assert len(lab.launch(writer, buffer)) == 1
+        cl.clEnqueueUnmapMemObject(lab.queue, buffer, mapped)
+        assert lab.launch(reader, buffer, lab.buffer(np.zeros(1, "i4")), size=1, group=1) == []
+
+
 def test_a_write_to_an_immutable_buffer_is_reported(lab):
     kernel = lab.kernel("kernel void k(global const int *a) { *(global int *)a = 1; }")
     buffer = lab.buffer(np.zeros(1, "i4"), cl.CL_MEM_IMMUTABLE_EXT)
