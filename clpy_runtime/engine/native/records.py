@@ -34,6 +34,7 @@ class Team(PyObject):
     searching: int  # workers that are awake and have no command
     sleeping: int
     alarm: threads.Semaphore = inline()
+    waking_core: int  # where the thread ran that last woke a worker
     running: int  # threads that have a seat, callers included
     guests: int  # how many of those are callers
     expects_guest: int  # a caller has been helping, and will probably come for the next command too

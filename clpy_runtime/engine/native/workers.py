@@ -6,7 +6,8 @@ because waking a thread costs more than a small kernel does, and then sleeps. It
 while it spins: on a busy machine that gives the core away for milliseconds.
 """
 
-from clpy_runtime._toolchain.native.language import NULL
+from clpy_runtime._toolchain.native import c
+from clpy_runtime._toolchain.native.language import NULL, Array
 from clpy_runtime._toolchain.system.native import faults, threads
 from clpy_runtime.engine.native import graph, minder, runners, sequences, shares
 from clpy_runtime.engine.native.records import (
@@ -45,6 +46,7 @@ def summon(team: Team) -> None:
     if command.is_tiny and command.participants:
         return
     while team.searching < wanted:
+        team.waking_core = threads.current_core()
         if team.sleeping:
             team.sleeping -= 1
             threads.post(team.alarm)
@@ -130,6 +132,7 @@ def await_guest(command: Command) -> None:
 def work(team: Team) -> None:
     threads.set_name(b"clpy worker")
     threads.set_cores(team.affinity_mask, team.affinity_size)
+    leave_waking_core(team)
     threads.use_default_float_mode()
     runner = runners.this_runner()
     if runner:
@@ -167,7 +170,22 @@ def idle(team: Team) -> None:
         if engine.ended.first:  # no caller has come by to retire them
             threads.post(engine.notifier_alarm)
         threads.wait(team.alarm)
+    leave_waking_core(team)
     lock()
+
+
+def leave_waking_core(team: Team) -> None:
+    """A thread often wakes on its waker's core, and is moved only milliseconds later."""
+    core = team.waking_core
+    is_in_mask = core >= 0 and core < 8 * team.affinity_size
+    if team.size < 2 or not is_in_mask or core != threads.current_core():
+        return
+    if others := Array[int](c.calloc(1, team.affinity_size)):
+        c.memmove(others, team.affinity_mask, team.affinity_size)
+        others[core >> 6] = others[core >> 6] & (-1 - (1 << (core & 63)))
+        threads.set_cores(others, team.affinity_size)
+        threads.set_cores(team.affinity_mask, team.affinity_size)
+        c.free(others)
 
 
 def mind(unused: int) -> None:

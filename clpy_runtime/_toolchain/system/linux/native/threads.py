@@ -36,6 +36,11 @@ def set_cores(mask: int, size: int) -> None:
     libc.sched_setaffinity(0, size, mask)
 
 
+def current_core() -> int:
+    """Negative if that can't be told."""
+    return libc.sched_getcpu()
+
+
 def yield_core() -> None:
     libc.sched_yield()
 

@@ -57,6 +57,10 @@ def set_cores(mask: int, size: int) -> None:
     kernel32.SetThreadAffinityMask(kernel32.CURRENT_THREAD, c.Cell(mask).value)
 
 
+def current_core() -> int:
+    return kernel32.GetCurrentProcessorNumber()
+
+
 def yield_core() -> None:
     kernel32.SwitchToThread()
 
