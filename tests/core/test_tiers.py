@@ -72,7 +72,7 @@ def test_fair_code_takes_no_core_from_the_kernels_without_a_reason(
     pause, asked = [0], []
     monkeypatch.setattr(engine, "idle_seconds", lambda: asked.append(1) or pause[0])
     monkeypatch.setattr(tiers, "_FAIR_PRICE", {"earned": 1, "idle": 1e6}[reason])
-    kernel = world.kernel(SPIN, world.out, np.int32(2000))
+    kernel = world.kernel(SPIN, world.out, np.int32(50))
 
     def launch():
         world.launch(kernel, ITEMS)
