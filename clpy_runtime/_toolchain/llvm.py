@@ -3,13 +3,13 @@
 import atexit
 import functools
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 
 from llvmlite import binding
 from llvmlite.binding import ffi
 
-from clpy_runtime._toolchain import AFTER_USING_LLVM
+from clpy_runtime._toolchain import AFTER_USING_LLVM, byte_shuffles
 from clpy_runtime._toolchain.system import linker, machine, process
 
 # A pipeline is a list of steps. It may start with LLVM's own "O1" to "O3", which has a vectoriser
@@ -97,11 +97,16 @@ def _machine(cpu: Cpu, effort: int) -> Any:
 def _optimised(text: str, cpu: Cpu, pipeline: Pipeline) -> Iterator[Any]:
     target = _machine_for(cpu, pipeline)
     # A context keeps every type and constant that it has seen, so each build has its own.
-    with binding.create_context() as context, binding.parse_assembly(text, context) as module:
+    with binding.create_context() as context, ExitStack() as modules:
+        module = modules.enter_context(binding.parse_assembly(text, context))
         module.triple = target.triple
         module.data_layout = str(target.target_data)
         module.verify()
         _run(pipeline, module, target)
+        if cpu.has("avx512bw") and " x i8>" in text:
+            optimised = str(module)
+            if (cured := byte_shuffles.fenced(optimised)) != optimised:
+                module = modules.enter_context(binding.parse_assembly(cured, context))
         with _switched([step for step in pipeline if step.startswith("-")]):
             yield module
 
