@@ -12,6 +12,7 @@ from clpy_runtime._toolchain.llvm import compile_ir
 # scratch memory, until the first is 0. It writes the counts through the second, which may be wild.
 SPIN = """
 declare i32 @dprintf(i32, ptr, ...)
+declare i32 @rand()
 @format = private constant [3 x i8] c"%d\\00"
 define void @k(ptr %block, ptr %scratch) {
 entry:
@@ -37,6 +38,7 @@ done:
   ret void
 }"""
 PRINT = "call i32 (i32, ptr, ...) @dprintf(i32 99, ptr @format, i32 1)"
+LOCK = "call i32 @rand()"  # It holds a lock of the C library's, so no pause may come inside it.
 
 SCRIPT = """
 import os, signal, sys, threading, time
@@ -70,8 +72,9 @@ assert not caught >> signal.SIGURG - 1 & 1
 """
 
 
-@pytest.mark.parametrize("text", [SPIN, SPIN.replace("; PRINT", PRINT)], ids=["spin", "print"])
-def test_a_kernel_that_was_quick_before_goes_on_after_ctrl_c(run_python, tmp_path, text):
+@pytest.mark.parametrize("call", ["", PRINT, LOCK], ids=["spin", "print", "lock"])
+def test_a_kernel_that_was_quick_before_goes_on_after_ctrl_c(run_python, tmp_path, call):
+    text = SPIN.replace("; PRINT", call)
     (tmp_path / "library").write_bytes(engine.link(compile_ir(text, host_cpu())))
     run_python(SCRIPT, cwd=tmp_path, timeout=60)
 
